@@ -1,0 +1,18 @@
+# Compiler settings that all of taper's own targets share.
+
+add_library(taper_options INTERFACE)
+target_compile_features(taper_options INTERFACE cxx_std_20)
+target_include_directories(taper_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(taper_options INTERFACE
+  -Wall -Wextra -Wshadow $<$<BOOL:${TAPER_WERROR}>:-Werror>
+  # A section for each function and table lets the linker drop them singly.
+  -ffunction-sections -fdata-sections
+  # Only a fused multiply-add that the code spells out, so that results do not depend on the optimiser.
+  -ffp-contract=off -fno-math-errno
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+target_link_options(taper_options INTERFACE -Wl,--gc-sections)
+
+if(TAPER_SANITIZE)
+  add_compile_options(-fsanitize=${TAPER_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TAPER_SANITIZE})
+endif()

@@ -1,0 +1,66 @@
+// A loaded .pt2 file.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "taper/tensor.h"
+
+namespace taper {
+
+struct Dimension {
+  std::string text;  // "224" when fixed; otherwise an expression of the inputs' sizes, such as "x.0 - 1"
+  int64_t min = 0;
+  int64_t max = INT64_MAX;
+
+  bool fixed() const { return min == max; }
+};
+
+// One input or output. Nested arguments and results are flattened, as torch.export flattens them.
+struct Port {
+  std::string name;  // the graph's name for an input; output_0, output_1, ... for outputs
+  std::string path;  // where it stands in the Python call or result: "batch['ids']", "['logits']"
+  DType dtype = DType::kFloat32;
+  std::vector<Dimension> shape;
+};
+
+struct LoadOptions {
+  std::string program;  // which of the archive's programs; by default "model", or the only one
+};
+
+// Immutable, cheap to copy, and safe to share between threads.
+class Model {
+ public:
+  // Maps the file, which must not change while the Model lives.
+  static Model load(const std::string& path, const LoadOptions& options = {});
+
+  // Reads the archive where it lies: `bytes` must outlive the Model and its Sessions.
+  static Model load(std::span<const std::byte> bytes, const LoadOptions& options = {});
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+
+  // The inputs that the model was exported with, in the order of inputs().
+  std::vector<Tensor> sample_inputs() const;
+
+  // The names of all programs in the archive.
+  std::vector<std::string> programs() const;
+
+  // What was saved as `extra_files`, such as labels or a vocabulary.
+  std::vector<std::string> extra_files() const;
+  std::string extra_file(const std::string& name) const;
+
+  struct Impl;
+
+ private:
+  friend class Session;
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace taper

@@ -1,0 +1,44 @@
+// Runs a Model.
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "taper/model.h"
+#include "taper/tensor.h"
+#include "taper/thread_pool.h"
+
+namespace taper {
+
+struct SessionOptions {
+  int threads = 0;                   // 0: as many as the CPUs that this process may use
+  std::shared_ptr<ThreadPool> pool;  // the host's own threads, in place of `threads`
+};
+
+// Owns working memory, threads, and the buffers that the model writes. One thread uses it at a time.
+class Session {
+ public:
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  // Inputs in the order of Model::inputs(), with any strides. They are checked before anything runs. If the
+  // model writes to an input, the write reaches the caller's tensor.
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) { return run(std::span(inputs)); }
+
+  // Inputs by name, in any order.
+  std::vector<Tensor> run_named(std::span<const NamedTensor> inputs);
+
+  // Returns the buffers that the model writes to the values in the file.
+  void reset();
+
+ private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace taper

@@ -1,0 +1,9 @@
+// The whole C++ API.
+#pragma once
+
+#include "taper/dtype.h"
+#include "taper/error.h"
+#include "taper/model.h"
+#include "taper/session.h"
+#include "taper/tensor.h"
+#include "taper/thread_pool.h"

@@ -1,0 +1,36 @@
+#include "core/context.h"
+
+#include <exception>
+#include <mutex>
+
+namespace taper {
+
+void Context::run(int64_t count, const void* body, void (*call)(const void*, int64_t, int)) {
+  if (count <= 1 || workers_ == 1) {
+    for (int64_t task = 0; task < count; ++task) call(body, task, 0);
+    return;
+  }
+  struct Job {
+    const void* body;
+    void (*call)(const void*, int64_t, int);
+    int64_t failed_task;
+    std::exception_ptr failure;
+    std::mutex mutex;
+  } job{body, call, count, {}, {}};
+  const ThreadPool::Task guarded = [](void* erased, int64_t task, int worker) noexcept {
+    Job& shared = *static_cast<Job*>(erased);
+    try {
+      shared.call(shared.body, task, worker);
+    } catch (...) {
+      const std::scoped_lock lock(shared.mutex);
+      if (task < shared.failed_task) {
+        shared.failed_task = task;
+        shared.failure = std::current_exception();
+      }
+    }
+  };
+  pool_->run(count, guarded, &job);
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+}  // namespace taper

@@ -1,0 +1,34 @@
+// Heap memory aligned to a cache line.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace taper {
+
+inline constexpr int64_t kAlignment = 64;
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
+
+// An uninitialised block that only grows.
+class Memory {
+ public:
+  Memory() = default;
+  Memory(Memory&& other) noexcept;
+  Memory& operator=(Memory&& other) noexcept;
+  ~Memory();
+
+  // Returns at least `bytes` bytes. Growing discards the contents.
+  std::byte* reserve(int64_t bytes) { return bytes <= size_ ? data_ : grow(bytes); }
+  std::byte* data() const { return data_; }
+
+ private:
+  std::byte* grow(int64_t bytes);
+
+  std::byte* block_ = nullptr;
+  std::byte* data_ = nullptr;
+  int64_t size_ = -1;  // so that even an empty block has an address
+};
+
+}  // namespace taper

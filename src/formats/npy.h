@@ -1,0 +1,14 @@
+// NumPy's .npy format.
+#pragma once
+
+#include <string_view>
+
+#include "core/platform.h"
+#include "taper/tensor.h"
+
+namespace taper {
+
+// The tensor owns its memory; Fortran order shows in its strides. `label` names the file in errors.
+Tensor read_npy(Bytes bytes, std::string_view label);
+
+}  // namespace taper

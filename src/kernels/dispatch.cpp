@@ -1,0 +1,9 @@
+// Defines the table of each routine declared with TAPER_SIMD_ROUTINE. A header that declares one is listed
+// here.
+#ifdef __x86_64__
+#define TAPER_SIMD_TABLE(name) = {{&baseline::name, &avx2::name, &avx512::name}}
+#else
+#define TAPER_SIMD_TABLE(name) = {{&baseline::name, &baseline::name, &baseline::name}}
+#endif
+
+#include "kernels/simd_level.h"

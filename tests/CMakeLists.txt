@@ -1,0 +1,20 @@
+# One test program for each folder here, named as the folder of src/ that it tests.
+
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+
+add_library(test_options INTERFACE)
+target_include_directories(test_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_options INTERFACE TAPER_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_link_libraries(test_options INTERFACE taper taper_options GTest::gmock GTest::gtest_main)
+
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${folder}_test ${sources})
+  target_link_libraries(${folder}_test PRIVATE test_options)
+  gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder})
+endforeach()
