@@ -6,4 +6,5 @@
 #define TAPER_SIMD_TABLE(name) = {{&baseline::name, &baseline::name, &baseline::name}}
 #endif
 
+#include "kernels/float_loops.h"
 #include "kernels/simd_level.h"

@@ -1,0 +1,59 @@
+// Short names for the level's widest vector of floats, and the basic operations that Highway lacks.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/simd/target.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::TAPER_LEVEL {
+
+inline constexpr hn::ScalableTag<float> kFloats;
+inline constexpr hn::ScalableTag<int32_t> kInts;
+inline constexpr int64_t kLanes = HWY_LANES(float);
+using Floats = hn::Vec<hn::ScalableTag<float>>;
+
+HWY_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
+HWY_INLINE Floats load(const float* from) { return hn::LoadU(kFloats, from); }
+HWY_INLINE void store(Floats values, float* to) { hn::StoreU(values, kFloats, to); }
+
+// These two touch only `count` floats, from 0 to kLanes. The other lanes are taken from `rest`.
+HWY_INLINE Floats load_first(const float* from, int64_t count, Floats rest) {
+  const auto wanted = hn::FirstN(kFloats, count);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  return hn::IfThenElse(wanted, hn::MaskedLoad(wanted, kFloats, from), rest);
+#else
+  if (count == 0) return rest;
+  if (count == kLanes) return load(from);
+  alignas(16) const float lanes[] = {from[0], from[count / 2], from[count - 1], 0};
+  return hn::IfThenElse(wanted, load(lanes), rest);
+#endif
+}
+
+HWY_INLINE void store_first(Floats values, float* to, int64_t count) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  hn::BlendedStore(values, hn::FirstN(kFloats, count), kFloats, to);
+#else
+  if (count == kLanes) return store(values, to);
+  if (count > 0) to[0] = hn::GetLane(values);
+  if (count > 1) to[1] = hn::ExtractLane(values, 1);
+  if (count > 2) to[2] = hn::ExtractLane(values, 2);
+#endif
+}
+
+// Clamps that keep a NaN in `x`. Min and Max give their second operand for a NaN on x86, and drop it on Arm.
+HWY_INLINE Floats at_most(Floats x, Floats limit) {
+  return HWY_ARCH_X86 ? hn::Min(limit, x) : hn::IfThenElse(hn::Gt(x, limit), limit, x);
+}
+HWY_INLINE Floats at_least(Floats x, Floats limit) {
+  return HWY_ARCH_X86 ? hn::Max(limit, x) : hn::IfThenElse(hn::Lt(x, limit), limit, x);
+}
+
+// A NaN on either side wins.
+HWY_INLINE Floats maximum(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
+HWY_INLINE Floats minimum(Floats a, Floats b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
+
+HWY_INLINE float sum_of_lanes(Floats x) { return hn::GetLane(hn::SumOfLanes(kFloats, x)); }
+
+}  // namespace taper::kernels::TAPER_LEVEL
+HWY_AFTER_NAMESPACE();
