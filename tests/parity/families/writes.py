@@ -1,0 +1,51 @@
+"""In-place operators on views, inputs and buffers."""
+
+import torch
+
+from case import case, f16, f32, i64, module
+
+
+def assign_slices(x):
+    y = torch.zeros(4, 6)
+    y[1:3, ::2] = x
+    y[0] = 7
+    return y
+
+
+def write_through_transpose(x):
+    y = x.clone()
+    row = y[1]
+    y.t()[2].mul_(10)
+    return y, row + 1
+
+
+def write_reshaped(x):
+    y, z = x + 1, x + 1
+    y.reshape(-1).zero_()  # an alias
+    z.t().reshape(-1).zero_()  # a copy
+    return y, z
+
+
+def assign_masked(x):
+    y = x.clone()
+    y[y > 0] = 0.5
+    return y
+
+
+def fill_cache(self, x, position):
+    self.cache.index_copy_(0, position, x)
+    return self.cache.sum(0)
+
+
+CASES = [
+    case("in_place_chain", lambda x: (x + 1).mul_(2).relu_().sub_(x), f32(3, 5)),
+    case("keeps_its_dtype", lambda x, y: x.clone().add_(y), f16(8), f32(8)),
+    case("assign_slices", assign_slices, f32(2, 3)),
+    case("through_transpose", write_through_transpose, f32(3, 4)),
+    case("reshape_may_alias", write_reshaped, f32(3, 4)),
+    case("assign_masked", assign_masked, f32(3, 4)),
+    case("input", lambda x: (x * 1, x.add_(1) * 2), f32(6)),
+    case("view_of_input", lambda x: (x[0].zero_() + 1, x * 2), f32(2, 3)),
+    case("buffer", module(lambda m, x: m.total.add_(x) * 2, total=torch.ones(4)), f32(4)),
+    case("cache", module(fill_cache, cache=torch.ones(5, 3)), f32(1, 3), i64(1, high=5)),
+]

@@ -1,0 +1,94 @@
+"""Compares taper with PyTorch, live, on the cases in families/.
+
+Each case runs as FAMILY/NAME, as it is exported, and as FAMILY/NAME:core, after run_decompositions().
+"""
+
+import argparse
+import functools
+import importlib
+import logging
+import re
+import shlex
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+import torch
+
+from modes import MODES, Failure
+from oracle import Exported
+
+FORMS = {"": lambda program: program, ":core": lambda program: program.run_decompositions()}
+
+SUBSETS = {
+    "all": "",
+    "exported": "(?<!:core)$",
+    "core": ":core$",
+    # Decomposing is the slow part, so CI does it only where it changes the program's signature or control.
+    "ci": "(?<!:core)$|^(writes|signatures|models)/",
+}
+
+
+def find_cases():
+    cases = {}
+    for path in sorted(Path(__file__).with_name("families").glob("*.py")):
+        for case in importlib.import_module(f"families.{path.stem}").CASES:
+            if cases.setdefault(f"{path.stem}/{case.name}", case) is not case:
+                sys.exit(f"error: {path.name} has two cases named {case.name}")
+    return cases
+
+
+def attempt(case, export, form, folder, args):
+    """Returns why the case fails, or None."""
+    try:
+        exported = export()
+        folder.mkdir(parents=True, exist_ok=True)
+        exported.write_answers(folder)
+        with case.export_context():
+            torch.export.save(FORMS[form](exported.program), folder / "model.pt2")
+        MODES[args.mode](shlex.split(args.taper), folder, case.slack)
+    except Failure as failure:
+        return str(failure)
+    except Exception as error:
+        return f"{type(error).__name__}: {' '.join(str(error).split())[:400]}"
+    return None
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--taper", default="build/taper", help="the command, which may start with qemu")
+    parser.add_argument("--mode", default="run", choices=MODES)
+    parser.add_argument("--subset", default="all", choices=SUBSETS)
+    parser.add_argument("--only", default="", metavar="REGEX", help="what a case's name must contain")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the cases' files in this new folder")
+    args = parser.parse_args()
+    if args.keep and args.keep.exists():
+        parser.error(f"{args.keep} exists already")
+    return args
+
+
+def main():
+    args = parse_arguments()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    torch.set_num_threads(1)
+    passed = failed = 0
+    for stem, case in find_cases().items():
+        export = functools.cache(functools.partial(Exported, case))
+        for form in FORMS:
+            name = stem + form
+            if not (re.search(SUBSETS[args.subset], name) and re.search(args.only, name)):
+                continue
+            with tempfile.TemporaryDirectory() as scratch:
+                why = attempt(case, export, form, (args.keep or Path(scratch)) / name, args)
+            print(f"FAIL {name}: {why}" if why else f"ok   {name}", flush=True)
+            passed, failed = passed + (not why), failed + bool(why)
+    if passed + failed == 0:
+        sys.exit("error: no case matches")
+    print(f"{passed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
