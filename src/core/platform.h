@@ -4,18 +4,28 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace taper {
 
 using Bytes = std::span<const std::byte>;
 
+inline Bytes bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline std::string_view chars_of(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 // The CPUs that this process may really use: its affinity mask, capped by its control group's quota.
 int available_cpus();
+
+// The tightest quota, rounded up to whole CPUs, of this process's control groups (v2 or v1) and their
+// ancestors, or INT_MAX. /proc and /sys are looked for under `root`.
+int cpu_quota(const std::string& root);
 
 // The value of an environment variable, or an empty string.
 std::string environment_variable(const char* name);
 
-// A whole file, mapped read-only.
+// A whole file, mapped read-only. What cannot be mapped, such as a pipe, is read into memory.
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
@@ -30,9 +40,12 @@ class MappedFile {
 
  private:
   Bytes bytes_;
+  bool mapped_ = false;
+  std::string piped_;
 };
 
-// Writes the parts, one after another, as the file `path`: whole, or not at all.
+// Writes the parts, one after another, as the file `path`: whole, or not at all. A symbolic link is
+// followed; a device, a pipe or an open descriptor such as /dev/stdout is written to directly.
 void write_file(const std::string& path, std::span<const Bytes> parts);
 
 }  // namespace taper

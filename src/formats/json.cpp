@@ -1,0 +1,132 @@
+#include "formats/json.h"
+
+#include <rapidjson/reader.h>
+
+#include <array>
+#include <charconv>
+#include <vector>
+
+#include "core/fail.h"
+#include "formats/strings.h"
+
+namespace taper {
+namespace {
+
+constexpr Json kNullJson;
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names the handler's functions
+class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
+ public:
+  explicit TreeBuilder(Region& region) : region_(region) {}
+
+  bool Null() { return add(Json::Kind::kNull, {}); }
+  bool Bool(bool value) { return add(Json::Kind::kBool, {value ? "1" : "0", 1}); }
+  bool RawNumber(const char* digits, unsigned size, bool) { return add(Json::Kind::kNumber, {digits, size}); }
+  bool String(const char* chars, unsigned size, bool) { return add(Json::Kind::kString, {chars, size}); }
+  bool Key(const char* chars, unsigned size, bool) {
+    key_ = {chars, size};
+    return true;
+  }
+  bool StartObject() { return open(Json::Kind::kObject); }
+  bool StartArray() { return open(Json::Kind::kArray); }
+  bool EndObject(unsigned) { return close(); }
+  bool EndArray(unsigned) { return close(); }
+
+  const Json& root() { return region_.make<Json>() = pending_[0]; }
+
+ private:
+  bool add(Json::Kind kind, std::string_view chars) {
+    if (++values_ > kMaxJsonValues) fail("JSON has more than {} values, which is the limit", kMaxJsonValues);
+    pending_.push_back({kind, 0, nullptr, key_, chars});
+    key_ = {};
+    return true;
+  }
+
+  bool open(Json::Kind kind) {
+    if (depth_ == kMaxJsonDepth) fail("JSON nests deeper than {} levels, which is the limit", kMaxJsonDepth);
+    open_[depth_++] = static_cast<uint32_t>(pending_.size());
+    return add(kind, {});
+  }
+
+  bool close() {
+    const size_t first = open_[--depth_] + 1;
+    const std::span<const Json> children = region_.copy(std::span<const Json>(pending_).subspan(first));
+    while (pending_.size() > first) pending_.pop_back();
+    pending_.back().children = children.data();
+    pending_.back().count = static_cast<uint32_t>(children.size());
+    return true;
+  }
+
+  Region& region_;
+  std::vector<Json> pending_;  // each open container, followed by its children so far
+  std::string_view key_;
+  int64_t values_ = 0;
+  int64_t depth_ = 0;
+  std::array<uint32_t, kMaxJsonDepth> open_;
+};
+// NOLINTEND(readability-identifier-naming)
+
+}  // namespace
+
+void Json::fail_expecting(const char* wanted) const {
+  fail(key.empty() ? "{}a JSON value is not {}" : "the field '{}' is not {}", key, wanted);
+}
+
+const Json& Json::find(const char* name) const {
+  for (const Json& member : items()) {
+    if (equals(member.key, name)) return member;
+  }
+  return kNullJson;
+}
+
+const Json& Json::at(const char* name) const {
+  const Json& member = find(name);
+  if (&member == &kNullJson) fail("the field '{}' is missing", name);
+  return member;
+}
+
+const Json& Json::choice() const {
+  if (kind != Kind::kObject || count != 1) fail_expecting("an object with one member");
+  return *children;
+}
+
+std::span<const Json> Json::items() const {
+  if (kind < Kind::kArray && !is_null()) fail_expecting("a list or an object");
+  return {children, count};
+}
+
+std::string_view Json::string() const {
+  if (!is_string()) fail_expecting("a string");
+  return text;
+}
+
+int64_t Json::integer() const {
+  int64_t number = 0;
+  if (is_string() || !parse_integer(text, number)) fail_expecting("a 64-bit integer");
+  return number;
+}
+
+double Json::real() const {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, number);
+  if (result.ec != std::errc() || result.ptr != end) fail_expecting("a number");
+  return number;
+}
+
+const Json& parse_json(std::string_view source, Region& region) {
+  if (std::ssize(source) > kMaxJsonBytes) fail("JSON is over {} bytes, which is the limit", kMaxJsonBytes);
+  const std::span<char> chars = region.array<char>(source.size() + 1);
+  source.copy(chars.data(), source.size());
+  // Numbers stay text until asked for: from_chars is exact, and spares RapidJSON's own conversion and tables.
+  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseInsituFlag |
+                              rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+  rapidjson::InsituStringStream stream(chars.data());
+  TreeBuilder builder(region);
+  if (rapidjson::Reader().Parse<kFlags>(stream, builder).IsError() || stream.Tell() != source.size()) {
+    fail("JSON is malformed near byte {}", stream.Tell());
+  }
+  return builder.root();
+}
+
+}  // namespace taper

@@ -1,0 +1,53 @@
+#include "formats/strings.h"
+
+#include <charconv>
+#include <cstring>
+
+namespace taper {
+
+bool equals(std::string_view text, const char* other) { return text == other; }
+
+bool starts_with(std::string_view text, const char* prefix) { return strip_prefix(text, prefix); }
+
+bool contains(std::string_view text, const char* part) { return text.find(part) != std::string_view::npos; }
+
+bool strip_prefix(std::string_view& text, const char* prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(std::strlen(prefix));
+  return true;
+}
+
+bool strip_suffix(std::string_view& text, const char* suffix) {
+  if (!text.ends_with(suffix)) return false;
+  text.remove_suffix(std::strlen(suffix));
+  return true;
+}
+
+std::string_view take_until(std::string_view& text, const char* separator) {
+  const std::string_view head = text.substr(0, text.find(separator));
+  text.remove_prefix(head.size());
+  strip_prefix(text, separator);
+  return head;
+}
+
+int find_word(const char* words, std::string_view word) {
+  std::string_view rest = words;
+  for (int place = 0; !rest.empty(); ++place) {
+    if (take_until(rest, " ") == word) return place;
+  }
+  return -1;
+}
+
+bool parse_integer(std::string_view digits, int64_t& number) {
+  const char* end = digits.data() + digits.size();
+  const auto result = std::from_chars(digits.data(), end, number);
+  return result.ec == std::errc() && result.ptr == end;
+}
+
+uint64_t little_endian(std::string_view bytes) {
+  uint64_t number = 0;
+  for (size_t at = bytes.size(); at > 0; --at) number = number << 8 | static_cast<uint8_t>(bytes[at - 1]);
+  return number;
+}
+
+}  // namespace taper
