@@ -7,4 +7,9 @@
 #endif
 
 #include "kernels/float_loops.h"
+#include "kernels/gates.h"
+#include "kernels/scores.h"
 #include "kernels/simd_level.h"
+#include "kernels/sliding.h"
+#include "kernels/tiles.h"
+#include "kernels/winograd.h"

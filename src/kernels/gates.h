@@ -1,0 +1,21 @@
+// One step of one sequence through a recurrent layer's gates.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/simd_level.h"
+
+namespace taper::kernels {
+
+// These may read, and write, up to a vector past the end of each array. Gates are `hidden` apart.
+
+// Updates `cell`, and writes the output to `state`.
+using LstmGateFunction = void(const float* gates, int64_t hidden, float* cell, float* state);
+TAPER_SIMD_ROUTINE(LstmGateFunction, lstm_gates);
+
+// Updates `state`, whose product with weight_hh is `recurrent`.
+using GruGateFunction = void(const float* inputs, const float* recurrent, const float* new_gate_bias,
+                             int64_t hidden, float* state);
+TAPER_SIMD_ROUTINE(GruGateFunction, gru_gates);
+
+}  // namespace taper::kernels

@@ -1,0 +1,36 @@
+#include "kernels/gates.h"
+
+#include "kernels/simd/math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::TAPER_LEVEL {
+
+void lstm_gates(const float* gates, int64_t hidden, float* cell, float* state) {
+  for (int64_t c = 0; c < hidden; c += kLanes) {
+    const Floats input = math::sigmoid(load(gates + c));
+    const Floats forget = math::sigmoid(load(gates + hidden + c));
+    const Floats candidate = math::tanh(load(gates + 2 * hidden + c));
+    store(hn::MulAdd(forget, load(cell + c), hn::Mul(input, candidate)), cell + c);
+  }
+  // A loop of its own shortens the chain of dependent steps, so that iterations overlap.
+  for (int64_t c = 0; c < hidden; c += kLanes) {
+    const Floats output = math::sigmoid(load(gates + 3 * hidden + c));
+    store(hn::Mul(output, math::tanh(load(cell + c))), state + c);
+  }
+}
+
+void gru_gates(const float* inputs, const float* recurrent, const float* new_gate_bias, int64_t hidden,
+               float* state) {
+  for (int64_t c = 0; c < hidden; c += kLanes) {
+    const float* x = inputs + c;
+    const float* h = recurrent + c;
+    const Floats reset = math::sigmoid(hn::Add(load(x), load(h)));
+    const Floats update = math::sigmoid(hn::Add(load(x + hidden), load(h + hidden)));
+    const Floats memory = hn::Add(load(h + 2 * hidden), load(new_gate_bias + c));
+    const Floats candidate = math::tanh(hn::MulAdd(reset, memory, load(x + 2 * hidden)));
+    store(hn::MulAdd(hn::Sub(load(state + c), candidate), update, candidate), state + c);
+  }
+}
+
+}  // namespace taper::kernels::TAPER_LEVEL
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,134 @@
+#include "kernels/sliding.h"
+
+#include "kernels/simd/channels.h"
+#include "kernels/tasks.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::TAPER_LEVEL {
+namespace {
+
+enum class Fold { kWeights, kMax, kSum };
+
+template <Fold kFold, class V>
+HWY_INLINE V fold_tap(V sum, V x, V weight) {
+  if constexpr (kFold == Fold::kWeights) return hn::MulAdd(x, weight, sum);
+  if constexpr (kFold == Fold::kSum) return hn::Add(sum, x);
+  return hn::IfThenElse(hn::Or(hn::Gt(x, sum), hn::IsNaN(x)), x, sum);
+}
+
+// Folds a row of any window into the sums of neighbouring pixels.
+template <Fold kFold, class D, int kPixels>
+HWY_INLINE void fold_any_row(const SlidingRun& run, LiveLanes<D> live, const float* row, int64_t column,
+                             const float* weights, hn::Vec<D> (&sums)[kPixels]) {
+  const int64_t step = run.window.stride[1] * run.channels;
+  const uint64_t end = run.width * run.channels;
+  uint64_t first = column * run.channels;  // wraps to beyond the end in the near padding
+  for (int64_t tap = 0; tap < run.window.size[1]; ++tap, first += run.window.dilation[1] * run.channels) {
+    auto weight = hn::Zero(D());
+    if constexpr (kFold == Fold::kWeights)
+      weight = hn::LoadU(D(), weights + tap * ((run.channels + kLineFloats - 1) & -kLineFloats));
+    uint64_t at = first;
+    TAPER_UNROLL for (int p = 0; p < kPixels; ++p, at += step) {
+      if (HWY_LIKELY(at < end)) sums[p] = fold_tap<kFold>(sums[p], live.load(row + at), weight);
+    }
+  }
+}
+
+// The same for weights of a known width and stride, which lets each input be loaded once.
+template <int kTaps, int kStride, class D, int kPixels>
+HWY_INLINE void fold_known_row(const SlidingRun& run, LiveLanes<D> live, const float* row, int64_t column,
+                               const float* weights, hn::Vec<D> (&sums)[kPixels]) {
+  hn::Vec<D> taps[kTaps];
+  TAPER_UNROLL for (int tap = 0; tap < kTaps; ++tap) {
+    taps[tap] = hn::LoadU(D(), weights + tap * ((run.channels + kLineFloats - 1) & -kLineFloats));
+  }
+  const uint64_t end = run.width * run.channels;
+  uint64_t at = column * run.channels;
+  TAPER_UNROLL for (int i = 0; i < (kPixels - 1) * kStride + kTaps; ++i, at += run.channels) {
+    asm("" : "+r"(at));  // or the compiler keeps every offset and comparison, on the stack
+    if (HWY_UNLIKELY(at >= end)) continue;
+    const auto x = live.load(row + at);
+    TAPER_UNROLL for (int p = 0; p < kPixels; ++p) {
+      const int tap = i - p * kStride;
+      if (tap >= 0 && tap < kTaps) sums[p] = hn::MulAdd(x, taps[tap], sums[p]);
+    }
+  }
+}
+
+// Computes channels [first, last) of a run, kPixels at a time. kTaps is 0 for a window of any shape.
+template <Fold kFold, class D, int kPixels, int kTaps = 0, int kStride = 0>
+HWY_NOINLINE void slide_channels(const SlidingRun& run, int64_t first, int64_t last) {
+  const D d;
+  constexpr bool kWeighted = kFold == Fold::kWeights;
+  const Epilogue& epilogue = run.epilogue;
+  const int64_t channels = run.channels;
+  const int64_t row_step = run.window.dilation[0] * run.width * channels;
+  const int64_t weights_step = run.window.size[1] * ((channels + kLineFloats - 1) & -kLineFloats);
+  for (int64_t pixel = 0; pixel < run.pixels; pixel += kPixels) {
+    const int64_t column = run.first_column + pixel * run.window.stride[1];
+    const int64_t end = run.pixels * channels;
+    for (int64_t c = first; c < last; c += hn::MaxLanes(d)) {
+      const LiveLanes<D> live(last - c);
+      hn::Vec<D> sums[kPixels];
+      sums[0] = hn::Set(d, kFold == Fold::kMax ? -INFINITY : 0.0F);
+      if (kWeighted && epilogue.bias != nullptr) sums[0] = live.load(epilogue.bias + c);
+      TAPER_UNROLL for (int p = 1; p < kPixels; ++p) sums[p] = sums[0];
+      for (int64_t y = 0; y < run.rows; ++y) {
+        const float* row = run.input + y * row_step + c;
+        const float* weights = kWeighted ? run.weights + y * weights_step + c : nullptr;
+        if constexpr (kTaps == 0) {
+          fold_any_row<kFold>(run, live, row, column, weights, sums);
+        } else {
+          fold_known_row<kTaps, kStride>(run, live, row, column, weights, sums);
+        }
+      }
+      const auto min = hn::Set(d, epilogue.min);
+      const auto max = hn::Set(d, epilogue.max);
+      const float* residual = epilogue.residual;
+      float* out = run.out;
+      int64_t at = pixel * channels + c;
+      TAPER_UNROLL for (int p = 0; p < kPixels; ++p, at += channels) {
+        asm("" : "+r"(at));
+        if (at >= end) break;
+        if (kWeighted && residual != nullptr) sums[p] = hn::Add(sums[p], live.load(residual + at));
+        live.store(kWeighted ? clamp_keeping_nan(sums[p], min, max) : sums[p], out + at);
+      }
+    }
+  }
+}
+
+template <Fold kFold>
+HWY_INLINE void slide_last_channels(const SlidingRun& run) {
+  if constexpr (!kFreeMasks) {
+    const int64_t first = vector_channels(run.channels);
+    if (first < run.channels) slide_channels<kFold, OneLaneTag, 1>(run, first, run.channels);
+  }
+}
+
+}  // namespace
+
+void slide_weights(const SlidingRun& run) {
+  auto* function = slide_channels<Fold::kWeights, WholeTag, 4>;
+  if constexpr (HWY_TARGET != HWY_SSSE3) {
+    const int64_t taps = run.window.dilation[1] == 1 ? run.window.size[1] : 0;
+    const int64_t stride = run.window.stride[1];
+    if (taps == 3 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 8, 3, 1>;
+    if (taps == 3 && stride == 2) function = slide_channels<Fold::kWeights, WholeTag, 4, 3, 2>;
+    if (taps == 5 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 8, 5, 1>;
+  }
+  function(run, 0, vector_channels(run.channels));
+  slide_last_channels<Fold::kWeights>(run);
+}
+
+void slide_max(const SlidingRun& run) {
+  slide_channels<Fold::kMax, WholeTag, 4>(run, 0, vector_channels(run.channels));
+  slide_last_channels<Fold::kMax>(run);
+}
+
+void slide_sum(const SlidingRun& run) {
+  slide_channels<Fold::kSum, WholeTag, 4>(run, 0, vector_channels(run.channels));
+  slide_last_channels<Fold::kSum>(run);
+}
+
+}  // namespace taper::kernels::TAPER_LEVEL
+HWY_AFTER_NAMESPACE();

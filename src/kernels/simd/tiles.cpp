@@ -1,0 +1,159 @@
+#include "kernels/tiles.h"
+
+#include "kernels/simd/channels.h"
+#include "kernels/simd/math.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::TAPER_LEVEL {
+namespace {
+
+// A tall tile's sums, one row of the panel and one element of a fill the 32 or 16 registers.
+constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2;
+
+template <int kRows, int kVectors>
+HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums)[kRows][kVectors]) {
+  const WholeTag d;
+  const float* rows[kRows];
+  if (tile.row_offsets != nullptr) {
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = tile.a + tile.row_offsets[first + r];
+  } else {
+    rows[0] = tile.a + first * tile.a_stride;
+    TAPER_UNROLL for (int r = 1; r < kRows; ++r) rows[r] = rows[r - 1] + tile.a_stride;
+  }
+  const float* b = tile.b;
+  uintptr_t prefetch = tile.prefetch;
+  int64_t segment = 0;
+  do {
+    int64_t k = tile.segment_offsets[segment];
+    const int64_t end = k + tile.depth;
+    do {
+      Floats weights[kVectors];
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+        weights[v] = hn::LoadU(d, b + v / kPanelVectors * tile.panel_stride + v % kPanelVectors * kLanes);
+      }
+      b += tile.b_stride;
+      if constexpr (kRows > 1) {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0,
+                           2);  // NOLINT(performance-no-int-to-ptr)
+        prefetch += tile.prefetch_step;
+      }
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Floats x = hn::Set(d, rows[r][k]);
+        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(x, weights[v], sums[r][v]);
+      }
+    } while (++k != end);
+  } while (++segment != tile.segments);
+  tile.prefetch = prefetch;
+}
+
+template <int kRows, int kVectors>
+void multiply_tiles(TileOperands& tile, int64_t first, int64_t last) {
+  const WholeTag d;
+  constexpr int kLast = kVectors - 1;
+  const LiveLanes<WholeTag> tail(tile.columns - kLast * kLanes);
+  do {
+    Floats sums[kRows][kVectors];
+    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[0][v] = hn::Zero(d);
+    if (tile.bias != nullptr) {
+      TAPER_UNROLL for (int v = 0; v < kLast; ++v) sums[0][v] = hn::LoadU(d, tile.bias + v * kLanes);
+      sums[0][kLast] = tail.load(tile.bias + kLast * kLanes);
+    }
+    TAPER_UNROLL for (int r = 1; r < kRows; ++r) {
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = sums[0][v];
+    }
+
+    accumulate_tile(tile, first, sums);
+
+    if (tile.addend != nullptr) {
+      const float* addend = tile.addend + first * tile.addend_stride;
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r, addend += tile.addend_stride) {
+        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+          const float* from = addend + v * kLanes;
+          sums[r][v] = hn::Add(sums[r][v], v == kLast ? tail.load(from) : hn::LoadU(d, from));
+        }
+      }
+    }
+    const Floats min = hn::Set(d, tile.min);
+    const Floats max = hn::Set(d, tile.max);
+    const int64_t out_stride = tile.out_stride;
+    float* out = tile.out + first * out_stride;
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r, out += out_stride) {
+      TAPER_UNROLL for (int v = 0; v < kLast; ++v) {
+        hn::StoreU(clamp_keeping_nan(sums[r][v], min, max), d, out + v * kLanes);
+      }
+      tail.store(clamp_keeping_nan(sums[r][kLast], min, max), out + kLast * kLanes);
+    }
+    first += kRows;
+  } while (first != last);
+}
+
+template <int kRows>
+constexpr std::array<TileFunction*, 4> tiles_of_height() {
+  if constexpr (kRows == kTallTile && HWY_TARGET == HWY_SSSE3) {
+    return {};  // without a fused multiply-add, products need registers too
+  } else if constexpr (kPanelVectors == 2) {
+    return {multiply_tiles<kRows, 1>, multiply_tiles<kRows, 2>};
+  } else {
+    return {multiply_tiles<kRows, 1>, multiply_tiles<kRows, 2>, multiply_tiles<kRows, 3>,
+            multiply_tiles<kRows, 4>};
+  }
+}
+
+// Four floats from every fourth row.
+template <class D>
+HWY_INLINE hn::Vec<D> load_quads(D d, const float* from, int64_t stride) {
+  if constexpr (hn::MaxLanes(D()) == 4) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<D> half;
+    constexpr int64_t kHalfLanes = hn::MaxLanes(D()) / 2;
+    return hn::Combine(d, load_quads(half, from + kHalfLanes * stride, stride),
+                       load_quads(half, from, stride));
+  }
+}
+
+}  // namespace
+
+constinit const TileSet tile_set = {
+    .lanes = kLanes,
+    .panel_width = kPanelVectors * kLanes,
+    .masks = kFreeMasks,
+    .tall = tiles_of_height<kTallTile>(),
+    .medium = tiles_of_height<kMediumTile>(),
+    .single = tiles_of_height<1>(),
+    .wide = multiply_tiles<1, kWideTileVectors>,
+};
+
+void transpose_panel(const float* from, int64_t from_stride, int64_t columns, int64_t depth, float* to,
+                     int64_t to_stride) {
+  const WholeTag d;
+  for (int64_t c = 0; c < columns; c += kLanes) {
+    for (int64_t k = 0; k < depth; k += 4) {
+      Floats rows[4];
+      TAPER_UNROLL for (int r = 0; r < 4; ++r) rows[r] =
+          load_quads(d, from + (c + r) * from_stride + k, from_stride);
+      const Floats low_even = hn::InterleaveLower(d, rows[0], rows[2]);
+      const Floats low_odd = hn::InterleaveLower(d, rows[1], rows[3]);
+      const Floats high_even = hn::InterleaveUpper(d, rows[0], rows[2]);
+      const Floats high_odd = hn::InterleaveUpper(d, rows[1], rows[3]);
+      float* out = to + k * to_stride + c;
+      hn::StoreU(hn::InterleaveLower(d, low_even, low_odd), d, out);
+      hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, out + to_stride);
+      hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, out + 2 * to_stride);
+      hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, out + 3 * to_stride);
+    }
+  }
+}
+
+void hardswish_block(float* data, int64_t stride, int64_t rows, int64_t columns) {
+  for (int64_t r = 0; r < rows; ++r) {
+    float* row = data + r * stride;
+    int64_t c = 0;
+    for (; c + kLanes <= columns; c += kLanes) store(math::hardswish(load(row + c)), row + c);
+    if (c < columns)
+      store_first(math::hardswish(load_first(row + c, columns - c, splat(0))), row + c, columns - c);
+  }
+}
+
+}  // namespace taper::kernels::TAPER_LEVEL
+HWY_AFTER_NAMESPACE();

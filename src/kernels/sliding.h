@@ -1,0 +1,37 @@
+// Slides a window over each channel by itself: depthwise convolution and pooling.
+#pragma once
+
+#include <cstdint>
+
+#include "core/context.h"
+#include "core/view.h"
+#include "kernels/epilogue.h"
+#include "kernels/simd_level.h"
+#include "kernels/window.h"
+
+namespace taper::kernels {
+
+// A run of output pixels in one row.
+struct SlidingRun {
+  Window window;
+  int64_t channels;
+  int64_t width;         // of the input
+  const float* input;    // the first input row that the window touches
+  int64_t rows;          // how many it touches
+  int64_t first_column;  // of the first pixel's window; negative in the padding
+  const float* weights;  // [rows, window width, channels rounded up to kLineFloats]
+  Epilogue epilogue;     // only with weights, and without its hardswish; the residual is this run's
+  float* out;
+  int64_t pixels;
+};
+
+using SlidingFunction = void(const SlidingRun& run);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_weights);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_max);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_sum);
+
+// Calls `function` on every run of `out`.
+void slide(Context& context, SlidingFunction& function, const Window& window, const View& x,
+           const float* weights, const Epilogue& epilogue, const View& out);
+
+}  // namespace taper::kernels

@@ -1,0 +1,74 @@
+// The SIMD routines under every matrix product: register tiles, and the packing of their right operand.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "kernels/simd_level.h"
+
+namespace taper::kernels {
+
+// out = clamp(bias + a @ b + addend), for one panel of b. Each element is summed in the same order by tiles
+// of every size, so the result does not depend on how a product is split.
+struct TileOperands {
+  // Row r starts at a + row_offsets[r], or without those at a + r * a_stride. From there it has a run of
+  // `depth` elements at each of the segment offsets.
+  const float* a;
+  int64_t a_stride;
+  const int64_t* row_offsets;
+  const int64_t* segment_offsets;
+  int64_t segments;
+  int64_t depth;
+
+  const float* b;  // segments * depth rows of whole vectors
+  int64_t b_stride;
+  int64_t panel_stride;
+
+  const float* bias;    // may be null
+  const float* addend;  // may be null, or `out`
+  int64_t addend_stride;
+  float* out;
+  int64_t out_stride;
+  int64_t columns;
+  float min;
+  float max;
+
+  // An address to bring into L2, and the bytes that it advances with each row of b that a tile reads.
+  uintptr_t prefetch;
+  int64_t prefetch_step;
+};
+
+// Computes rows [first, last), a whole number of tiles.
+using TileFunction = void(TileOperands& operands, int64_t first, int64_t last);
+
+inline constexpr int64_t kTallTile = 6;
+inline constexpr int64_t kMediumTile = 4;
+inline constexpr int64_t kWideTileVectors = 8;
+inline constexpr int64_t kMaxPanelWidth = 64;
+
+struct TileSet {
+  int64_t lanes;
+  int64_t panel_width;
+  bool masks;  // whether `columns` may end inside a vector
+
+  // By the number of vectors in the panel, less one. A level with few registers has no tall tiles.
+  std::array<TileFunction*, 4> tall;
+  std::array<TileFunction*, 4> medium;
+  std::array<TileFunction*, 4> single;
+
+  // One row across several whole panels, which gives it enough independent sums.
+  TileFunction* wide;
+};
+TAPER_SIMD_ROUTINE(const TileSet, tile_set);
+
+// to[k * to_stride + c] = from[c * from_stride + k], where `columns` is a multiple of the lanes, and `depth`
+// of 4.
+using TransposeFunction = void(const float* from, int64_t from_stride, int64_t columns, int64_t depth,
+                               float* to, int64_t to_stride);
+TAPER_SIMD_ROUTINE(TransposeFunction, transpose_panel);
+
+// In place. It follows the tiles while their results are in cache, and spares each of them its code.
+using HardswishFunction = void(float* data, int64_t stride, int64_t rows, int64_t columns);
+TAPER_SIMD_ROUTINE(HardswishFunction, hardswish_block);
+
+}  // namespace taper::kernels

@@ -1,0 +1,140 @@
+#include "kernels/attention.h"
+
+#include <cmath>
+#include <optional>
+
+#include "kernels/products.h"
+
+namespace taper::kernels {
+namespace {
+
+struct AttentionCase {
+  // Two sequences, whose pairs of heads share keys. Tokens lie outside heads in memory, as after a linear
+  // layer.
+  AttentionCase(Random& random, int64_t key_heads, int64_t queries, int64_t keys, int64_t depth,
+                int64_t width)
+      : query(heads_of(random, 2 * key_heads, queries, depth)),
+        key(heads_of(random, key_heads, keys, depth)),
+        value(heads_of(random, key_heads, keys, width)),
+        mask_shape{2, 2 * key_heads, queries, keys} {}
+
+  static Tensor heads_of(Random& random, int64_t heads, int64_t tokens, int64_t width) {
+    return strided(random.tensor({2, tokens, heads, width}), {2, heads, tokens, width},
+                   {tokens * heads * width, width, heads * width, 1});
+  }
+
+  // A mask for all heads, which keeps the pairs for which keeps(query, key) holds.
+  template <class Keeps>
+  void set_mask(Random& random, DType dtype, const Keeps& keeps) {
+    const Tensor plane = random.tensor({2, 1, mask_shape[2], mask_shape[3]}, dtype);
+    for (int64_t i = 0; i < plane.numel(); ++i) {
+      const bool kept = keeps(i / mask_shape[3] % mask_shape[2], i % mask_shape[3]);
+      if (dtype == DType::kBool) view_of(plane).as<bool>()[i] = kept;
+      if (dtype != DType::kBool && !kept) floats_of(plane)[i] = -kInf;
+    }
+    mask = broadcast(plane, mask_shape);
+  }
+
+  std::vector<double> plain() const {
+    const auto [batch, heads, queries, keys] = std::tuple(2, mask_shape[1], mask_shape[2], mask_shape[3]);
+    const int64_t depth = view_of(key).size(3);
+    const int64_t width = view_of(value).size(3);
+    const std::vector<float> q = elements(query);
+    const std::vector<float> k = elements(key);
+    const std::vector<float> v = elements(value);
+    std::vector<float> bias(batch * heads * queries * keys);
+    if (mask && mask->dtype() == DType::kBool) {
+      std::ranges::transform(bytes_of(*mask), bias.begin(),
+                             [](uint8_t kept) { return kept != 0 ? 0 : -kInf; });
+    } else if (mask) {
+      bias = elements(*mask);
+    }
+    std::vector<double> out(batch * queries * heads * width);
+    for (int64_t row = 0; row < batch * heads * queries; ++row) {
+      const int64_t head = row / queries;
+      std::vector<double> scores(keys);
+      double greatest = std::numeric_limits<double>::lowest();
+      for (int64_t j = 0; j < keys; ++j) {
+        const double dot =
+            dot_product(q.data() + row * depth, k.data() + (head / 2 * keys + j) * depth, depth);
+        scores[j] = causal && j > row % queries ? -kInf : dot * scale + bias[row * keys + j];
+        greatest = std::max(greatest, scores[j]);
+      }
+      double total = 0;
+      for (double& score : scores) total += score = std::exp(score - greatest);
+      double* sums = out.data() + ((head / heads * queries + row % queries) * heads + head % heads) * width;
+      for (int64_t j = 0; j < keys; ++j) {
+        const float* values = v.data() + (head / 2 * keys + j) * width;
+        for (int64_t c = 0; c < width; ++c) sums[c] += (total == 0 ? 0 : scores[j] / total) * values[c];
+      }
+    }
+    return out;
+  }
+
+  void check() const {
+    SCOPED_TRACE(testing::PrintToString(mask_shape));
+    const std::vector<double> expected = plain();
+    const View mask_view = mask ? view_of(*mask) : View{};
+    const Attention problem{view_of(query), view_of(key), view_of(value), mask ? &mask_view : nullptr,
+                            causal,         scale};
+    for_each_simd_level([&] {
+      expect_result({2, mask_shape[2], mask_shape[1], problem.value.size(3)}, expected, 1e-5,
+                    [&](Context& context, const View& out) { attention(context, problem, out); });
+    });
+  }
+
+  Tensor query;
+  Tensor key;
+  Tensor value;
+  Shape mask_shape;
+  std::optional<Tensor> mask;
+  bool causal = false;
+  float scale = 0.7F;
+};
+
+TEST(Attention, EqualsThePlainLoopWithMasksInAnyLayout) {
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    const Shape sizes = {random.integer(1, 2), random.pick({0, 1, 5, 7, 26}),
+                         random.pick({0, 1, 9, 16, 37, 70}), random.pick({0, 1, 8, 19}),
+                         random.pick({0, 3, 16, 21})};
+    AttentionCase problem(random, sizes[0], sizes[1], sizes[2], sizes[3], sizes[4]);
+    problem.causal = trial % 4 == 0;
+    problem.scale = random.pick({0.7F, 3.0F, -1.0F, 0.0F});
+    const DType dtype = random.pick({DType::kBool, DType::kFloat32});
+    if (trial % 3 == 1) problem.mask = random.tensor(problem.mask_shape, dtype);
+    if (trial % 3 == 2) problem.mask = random.operand(problem.mask_shape, dtype);
+    problem.check();
+  }
+}
+
+TEST(Attention, SkipsOnlyWhatIsHiddenAcrossBlocksOfKeys) {
+  Random random;
+  AttentionCase causal(random, 1, 270, 275, 4, 3);
+  causal.causal = true;
+  causal.check();
+  AttentionCase problem(random, 1, 30, 530, 8, 16);
+  problem.check();
+  for (const DType dtype : {DType::kBool, DType::kFloat32}) {
+    problem.set_mask(random, dtype, [](int64_t query, int64_t key) { return key <= 11 * query; });
+    problem.check();
+    problem.set_mask(random, dtype, [](int64_t query, int64_t key) { return key == 529 - query; });
+    problem.check();
+    problem.set_mask(random, dtype, [](int64_t query, int64_t key) { return query == 3 && key % 257 == 5; });
+    problem.check();
+  }
+}
+
+TEST(Attention, HidesNoNaNBehindAMask) {
+  Random random;
+  for (int poisoned = 0; poisoned < 3; ++poisoned) {
+    AttentionCase problem(random, 1, 30, 70, 8, 16);
+    problem.set_mask(random, DType::kBool, [](int64_t query, int64_t key) { return query < 20 && key < 10; });
+    const Tensor& tensor = poisoned == 0 ? problem.query : poisoned == 1 ? problem.key : problem.value;
+    floats_of(tensor)[tensor.numel() - 1] = kNaN;
+    problem.check();
+  }
+}
+
+}  // namespace
+}  // namespace taper::kernels
