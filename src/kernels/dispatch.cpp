@@ -6,8 +6,12 @@
 #define TAPER_SIMD_TABLE(name) = {{&baseline::name, &baseline::name, &baseline::name}}
 #endif
 
+#include "kernels/bag_rows.h"
 #include "kernels/float_loops.h"
+#include "kernels/folds.h"
 #include "kernels/gates.h"
+#include "kernels/move.h"
+#include "kernels/row_passes.h"
 #include "kernels/scores.h"
 #include "kernels/simd_level.h"
 #include "kernels/sliding.h"

@@ -5,6 +5,7 @@
 
 #include "core/context.h"
 #include "core/view.h"
+#include "kernels/combine.h"
 
 namespace taper::kernels {
 
@@ -16,8 +17,6 @@ void gather(Context& context, const View& x, int64_t dim, const View& index, con
 
 // out[i][index[i][j][k]][k] = source[i][j][k], for dim 1 and rising j, so the last write wins. Any dtype.
 void scatter(Context& context, int64_t dim, const View& index, const View& source, const View& out);
-
-enum class Combine : uint8_t { kSum, kProduct, kMax, kMin };
 
 // As scatter, but combines with what is there. T is float, double or int64_t. A NaN wins in max and min.
 template <class T>
