@@ -96,9 +96,12 @@ class Case:
     refuse: tuple  # lists of arguments that PyTorch refuses, and so must taper
     slack: float  # on the tolerance, for deep models, which sum many roundings
     export_context: Callable
+    core: bool  # False where run_decompositions() does not keep the model's meaning
 
 
-def case(name, model, *args, kwargs=None, refuse=(), slack=1.0, export_context=contextlib.nullcontext):
+def case(
+    name, model, *args, kwargs=None, refuse=(), slack=1.0, export_context=contextlib.nullcontext, core=True
+):
     """`model` is a module or a lambda. A module's weights are replaced by seeded ones."""
     model = model if isinstance(model, nn.Module) else module(staticmethod(model))
-    return Case(name, model, args, kwargs or {}, tuple(refuse), slack, export_context)
+    return Case(name, model, args, kwargs or {}, tuple(refuse), slack, export_context, core)

@@ -25,7 +25,7 @@ SUBSETS = {
     "all": "",
     "exported": "(?<!:core)$",
     "core": ":core$",
-    # Decomposing is the slow part, so CI does it only where it changes the program's signature or control.
+    # Decomposing is slow, so CI does it only where it changes the signature, and for whole models.
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
 }
 
@@ -45,8 +45,7 @@ def attempt(case, export, form, folder, args):
         exported = export()
         folder.mkdir(parents=True, exist_ok=True)
         exported.write_answers(folder)
-        with case.export_context():
-            torch.export.save(FORMS[form](exported.program), folder / "model.pt2")
+        torch.export.save(FORMS[form](exported.program), folder / "model.pt2")
         MODES[args.mode](shlex.split(args.taper), folder, case.slack)
     except Failure as failure:
         return str(failure)
@@ -76,7 +75,7 @@ def main():
     passed = failed = 0
     for stem, case in find_cases().items():
         export = functools.cache(functools.partial(Exported, case))
-        for form in FORMS:
+        for form in FORMS if case.core else [""]:
             name = stem + form
             if not (re.search(SUBSETS[args.subset], name) and re.search(args.only, name)):
                 continue
