@@ -64,7 +64,8 @@ class Reduction {
       for (Cursor at(results_, first); first < last; ++first, at.advance()) {
         Results totals;
         fold_tiles(totals, at, term, partial != nullptr ? 0 : term_tiles);
-        if (partial != nullptr) merge(totals, at.extent(0), partial + first * parts, parts);
+        if (partial != nullptr)
+          merge(totals, merge_all(partial + first * parts, parts, at.extent(0)), at.extent(0));
         move_tile(at.data(1), totals.bytes.data(), element_,
                   {at.extent(0), results_.axes[0].steps[1], element_}, {});
       }
@@ -93,11 +94,11 @@ class Reduction {
   // Sets `totals` from the next `tiles` tiles of terms.
   [[gnu::noinline]] void fold_tiles(Results& totals, const Cursor& at, Cursor& term, int64_t tiles) const {
     const int64_t count = at.extent(0);
-    if (tiles > 8) {
+    if (tiles > 4) {
       Results second_half;
       fold_tiles(totals, at, term, tiles / 2);
       fold_tiles(second_half, at, term, tiles - tiles / 2);
-      return merge(totals, count, &second_half, 1);
+      return merge(totals, second_half, count);
     }
     fill_elements(totals.bytes.data(), static_cast<const std::byte*>(folds_.identity), element_,
                   round_up(count, 16));
@@ -107,9 +108,16 @@ class Reduction {
     }
   }
 
-  void merge(Results& totals, int64_t count, const Results* parts, int64_t part_count) const {
-    const int64_t stride = int64_t{sizeof(Results)} >> std::countr_zero<uint64_t>(element_);
-    folds_.columns(&totals, parts, count, 1, part_count, stride);
+  void merge(Results& totals, const Results& more, int64_t count) const {
+    folds_.columns(&totals, &more, count, 1, 1, 0);
+  }
+
+  // Pairwise, into the first part.
+  const Results& merge_all(Results* parts, int64_t part_count, int64_t count) const {
+    for (int64_t gap = 1; gap < part_count; gap *= 2) {
+      for (int64_t i = 0; i + gap < part_count; i += 2 * gap) merge(parts[i], parts[i + gap], count);
+    }
+    return parts[0];
   }
 
   const Folds& folds_;

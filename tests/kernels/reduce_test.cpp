@@ -126,7 +126,7 @@ TEST(Reduce, SumsAMillionFloatsAccurately) {
   const Tensor x = Tensor::of(std::vector<float>(2000000, 0.1F), {1000000, 2});
   const double sum = 1e6 * 0.1F;
   for_each_simd_level([&] {
-    EXPECT_TRUE(all_close(reduced_by(reduce_sum<float>, x, {1, 1}), {2 * sum}, 1e-6, 0));
+    EXPECT_TRUE(all_close(reduced_by(reduce_sum<float>, x, {1, 1}), {2 * sum}, 2.5e-7, 0));
     EXPECT_TRUE(all_close(reduced_by(reduce_sum<float>, x, {1, 2}), {sum, sum}, 1e-6, 0));
     EXPECT_TRUE(all_close(reduced_by(reduce_sum<float>, strided(x, {1000000}, {2}), {1}), {sum}, 1e-6, 0));
   });

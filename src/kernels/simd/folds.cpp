@@ -75,10 +75,12 @@ HWY_INLINE void fold_runs(float* results, const float* x, int64_t count, int64_t
     const float* run = x + i * stride;
     Floats total = identity;
     int64_t j = 0;
-    if (terms >= 4 * kLanes) {
+    while (j + 4 * kLanes <= terms) {
+      // Short stretches keep a sum's rounding errors from piling up.
+      const int64_t end = std::min(terms, j + 32 * kLanes);
       FourFolds<How> folds(identity);
-      for (; j + 4 * kLanes <= terms; j += 4 * kLanes) folds.take(run + j);
-      total = fold<How>(fold<How>(folds.a, folds.b), fold<How>(folds.c, folds.d));
+      for (; j + 4 * kLanes <= end; j += 4 * kLanes) folds.take(run + j);
+      total = fold<How>(total, fold<How>(fold<How>(folds.a, folds.b), fold<How>(folds.c, folds.d)));
     }
     for (; j + kLanes <= terms; j += kLanes) total = fold<How>(total, load(run + j));
     if (j < terms) total = fold<How>(total, load_first(run + j, terms - j, identity));
