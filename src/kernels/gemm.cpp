@@ -47,7 +47,8 @@ void gemm(Context& context, const View& x, const float* packed, const Epilogue& 
                      .epilogue = epilogue,
                      .residual_stride = columns,
                      .out = out.as<float>(),
-                     .out_stride = columns});
+                     .out_stride = columns,
+                     .lone_row = x.shape[0] == 1});
 }
 
 void batched_gemm(Context& context, const View& a, const View& b, const View& out) {
@@ -72,7 +73,8 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
                           (rows <= 2 * kTallTile || depth * b.stride(-2) <= 8192);
   const bool a_in_place = a.stride(-1) == 1 || depth == 1;
   const int64_t b_floats = b_in_place ? 0 : packed_matrix_size(std::min(slice, columns), depth);
-  const WorkerScratch scratch(context, b_floats + (a_in_place ? 0 : std::min(rows, kMaxBlockRows) * depth));
+  const int64_t a_width = round_up(depth, kLineFloats);
+  const WorkerScratch scratch(context, b_floats + (a_in_place ? 0 : std::min(rows, kMaxBlockRows) * a_width));
 
   for_each_item(context, matrices * slices * blocks.count(), cost, [&](int64_t item, int worker) {
     const int64_t matrix_slice = item / blocks.count();
@@ -99,9 +101,9 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
       product.b = packed;
     }
     if (!a_in_place) {
-      pack_panel({product.a, depth, block.rows, a.stride(-1), a.stride(-2)}, depth, packed + b_floats);
+      pack_panel({product.a, depth, block.rows, a.stride(-1), a.stride(-2)}, a_width, packed + b_floats);
       product.a = packed + b_floats;
-      product.a_stride = depth;
+      product.a_stride = a_width;
     }
     multiply(product);
   });

@@ -9,14 +9,10 @@
 namespace taper::kernels {
 
 void pack_panel(const StridedMatrix& from, int64_t width, float* to) {
-  if (from.columns < width) std::memset(to, 0, from.depth * width * sizeof(float));
   if (from.columns == 0) return;
-  if (from.column_stride == 1) {
-    for (int64_t k = 0; k < from.depth; ++k) {
-      std::memcpy(to + k * width, from.data + k * from.depth_stride, from.columns * sizeof(float));
-    }
-    return;
-  }
+  if (from.column_stride == 1)
+    return (*pad_rows)(from.data, from.depth_stride, from.depth, from.columns, width, to);
+  if (from.columns < width) std::memset(to, 0, from.depth * width * sizeof(float));
   const int64_t vector_columns = from.depth_stride == 1 ? from.columns & -tile_set->lanes : 0;
   const int64_t vector_depth = from.depth & -4;
   (*transpose_panel)(from.data, from.column_stride, vector_columns, vector_depth, to, width);

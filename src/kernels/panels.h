@@ -14,7 +14,7 @@ struct StridedMatrix {
   int64_t depth_stride;
 };
 
-// Writes `depth` rows of `width` floats, with zeros after the columns.
+// Writes `depth` rows of `width` floats, a whole number of vectors, with zeros after the columns.
 void pack_panel(const StridedMatrix& from, int64_t width, float* to);
 
 // Writes the rows from `first_row` on, in panels of `panel_rows` rows. The last panel is only as wide as the

@@ -83,6 +83,23 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
   }
 }
 
+// A lone row and a thin panel would spend their time waiting for a few long sums.
+void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOperands tile) {
+  const int64_t columns = tile.columns;
+  tile.min = product.epilogue.min;
+  tile.max = product.epilogue.max;
+  tile.depth = product.depth;
+  tile.columns = std::min(columns, tiles.lanes);
+  tiles.narrow(tile, 0, 1);
+  if (columns <= tiles.lanes) return;
+  tile.columns = columns - tiles.lanes;
+  tile.b += tiles.lanes;
+  tile.out += tiles.lanes;
+  if (tile.bias != nullptr) tile.bias += tiles.lanes;
+  if (tile.addend != nullptr) tile.addend += tiles.lanes;
+  tiles.narrow(tile, 0, 1);
+}
+
 // A product of no depth is its epilogue alone.
 [[gnu::cold]] void multiply_nothing(const Product& product, const ProductBlock& block) {
   const Epilogue& epilogue = product.epilogue;
@@ -141,12 +158,7 @@ void multiply(const Product& product, const ProductBlock& block) {
   tile.row_offsets = product.row_offsets;
   tile.panel_stride = packed ? depth * tiles.panel_width : product.panel_stride;
   tile.out_stride = product.out_stride;
-  // Packed weights may come from memory. Between them, a panel's tiles fetch the next one.
-  tile.prefetch_step = 0;
-  if (packed && block.rows > 1 && !product.backwards) {
-    const int64_t row_bytes = tiles.panel_width * static_cast<int64_t>(sizeof(float));
-    tile.prefetch_step = std::min(kAlignment, ceil_div(row_bytes * kTallTile, block.rows));
-  }
+  const int64_t prefetching_tiles = product.backwards ? 0 : (block.rows + 2) / kTallTile;
   for (int64_t done = 0; done < block.columns; done += tile.columns) {
     int64_t offset = product.backwards ? block.columns - done - 1 : done;
     const int64_t step = offset < wide_columns ? wide : tiles.panel_width;
@@ -157,12 +169,23 @@ void multiply(const Product& product, const ProductBlock& block) {
     tile.b = product.b + (column >> panel_shift) * tile.panel_stride;
     tile.b_stride = packed ? std::min(tiles.panel_width, (tile.columns + tiles.lanes - 1) & -tiles.lanes)
                            : product.b_stride;
+    // Weights may come from memory. Between them, a panel's tiles fetch the next one.
+    const int64_t row_bytes =
+        std::min(tile.b_stride, tiles.panel_width) * static_cast<int64_t>(sizeof(float));
+    tile.prefetch_step =
+        prefetching_tiles == 0
+            ? 0
+            : ceil_div(row_bytes, std::max<int64_t>(prefetching_tiles, row_bytes > kAlignment ? 2 : 1));
     tile.bias = epilogue.bias != nullptr ? epilogue.bias + column : nullptr;
     tile.addend_stride = product.residual_stride;
     tile.addend = epilogue.residual;
     if (tile.addend != nullptr) tile.addend += block.first_row * product.residual_stride + column;
     tile.out = product.out + block.first_row * product.out_stride + column;
-    multiply_panel(tiles, product, block.rows, tile);
+    if (product.lone_row && tile.columns < tiles.panel_width && tile.columns <= 2 * tiles.lanes) {
+      multiply_thin_panel(tiles, product, tile);
+    } else {
+      multiply_panel(tiles, product, block.rows, tile);
+    }
     if (epilogue.hardswish) (*hardswish_block)(tile.out, tile.out_stride, block.rows, tile.columns);
   }
 }

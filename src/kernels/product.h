@@ -36,6 +36,10 @@ struct Product {
 
   // Walks the panels from the last to the first, to start with those that the last product left in cache.
   bool backwards = false;
+
+  // Says that there is one row of one segment however many threads there are, which frees the order of its
+  // sums.
+  bool lone_row = false;
 };
 
 // A part of a product's result. It starts at a multiple of kMaxPanelWidth columns.

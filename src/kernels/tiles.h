@@ -33,7 +33,8 @@ struct TileOperands {
   float min;
   float max;
 
-  // An address to bring into L2, and the bytes that it advances with each row of b that a tile reads.
+  // An address to bring into L2, and the bytes that it advances with each row of b that a tile reads: up to a
+  // cache line, or two if that row is longer than two.
   uintptr_t prefetch;
   int64_t prefetch_step;
 };
@@ -58,6 +59,10 @@ struct TileSet {
 
   // One row across several whole panels, which gives it enough independent sums.
   TileFunction* wide;
+
+  // One row, one vector and one segment. It makes independent sums by taking turns along the depth, so it
+  // alone adds in another order.
+  TileFunction* narrow;
 };
 TAPER_SIMD_ROUTINE(const TileSet, tile_set);
 
@@ -66,6 +71,11 @@ TAPER_SIMD_ROUTINE(const TileSet, tile_set);
 using TransposeFunction = void(const float* from, int64_t from_stride, int64_t columns, int64_t depth,
                                float* to, int64_t to_stride);
 TAPER_SIMD_ROUTINE(TransposeFunction, transpose_panel);
+
+// Copies `rows` rows of `columns` floats, and fills each up with zeros to `width`, a multiple of the lanes.
+using PadRowsFunction = void(const float* from, int64_t from_stride, int64_t rows, int64_t columns,
+                             int64_t width, float* to);
+TAPER_SIMD_ROUTINE(PadRowsFunction, pad_rows);
 
 // In place. It follows the tiles while their results are in cache, and spares each of them its code.
 using HardswishFunction = void(float* data, int64_t stride, int64_t rows, int64_t columns);

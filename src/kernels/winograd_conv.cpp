@@ -122,9 +122,10 @@ void run_winograd(Context& context, const ConvShape& shape, const View& x, const
   const int64_t tiles =
       out.shape[0] * ceil_div(out.shape[1], kWinogradOutputs) * ceil_div(out.shape[2], kWinogradOutputs);
   // A block of tiles should stay in L2 between the transforms, yet repay reading all the weights.
-  constexpr int64_t kBlockTiles = 5 * kTallTile;
-  const int64_t blocks = ceil_div(tiles, kBlockTiles);
-  const int64_t block_tiles = std::min(tiles, round_up(ceil_div(tiles, blocks), kTallTile));
+  constexpr int64_t kBlockUnits = 5;
+  const int64_t units = ceil_div(tiles, kTallTile);
+  const int64_t blocks = ceil_div(units, kBlockUnits);
+  const int64_t block_tiles = std::min(tiles, ceil_div(units, blocks) * kTallTile);
   const int64_t slices = ceil_div(shape.out_channels, kSliceChannels);
   // One more line keeps a tile's points out of each other's cache sets.
   const int64_t input_stride = (block_tiles * depth) | kLineFloats;
@@ -133,8 +134,8 @@ void run_winograd(Context& context, const ConvShape& shape, const View& x, const
 
   const int64_t cost = kWinogradPoints * product_cost(tiles, shape.out_channels, depth);
   for_each_item(context, blocks * slices, cost, [&](int64_t item, int worker) {
-    const int64_t first_tile = item / slices * block_tiles;
-    const int64_t rows = std::min(block_tiles, tiles - first_tile);
+    const int64_t first_tile = item / slices * units / blocks * kTallTile;
+    const int64_t rows = std::min(tiles, (item / slices + 1) * units / blocks * kTallTile) - first_tile;
     const int64_t channel = item % slices * kSliceChannels;
     const int64_t columns = std::min(kSliceChannels, shape.out_channels - channel);
     float* inputs = scratch.of(worker);

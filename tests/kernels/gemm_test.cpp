@@ -37,7 +37,7 @@ TEST(Gemm, EqualsThePlainLoopAtEveryRemainder) {
 
 TEST(Gemm, EqualsThePlainLoopAcrossBlocksAndTasks) {
   Random random;
-  check_gemm(random, 1, 530, 1100);
+  for (const int64_t columns : {3, 10, 530}) check_gemm(random, 1, columns, 1103);
   check_gemm(random, 13, 131, 513);
   check_gemm(random, 61, 70, 600);
   check_gemm(random, 499, 21, 70);

@@ -7,6 +7,10 @@ HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
 namespace {
 
+HWY_INLINE int64_t tap_stride(const SlidingRun& run) {
+  return (run.channels + kLineFloats - 1) & -kLineFloats;
+}
+
 enum class Fold { kWeights, kMax, kSum };
 
 template <Fold kFold, class V>
@@ -25,8 +29,9 @@ HWY_INLINE void fold_any_row(const SlidingRun& run, LiveLanes<D> live, const flo
   uint64_t first = column * run.channels;  // wraps to beyond the end in the near padding
   for (int64_t tap = 0; tap < run.window.size[1]; ++tap, first += run.window.dilation[1] * run.channels) {
     auto weight = hn::Zero(D());
-    if constexpr (kFold == Fold::kWeights)
-      weight = hn::LoadU(D(), weights + tap * ((run.channels + kLineFloats - 1) & -kLineFloats));
+    if constexpr (kFold == Fold::kWeights) {
+      weight = hn::LoadU(D(), weights + tap * tap_stride(run));
+    }
     uint64_t at = first;
     TAPER_UNROLL for (int p = 0; p < kPixels; ++p, at += step) {
       if (HWY_LIKELY(at < end)) sums[p] = fold_tap<kFold>(sums[p], live.load(row + at), weight);
@@ -40,7 +45,7 @@ HWY_INLINE void fold_known_row(const SlidingRun& run, LiveLanes<D> live, const f
                                const float* weights, hn::Vec<D> (&sums)[kPixels]) {
   hn::Vec<D> taps[kTaps];
   TAPER_UNROLL for (int tap = 0; tap < kTaps; ++tap) {
-    taps[tap] = hn::LoadU(D(), weights + tap * ((run.channels + kLineFloats - 1) & -kLineFloats));
+    taps[tap] = hn::LoadU(D(), weights + tap * tap_stride(run));
   }
   const uint64_t end = run.width * run.channels;
   uint64_t at = column * run.channels;
@@ -63,7 +68,7 @@ HWY_NOINLINE void slide_channels(const SlidingRun& run, int64_t first, int64_t l
   const Epilogue& epilogue = run.epilogue;
   const int64_t channels = run.channels;
   const int64_t row_step = run.window.dilation[0] * run.width * channels;
-  const int64_t weights_step = run.window.size[1] * ((channels + kLineFloats - 1) & -kLineFloats);
+  const int64_t weights_step = run.window.size[1] * tap_stride(run);
   for (int64_t pixel = 0; pixel < run.pixels; pixel += kPixels) {
     const int64_t column = run.first_column + pixel * run.window.stride[1];
     const int64_t end = run.pixels * channels;

@@ -10,6 +10,10 @@ namespace {
 // A tall tile's sums, one row of the panel and one element of a fill the 32 or 16 registers.
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2;
 
+HWY_INLINE void prefetch_to_l2(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 template <int kRows, int kVectors>
 HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums)[kRows][kVectors]) {
   const WholeTag d;
@@ -33,8 +37,8 @@ HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums
       }
       b += tile.b_stride;
       if constexpr (kRows > 1) {
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0,
-                           2);  // NOLINT(performance-no-int-to-ptr)
+        prefetch_to_l2(prefetch);
+        if constexpr (kVectors * kLanes > 32) prefetch_to_l2(prefetch + 64);
         prefetch += tile.prefetch_step;
       }
       TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
@@ -87,6 +91,24 @@ void multiply_tiles(TileOperands& tile, int64_t first, int64_t last) {
   } while (first != last);
 }
 
+void multiply_narrow(TileOperands& tile, int64_t /*first*/, int64_t /*last*/) {
+  constexpr int kTurns = 4;
+  const float* b = tile.b;
+  Floats sums[kTurns];
+  TAPER_UNROLL for (Floats& sum : sums) sum = splat(0);
+  if (tile.bias != nullptr) sums[0] = load_first(tile.bias, tile.columns, sums[0]);
+  int64_t k = 0;
+  for (; k + kTurns <= tile.depth; k += kTurns) {
+    TAPER_UNROLL for (int turn = 0; turn < kTurns; ++turn, b += tile.b_stride) {
+      sums[turn] = hn::MulAdd(splat(tile.a[k + turn]), load(b), sums[turn]);
+    }
+  }
+  for (; k < tile.depth; ++k, b += tile.b_stride) sums[0] = hn::MulAdd(splat(tile.a[k]), load(b), sums[0]);
+  Floats sum = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
+  if (tile.addend != nullptr) sum = hn::Add(sum, load_first(tile.addend, tile.columns, splat(0)));
+  store_first(clamp_keeping_nan(sum, splat(tile.min), splat(tile.max)), tile.out, tile.columns);
+}
+
 template <int kRows>
 constexpr std::array<TileFunction*, 4> tiles_of_height() {
   if constexpr (kRows == kTallTile && HWY_TARGET == HWY_SSSE3) {
@@ -122,6 +144,7 @@ constinit const TileSet tile_set = {
     .medium = tiles_of_height<kMediumTile>(),
     .single = tiles_of_height<1>(),
     .wide = multiply_tiles<1, kWideTileVectors>,
+    .narrow = multiply_narrow,
 };
 
 void transpose_panel(const float* from, int64_t from_stride, int64_t columns, int64_t depth, float* to,
@@ -141,6 +164,18 @@ void transpose_panel(const float* from, int64_t from_stride, int64_t columns, in
       hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, out + to_stride);
       hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, out + 2 * to_stride);
       hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, out + 3 * to_stride);
+    }
+  }
+}
+
+void pad_rows(const float* from, int64_t from_stride, int64_t rows, int64_t columns, int64_t width,
+              float* to) {
+  for (int64_t r = 0; r < rows; ++r, to += width) {
+    const float* row = from + r * from_stride;
+    int64_t c = 0;
+    for (; c + kLanes <= columns; c += kLanes) store(load(row + c), to + c);
+    for (; c < width; c += kLanes) {
+      store(c < columns ? load_first(row + c, columns - c, splat(0)) : splat(0), to + c);
     }
   }
 }
