@@ -1,5 +1,8 @@
 #include "formats/json.h"
 
+// A namespace of its own, as the host may use RapidJSON with other settings. Its assertions would abort.
+#define RAPIDJSON_NAMESPACE taper_rapidjson
+#define RAPIDJSON_ASSERT(condition) static_cast<void>(sizeof(condition))
 #include <rapidjson/reader.h>
 
 #include <array>
@@ -11,6 +14,8 @@
 
 namespace taper {
 namespace {
+
+namespace rapidjson = taper_rapidjson;
 
 constexpr Json kNullJson;
 

@@ -150,12 +150,13 @@ void Pickle::extend(size_t count, bool keyed) {
   require_well_formed(!keyed || count % 2 == 0);
   for (size_t place = 0; place < count; ++place) {
     const size_t size = container.items.size();
-    if (keyed) {
-      const std::string_view key = added.items[place++]->text;
-      if (key.size() > kMaxPickleKeyBytes) {
-        fail("a key in a pickle is over {} bytes, which is the limit", kMaxPickleKeyBytes);
+    const Pickled* key = keyed ? added.items[place++] : nullptr;
+    if (keyed && key->kind == Pickled::Kind::kString) {
+      key_bytes_ += key->text.size();
+      if (key_bytes_ > kMaxPickleKeyBytes) {
+        fail("the keys in a pickle are over {} bytes, which is the limit", kMaxPickleKeyBytes);
       }
-      keys_.insert(pickle_key(&container, key), static_cast<int64_t>(size));
+      keys_.insert(pickle_key(&container, key->text), static_cast<int64_t>(size));
     }
     Pickled** items = container.items.data();
     if (size >= container.capacity) {

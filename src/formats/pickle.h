@@ -13,8 +13,9 @@
 
 namespace taper {
 
-inline constexpr int64_t kMaxPickleBytes = int64_t{16} << 20;
-inline constexpr size_t kMaxPickleKeyBytes = 1024;
+inline constexpr int64_t kMaxPickleBytes = int64_t{8} << 20;  // room for some 50,000 tensors
+inline constexpr size_t kMaxPickleKeyBytes = size_t{8}
+                                             << 20;  // over all dicts, as a shared key is cheap to repeat
 
 struct Pickled {
   enum class Kind : uint8_t {
@@ -69,6 +70,7 @@ class Pickle {
   void remember(uint64_t place);
 
   std::string_view rest_;
+  size_t key_bytes_ = 0;
   Region region_;
   std::vector<Pickled*> stack_;  // null is a mark
   std::vector<Pickled*> memo_;

@@ -58,9 +58,11 @@ constexpr Json kNoNames;
 }  // namespace
 
 PytreeReader::PytreeReader(const Json& namedtuples, Region& region)
-    : region_(region), namedtuples_(namedtuples) {
-  for (const Json& type : namedtuples.items())
-    namedtuple_places_.insert(type.key, &type - namedtuples.children);
+    : region_(region), namedtuple_fields_(scratch_.array<const Json*>(namedtuples.count)) {
+  for (int64_t place = 0; place < namedtuples.count; ++place) {
+    namedtuple_places_.insert(namedtuples.children[place].key, place);
+    namedtuple_fields_[place] = &namedtuples.children[place].at("field_names");
+  }
 }
 
 PytreeReader::~PytreeReader() = default;
@@ -78,7 +80,7 @@ const Json& PytreeReader::child_names(const Json& spec, bool& are_attributes) {
   are_attributes = equals(spec.at("type").text, "collections.namedtuple");
   if (are_attributes) {
     const int64_t place = namedtuple_places_.find(context.text);
-    return place == Index::kAbsent ? kNoNames : namedtuples_.children[place].at("field_names");
+    return place == Index::kAbsent ? kNoNames : *namedtuple_fields_[place];
   }
   if (context.kind == Json::Kind::kObject) return context.find("dict_context");  // a defaultdict
   if (!starts_with(context.text, "[")) return kNoNames;

@@ -49,7 +49,7 @@ class PytreeReader {
 
   Region& region_;
   Region scratch_;
-  const Json& namedtuples_;
+  std::span<const Json*> namedtuple_fields_;
   Index namedtuple_places_;
   std::vector<std::string_view> leaves_;
   std::vector<std::string_view> paths_;  // of every node

@@ -12,7 +12,13 @@ constexpr const char* kStorageTypes = "Bool Byte Char Short Int Long Half BFloat
 // PyTorch nests two at most. The limit ends a cycle.
 constexpr int kMaxTensorWrappers = 8;
 
-Blob read_data_pickle(Zip& zip) {
+constexpr size_t kMaxStorageKeyBytes = 64;  // it is a number
+
+Blob read_data_pickle(Zip& zip, bool was_deflated) {
+  for (const ZipEntry& entry : zip.entries()) {
+    // No tool does this, and it would square kMaxInflationRatio.
+    if (was_deflated && entry.deflated) fail("{} is deflated twice, and once is the limit", entry.name);
+  }
   zip.enter_folder_of("data.pkl");
   zip.require_little_endian();
   return zip.at("data.pkl").read(kMaxPickleBytes);
@@ -56,7 +62,7 @@ void read_pickled_ints(const Pickled& tuple, Ints& ints) {
 TorchSave::TorchSave(const ZipEntry& entry)
     : file_(entry.read()),
       zip_(file_.bytes),
-      pickled_(read_data_pickle(zip_)),
+      pickled_(read_data_pickle(zip_, entry.deflated)),
       pickle_(chars_of(pickled_.bytes)) {}
 
 TorchSave::~TorchSave() = default;
@@ -79,7 +85,9 @@ const ZipEntry& TorchSave::locate(const Pickled& value, std::string_view name, S
   tensor.offset = arguments.item(1).to_integer();
   read_pickled_ints(arguments.item(2), tensor.sizes);
   read_pickled_ints(arguments.item(3), tensor.strides);
-  return zip_.at(text("data/{}", storage.arguments->item(2).text.substr(0, kMaxPickleKeyBytes)));
+  const std::string_view key = storage.arguments->item(2).text;
+  if (key.size() > kMaxStorageKeyBytes) fail_not_plain(name, storage);
+  return zip_.at(text("data/{}", key));
 }
 
 }  // namespace taper

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "core/fail.h"
@@ -11,6 +12,10 @@
 
 namespace taper {
 namespace {
+
+// The fixed parts of a local header and of a record in the central directory.
+constexpr size_t kLocalHeaderBytes = 30;
+constexpr size_t kRecordBytes = 46;
 
 // A file in memory, for minizip to read.
 struct ZipSource {
@@ -30,7 +35,7 @@ struct ZipSource {
     if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += source.position;
     if (origin == ZLIB_FILEFUNC_SEEK_END) offset += source.bytes.size();
     source.position = std::min<uint64_t>(offset, source.bytes.size());
-    return source.position == offset ? 0 : -1;
+    return 0;  // as in a real file, only reading past the end fails
   }
 
   unzFile open() {
@@ -53,12 +58,42 @@ void require_intact(bool intact) {
   if (!intact) fail("the zip archive is truncated or damaged: copy or download it again");
 }
 
+Bytes zip_slice(Bytes bytes, uint64_t offset, uint64_t size) {
+  require_intact(offset <= bytes.size() && size <= bytes.size() - offset);
+  return bytes.subspan(offset, size);
+}
+
+uint64_t zip_number(Bytes bytes, uint64_t offset, int width) {
+  return little_endian(chars_of(zip_slice(bytes, offset, width)));
+}
+
+// Where an entry's data starts, given where its local header does.
+uint64_t data_offset(Bytes bytes, uint64_t header) {
+  require_intact(starts_as_zip(zip_slice(bytes, header, kLocalHeaderBytes)));
+  return header + kLocalHeaderBytes + zip_number(bytes, header + 26, 2) + zip_number(bytes, header + 28, 2);
+}
+
+// Replaces each field that overflowed 32 bits with its value from the zip64 block among `extras`. Debian 12's
+// minizip fails to on 64-bit machines, and so cannot open an entry beyond 4 GiB.
+void widen_fields(Bytes extras, std::array<uint64_t, 3>& fields) {
+  constexpr uint64_t kZip64Block = 1;
+  uint64_t block = 0;
+  uint64_t next = 4;
+  for (uint64_t& field : fields) {
+    if (field != UINT32_MAX) continue;
+    while (zip_number(extras, block, 2) != kZip64Block) block += 4 + zip_number(extras, block + 2, 2);
+    field = zip_number(extras, block + next, 8);
+    next += 8;
+  }
+}
+
 ZipEntry read_current_entry(unzFile file, Bytes bytes, Region& region) {
   unz_file_info64 info{};
   require_intact(unzGetCurrentFileInfo64(file, &info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK);
-  const std::span<char> chars = region.array<char>(info.size_filename);
-  require_intact(unzGetCurrentFileInfo64(file, nullptr, chars.data(), chars.size(), nullptr, 0, nullptr, 0) ==
-                 UNZ_OK);
+  const Bytes record =
+      zip_slice(bytes, unzGetOffset64(file), kRecordBytes + info.size_filename + info.size_file_extra);
+  require_intact(starts_with(chars_of(record), "PK\1\2"));
+  const std::span<char> chars = region.copy<char>(chars_of(record.subspan(kRecordBytes, info.size_filename)));
   std::replace(chars.begin(), chars.end(), '\\', '/');  // as some Windows tools write them
   const std::string_view name(chars.data(), chars.size());
 
@@ -66,16 +101,17 @@ ZipEntry read_current_entry(unzFile file, Bytes bytes, Region& region) {
   if ((info.flag & 1) != 0 || (!deflated && info.compression_method != 0)) {
     fail("the zip entry {} is encrypted, or compressed otherwise than by deflate", name);
   }
-  require_intact(unzOpenCurrentFile2(file, nullptr, nullptr, /*raw=*/1) == UNZ_OK);
-  const uint64_t offset = unzGetCurrentFileZStreamPos64(file);
-  require_intact(offset <= bytes.size() && info.compressed_size <= bytes.size() - offset &&
-                 (deflated || info.compressed_size == info.uncompressed_size));
-  if (info.uncompressed_size > info.compressed_size * kMaxInflationRatio) {
+  std::array<uint64_t, 3> fields = {zip_number(record, 24, 4), zip_number(record, 20, 4),
+                                    zip_number(record, 42, 4)};
+  widen_fields(record.last(info.size_file_extra), fields);
+  const auto [size, packed_size, header] = fields;
+  const Bytes packed = zip_slice(bytes, data_offset(bytes, header), packed_size);
+  require_intact(deflated || packed_size == size);
+  if (size > packed_size * kMaxInflationRatio) {
     fail("the zip entry {} claims to inflate more than {} times, which is the limit", name,
          kMaxInflationRatio);
   }
-  return {name, bytes.subspan(offset, info.compressed_size), static_cast<int64_t>(info.uncompressed_size),
-          static_cast<uint32_t>(info.crc), deflated};
+  return {name, packed, static_cast<int64_t>(size), static_cast<uint32_t>(info.crc), deflated};
 }
 
 bool is_zip_clutter(std::string_view name) {
@@ -113,8 +149,7 @@ Blob ZipEntry::read(int64_t max_size) const {
 bool starts_as_zip(Bytes bytes) { return starts_with(chars_of(bytes), "PK\3\4"); }
 
 Zip::Zip(Bytes bytes) {
-  constexpr size_t kLocalHeaderBytes = 30;
-  require_intact(starts_as_zip(bytes) && bytes.size() >= kLocalHeaderBytes);
+  const std::byte* first_data = bytes.data() + std::min(data_offset(bytes, 0), uint64_t{bytes.size()});
   ZipSource source{bytes};
   const std::unique_ptr<void, ZipCloser> file(source.open());
   unz_global_info64 archive{};
@@ -123,9 +158,6 @@ Zip::Zip(Bytes bytes) {
 
   // In a truncated file, minizip may find the directory of an archive stored inside. That lacks our first
   // entry.
-  const char* header = chars_of(bytes).data();
-  const auto first_offset = static_cast<ptrdiff_t>(kLocalHeaderBytes + little_endian({header + 26, 2}) +
-                                                   little_endian({header + 28, 2}));
   bool has_first = false;
   size_t claimed = 0;
   size_t count = 0;
@@ -133,7 +165,7 @@ Zip::Zip(Bytes bytes) {
   for (size_t place = 0; place < archive.number_entry; ++place) {
     require_intact((place == 0 ? unzGoToFirstFile(file.get()) : unzGoToNextFile(file.get())) == UNZ_OK);
     const ZipEntry entry = read_current_entry(file.get(), bytes, region_);
-    has_first = has_first || entry.packed.data() - bytes.data() == first_offset;
+    has_first = has_first || entry.packed.data() == first_data;
     claimed += entry.packed.size() + entry.name.size();
     require_intact(claimed <= bytes.size());  // or entries overlap, and could multiply the work
     if (!is_zip_clutter(entry.name)) entries_[count++] = entry;
