@@ -71,7 +71,9 @@ class Branching(nn.Module):
 
 def without_machine_paths(text):
     """Keeps, of each stack frame's path, only what follows site-packages, or the file's name."""
-    program = json.loads(text, object_hook=lambda fields: {k: v for k, v in fields.items() if k != "from_node"})
+    program = json.loads(
+        text, object_hook=lambda fields: {k: v for k, v in fields.items() if k != "from_node"}
+    )
     text = re.sub(r'File \\"/[^"]*/(site-packages/)', r'File \\"\1', json.dumps(program))
     return re.sub(r'File \\"/[^"]*/', r'File \\"', text)
 
@@ -108,7 +110,9 @@ def export_nested(strict):
 
 def save_programs():
     x = torch.arange(6.0).reshape(3, 2).t()
-    weighted = export(Weighted(), (x.clone(),), dynamic_shapes=({0: Dim("batch", max=9)},)).run_decompositions()
+    weighted = export(
+        Weighted(), (x.clone(),), dynamic_shapes=({0: Dim("batch", max=9)},)
+    ).run_decompositions()
     weighted.example_inputs = ((x,), {})
     save("weighted.pt2", weighted, extra_files={"labels.txt": "cat\ndog\n"})
 

@@ -45,9 +45,11 @@ std::string pack(const Files& files, const Packing& packing) {
         .append(name)
         .append(padding, '\0')
         .append(body);
-    const std::string wide = packing.zip64 ? timestamp + le(1, 2) + le(24, 2) + le(data.size(), 8) +
-                                                 le(body.size(), 8) + le(offset, 8) + timestamp
-                                           : "";
+    std::string wide;
+    if (packing.zip64) {
+      wide.append(timestamp).append(le(1, 2) + le(24, 2) + le(data.size(), 8) + le(body.size(), 8));
+      wide.append(le(offset, 8)).append(timestamp);
+    }
     directory.append("PK\1\2").append(le(45, 2)).append(common).append(le(wide.size(), 2)).append(10, '\0');
     directory.append(narrow(offset)).append(name).append(wide);
   }
