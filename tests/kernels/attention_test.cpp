@@ -133,6 +133,10 @@ TEST(Attention, HidesNoNaNBehindAMask) {
     const Tensor& tensor = poisoned == 0 ? problem.query : poisoned == 1 ? problem.key : problem.value;
     floats_of(tensor)[tensor.numel() - 1] = kNaN;
     problem.check();
+    // As in PyTorch, causality does hide one in a key, though not in a value.
+    problem.mask.reset();
+    problem.causal = true;
+    problem.check();
   }
 }
 

@@ -20,7 +20,7 @@ void expect_result(const Shape& shape, const std::vector<double>& expected, doub
   Context threads(three_threads());
   kernel(one_thread, view_of(alone));
   kernel(threads, view_of(shared));
-  EXPECT_TRUE(all_close(elements(alone), expected, tolerance, tolerance));
+  EXPECT_TRUE(all_close(elements(alone), expected, std::min(tolerance, 1e-5), tolerance));
   EXPECT_TRUE(bytes_of(alone) == bytes_of(shared)) << "the threads changed the result";
 }
 
