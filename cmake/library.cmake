@@ -8,11 +8,17 @@ find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/ops/*_loops.cpp)
 file(GLOB simd_sources CONFIGURE_DEPENDS src/kernels/simd/*.cpp)
 list(REMOVE_ITEM sources ${simd_sources})
 
-add_library(taper STATIC ${sources})
+set(registry ${PROJECT_BINARY_DIR}/registry.cpp)
+add_custom_command(OUTPUT ${registry}
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src -DOUTPUT=${registry} -P ${CMAKE_CURRENT_LIST_DIR}/list_entries.cmake
+  DEPENDS ${sources} ${CMAKE_CURRENT_LIST_DIR}/list_entries.cmake
+  COMMENT "Listing the registry's entries" VERBATIM)
+
+add_library(taper STATIC ${sources} ${registry})
 add_library(taper::taper ALIAS taper)
 target_compile_features(taper PUBLIC cxx_std_20)
 target_compile_options(taper PRIVATE -Os)

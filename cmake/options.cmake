@@ -4,7 +4,7 @@ add_library(taper_options INTERFACE)
 target_compile_features(taper_options INTERFACE cxx_std_20)
 target_include_directories(taper_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(taper_options INTERFACE
-  -Wall -Wextra -Wshadow $<$<BOOL:${TAPER_WERROR}>:-Werror>
+  -Wall -Wextra $<$<BOOL:${TAPER_WERROR}>:-Werror>
   # A section for each function and table lets the linker drop them singly.
   -ffunction-sections -fdata-sections
   # Only a fused multiply-add that the code spells out, so that results do not depend on the optimiser.

@@ -26,8 +26,12 @@ SimdLevel choose_level() {
 SimdLevel supported_simd_level() {
 #ifdef __x86_64__
   if (!__builtin_cpu_supports("ssse3")) fail("this CPU lacks SSSE3, which taper needs");
-  if (__builtin_cpu_supports("x86-64-v4")) return SimdLevel::kAvx512;
-  if (__builtin_cpu_supports("x86-64-v3")) return SimdLevel::kAvx2;
+  // Every CPU with these three has F16C too, which Highway's AVX2 target also uses.
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+    const bool wide = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                      __builtin_cpu_supports("avx512dq");
+    return wide ? SimdLevel::kAvx512 : SimdLevel::kAvx2;
+  }
 #endif
   return SimdLevel::kBaseline;
 }

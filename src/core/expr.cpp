@@ -1,0 +1,70 @@
+#include "core/expr.h"
+
+#include <bit>
+#include <cmath>
+
+namespace taper {
+namespace {
+
+int64_t saturated(bool negative) { return negative ? -INT64_MAX : INT64_MAX; }
+
+int64_t to_integer(double whole) {
+  return std::fabs(whole) < 0x1p63 ? static_cast<int64_t>(whole) : saturated(whole < 0);
+}
+
+int64_t integer_power(int64_t base, int64_t exponent) {
+  int64_t result = 1;
+  for (; exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1) result = compute(ExprOp::kMul, result, base);
+    base = compute(ExprOp::kMul, base, base);
+  }
+  return result;
+}
+
+int64_t word(double real) { return std::bit_cast<int64_t>(real); }
+
+}  // namespace
+
+int64_t compute(ExprOp op, int64_t a, int64_t b) {
+  const auto x = std::bit_cast<double>(a);
+  const auto y = std::bit_cast<double>(b);
+  int64_t result = 0;
+  switch (op) {
+    case ExprOp::kAdd: return __builtin_add_overflow(a, b, &result) ? saturated(a < 0) : result;
+    case ExprOp::kMul: return __builtin_mul_overflow(a, b, &result) ? saturated((a < 0) != (b < 0)) : result;
+    case ExprOp::kFloorDiv:
+      if (b == 0 || b == -1) return compute(ExprOp::kMul, a, b);
+      return a / b - static_cast<int64_t>(a % b != 0 && (a < 0) != (b < 0));
+    case ExprOp::kMin: return std::min(a, b);
+    case ExprOp::kMax: return std::max(a, b);
+    case ExprOp::kIsZero: return static_cast<int64_t>(a == 0);
+    case ExprOp::kIsNonNegative: return static_cast<int64_t>(a >= 0);
+    case ExprOp::kPow: return integer_power(a, b);
+    case ExprOp::kFloor: return to_integer(std::floor(x));
+    case ExprOp::kTrunc: return to_integer(x);
+    case ExprOp::kRound: return to_integer(std::nearbyint(x));
+    case ExprOp::kRealLess: return static_cast<int64_t>(x < y);
+    case ExprOp::kRealEqual: return static_cast<int64_t>(x == y);
+    case ExprOp::kToReal: return word(static_cast<double>(a));
+    case ExprOp::kRealAdd: return word(x + y);
+    case ExprOp::kRealMul: return word(x * y);
+    case ExprOp::kRealDiv: return word(x / y);
+    case ExprOp::kRealPow: return word(y == 0.5 ? std::sqrt(x) : std::pow(x, y));
+    case ExprOp::kRealMin: return word(std::min(x, y));
+    case ExprOp::kRealMax: return word(std::max(x, y));
+    default: return a;
+  }
+}
+
+void evaluate(std::span<const Expr> table, int64_t first, int64_t* values) {
+  for (int64_t row = first; row < std::ssize(table); ++row) {
+    const Expr& expr = table[row];
+    if (expr.op == ExprOp::kLiteral) {
+      values[row] = expr.a.bits();
+    } else if (expr.op != ExprOp::kSymbol) {
+      values[row] = compute(expr.op, value_of(expr.a, values), value_of(expr.b, values));
+    }
+  }
+}
+
+}  // namespace taper

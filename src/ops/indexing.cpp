@@ -1,0 +1,155 @@
+#include "ops/indexing.h"
+
+#include "graph/implement.h"
+#include "ops/ops.h"
+#include "ops/sizes.h"
+
+namespace taper {
+namespace {
+
+TensorType gather_type(Value x, int64_t dim, Value index) {
+  require_same_shape(x.shape().with(dim, index.size(dim)), index.shape());
+  return {x.dtype(), index.shape()};
+}
+
+TensorType scatter_type(Value x, int64_t dim, Value index, Value source) {
+  require_same_dtype(x, source);
+  require_same_shape(gather_type(x, dim, index).shape, source.shape());
+  return x.type();
+}
+
+TensorType scatter_combine_type(Value x, int64_t dim, Value index, Value source, int64_t /*combine*/) {
+  return scatter_type(x, dim, index, source);
+}
+
+void gather_kernel(Context& context, Strided x, int64_t dim, Strided index, Strided out) {
+  kernels::gather(context, x, dim, index, out);
+}
+
+void scatter_kernel(Context& context, Strided /*x*/, int64_t dim, Strided index, Strided source,
+                    Strided out) {
+  kernels::scatter(context, dim, index, source, out);
+}
+
+template <class T>
+void scatter_combine_kernel(Context& context, Strided /*x*/, int64_t dim, Strided index, Strided source,
+                            int64_t combine, Strided out) {
+  kernels::scatter_combine<T>(context, dim, index, source, static_cast<Combine>(combine), out);
+}
+
+Value as_index(Value index) {
+  if (!is_integer(index.dtype()) && !known(index.numel() == 0))
+    fail("an index must be an integer, not {}", index.dtype());
+  return cast(index, DType::kInt64);
+}
+
+// `index` with the sizes of `x` outside `dim`.
+Value spread_index(Value x, int64_t dim, Value index) {
+  require_rank(x, 1, kMaxRank);
+  require_rank(index, x.rank(), x.rank());
+  return broadcast_to(as_index(index), x.shape().with(dim, index.size(dim)));
+}
+
+Value at_least_vector(Value x) { return x.rank() == 0 ? flatten(x) : x; }
+
+// The corner of `x` that `index` spans, outside `dim`.
+Value cropped_to(Value x, Value index, int64_t dim) {
+  require_rank(index, x.rank(), x.rank());
+  for (int64_t other = 0; other < x.rank(); ++other) {
+    if (other != dim) x = slice(x, other, 0, index.size(other));
+  }
+  return x;
+}
+
+Value aten_gather(Value x, int64_t dim, Value index, bool /*sparse_grad*/) {
+  dim = wrap_dim(dim, x.rank());
+  if (known(index.numel() == 0)) return full(index.shape(), 0, x.dtype());
+  const Value positions = at_least_vector(index);
+  return reshape(gather(cropped_to(at_least_vector(x), positions, dim), dim, positions), index.shape());
+}
+
+Value index_select(Value x, int64_t dim, Value index) {
+  require_rank(index, 0, 1);
+  const Value taken = take(at_least_vector(x), dim, at_least_vector(index));
+  return x.rank() == 0 ? reshape(taken, {}) : taken;
+}
+
+Value embedding(Value weight, Value indices, SymInt /*padding_idx*/, bool /*scale_grad_by_freq*/,
+                bool /*sparse*/) {
+  require_rank(weight, 2, 2);
+  return take(weight, 0, indices);
+}
+
+Value masked_select(Value x, Value mask) {
+  const Shape shape = broadcast_shapes(x.shape(), mask.shape());
+  return take(flatten(broadcast_to(x, shape)), 0, true_positions(broadcast_to(mask, shape)));
+}
+
+}  // namespace
+
+extern constexpr Operator kGather =
+    def<"taper::gather(Tensor x, int dim, Tensor index) -> Tensor", gather_type>();
+extern constexpr Kernel kGatherKernel = impl<kGather, gather_kernel>();
+
+extern constexpr Operator kScatter =
+    def<"taper::scatter(Tensor x, int dim, Tensor index, Tensor source) -> Tensor", scatter_type>(
+        Role::kUpdate);
+extern constexpr Kernel kScatterKernel = impl<kScatter, scatter_kernel>();
+
+extern constexpr Operator kScatterCombine =
+    def<"taper::scatter_combine(Tensor x, int dim, Tensor index, Tensor source, int combine) -> Tensor",
+        scatter_combine_type>(Role::kUpdate);
+extern constexpr Kernel kScatterCombineFloat32 =
+    impl<kScatterCombine, scatter_combine_kernel<float>>(DType::kFloat32);
+extern constexpr Kernel kScatterCombineFloat64 =
+    impl<kScatterCombine, scatter_combine_kernel<double>>(DType::kFloat64);
+extern constexpr Kernel kScatterCombineInt64 =
+    impl<kScatterCombine, scatter_combine_kernel<int64_t>>(DType::kInt64);
+
+extern constexpr Operator kWrapIndex =
+    def<"taper::wrap_index(Tensor index, Tensor size) -> Tensor", binary_type>(Role::kPointwise);
+
+Value gather(Value x, int64_t dim, Value index) {
+  dim = wrap_dim(dim, x.rank());
+  return call(kGather, {x, dim, spread_index(x, dim, index)});
+}
+
+Value scatter(Value x, int64_t dim, Value index, Value source, Maybe<Combine> combine) {
+  dim = wrap_dim(dim, x.rank());
+  index = spread_index(x, dim, index);
+  source = broadcast_to(cast(source, x.dtype()), index.shape());
+  if (!combine) return call(kScatter, {x, dim, index, source});
+  return call(kScatterCombine, {x, dim, index, source, static_cast<int>(*combine)});
+}
+
+Value take(Value x, int64_t dim, Value index) {
+  require_rank(x, 1, kMaxRank);
+  return unflatten(gather(x, dim, along(index, dim, x.rank())), dim, index.shape());
+}
+
+Value wrap_index(Value index, SymInt size) {
+  return pointwise(kWrapIndex, DType::kInt64, {as_index(index), size});
+}
+
+Value true_positions(Value mask) {
+  mask = flatten(cast(mask, DType::kBool));
+  const Value ones = cast(mask, DType::kInt64);
+  const SymInt count = data_dependent_size(sum(ones, {}), mask.numel());
+  // The false elements all land in one spare slot at the front.
+  const Value slots = cumsum(ones, 0) * ones;
+  return slice(scatter(full({count + 1}, 0, DType::kInt64), 0, slots, iota(mask.numel())), 0, 1, count);
+}
+
+extern constexpr Operator kAtenGather =
+    def<"aten::gather(Tensor self, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor",
+        aten_gather>();
+extern constexpr Operator kAtenIndexSelect =
+    def<"aten::index_select(Tensor self, int dim, Tensor index) -> Tensor", index_select>();
+extern constexpr Operator kAtenEmbedding =
+    def<"aten::embedding(Tensor weight, Tensor indices, SymInt padding_idx=-1, bool "
+        "scale_grad_by_freq=False, bool sparse=False) -> Tensor",
+        embedding>();
+extern constexpr Operator kAtenMaskedSelect =
+    def<"aten::masked_select(Tensor self, Tensor mask) -> Tensor", masked_select>();
+
+}  // namespace taper

@@ -1,0 +1,202 @@
+// Max and average pooling, fixed and adaptive.
+#include "graph/implement.h"
+#include "kernels/pool.h"
+#include "ops/ops.h"
+#include "ops/sliding.h"
+
+namespace taper {
+namespace {
+
+// The dimensions of sliding_windows that run through a window.
+Ints window_dims(const Sliding& sliding) {
+  return identity_order(2 * sliding.size.size() + 2).slice(sliding.size.size() + 2);
+}
+
+Value max_of_windows(Value images, const Sliding& sliding) {
+  return amax(sliding_windows(images, sliding, lowest_of(images.dtype())), window_dims(sliding));
+}
+
+Value sum_of_windows(Value images, const Sliding& sliding) {
+  return sum(sliding_windows(images, sliding, 0), window_dims(sliding));
+}
+
+template <auto kReduce>
+Value pool_parts(Value images, const Ints& size, const Ints& stride, const Ints& dilation,
+                 const Ints& padding, const Shape& output) {
+  return kReduce(images, {size, stride, dilation, padding, output});
+}
+
+template <auto kPool>
+void pool_kernel(Context& context, Dense images, Extents size, Extents stride, Extents dilation,
+                 Extents padding, Extents /*output*/, Dense out) {
+  kPool(context, kernel_window(size, stride, dilation, padding), images, out);
+}
+
+}  // namespace
+
+extern constexpr Operator kMaxPool =
+    def<"taper::max_pool(Tensor x, int[] size, int[] stride, int[] dilation, int[] padding, SymInt[] output) "
+        "-> Tensor",
+        pool_parts<max_of_windows>>();
+extern constexpr Kernel kMaxPoolFloat32 = impl<kMaxPool, pool_kernel<kernels::max_pool>>(DType::kFloat32);
+
+extern constexpr Operator kSumPool =
+    def<"taper::sum_pool(Tensor x, int[] size, int[] stride, int[] dilation, int[] padding, SymInt[] output) "
+        "-> Tensor",
+        pool_parts<sum_of_windows>>();
+extern constexpr Kernel kSumPoolFloat32 = impl<kSumPool, pool_kernel<kernels::sum_pool>>(DType::kFloat32);
+
+namespace {
+
+Value pool_images(const Operator& op, Value images, Sliding sliding) {
+  const int64_t rank = sliding.size.size();
+  if (rank == 1) add_height(images, sliding);
+  const std::array<Arg, 6> args = {images,           sliding.size,    sliding.stride,
+                                   sliding.dilation, sliding.padding, sliding.output};
+  // In three dimensions there is only the decomposition.
+  const Value pooled = (rank == 3 ? op.apply(args.data()) : call_boxed(op, args)).tensor();
+  return rank == 1 ? drop_dim(pooled, 1) : pooled;
+}
+
+Sliding pool_sliding(Value images, const Ints& size, const Ints& stride, const Ints& padding,
+                     const Ints& dilation, bool ceil_mode) {
+  const int64_t rank = images.rank() - 2;
+  Sliding sliding{per_dimension(size, rank, 1),
+                  per_dimension(stride.empty() ? size : stride, rank, 1),
+                  per_dimension(dilation, rank, 1),
+                  per_dimension(padding, rank, 0),
+                  {}};
+  slide_over(images, sliding.padding, ceil_mode, sliding);
+  return sliding;
+}
+
+template <int kRank>
+Value max_pool(Value x, const Ints& size, const Ints& stride, const Ints& padding, const Ints& dilation,
+               bool ceil_mode) {
+  const Value images = to_images(x, kRank);
+  return from_images(
+      pool_images(kMaxPool, images, pool_sliding(images, size, stride, padding, dilation, ceil_mode)),
+      x.rank());
+}
+
+// PyTorch picks the first of equal maxima, but the last NaN.
+template <int kRank>
+std::array<Value, 2> max_pool_with_indices(Value x, const Ints& size, const Ints& stride, const Ints& padding,
+                                           const Ints& dilation, bool ceil_mode) {
+  const Value images = to_images(x, kRank);
+  const Sliding sliding = pool_sliding(images, size, stride, padding, dilation, ceil_mode);
+  const Value best = pool_images(kMaxPool, images, sliding);
+  const Shape plane = images.shape().with(0, 1).with(kRank + 1, 1);
+  const Value positions = sliding_windows(reshape(iota(product(plane)), plane), sliding, INT64_MAX);
+  const Value windows = sliding_windows(images, sliding, lowest_of(x.dtype()));
+  Value spread = best;
+  while (spread.rank() < windows.rank()) spread = unsqueeze(spread, -1);
+  const Value first = amin(where(windows == spread, positions, INT64_MAX), window_dims(sliding));
+  const Value last_nan = amax(where(isnan(windows), positions, -1), window_dims(sliding));
+  return {from_images(best, x.rank()), from_images(where(last_nan >= 0, last_nan, first), x.rank())};
+}
+
+// How many elements each window averages: a product of one count for each dimension.
+Value window_counts(Value images, const Sliding& sliding, bool count_padding) {
+  Value counts = 1;
+  for (int64_t dim = 0; dim < sliding.size.size(); ++dim) {
+    const int64_t size = sliding.size[dim];
+    const int64_t slack = count_padding ? sliding.padding[dim] : 0;
+    const SymInt limit = images.size(1 + dim) + slack;
+    const SymInt last_start = (sliding.output[dim] - 1) * sliding.stride[dim] - sliding.padding[dim];
+    const Value starts =
+        along(iota(sliding.output[dim]), 1 + dim, images.rank()) * sliding.stride[dim] - sliding.padding[dim];
+    const bool all_whole = slack == sliding.padding[dim] && decided_true(last_start + size <= limit);
+    counts = counts * (all_whole ? Value(size) : minimum(starts + size, limit) - maximum(starts, -slack));
+  }
+  return counts;
+}
+
+template <int kRank>
+Value avg_pool(Value x, const Ints& size, const Ints& stride, const Ints& padding, bool ceil_mode,
+               bool count_padding, Maybe<int64_t> divisor) {
+  if (divisor == 0) fail("the divisor must not be zero");
+  const Value images = to_images(x, kRank);
+  const Sliding sliding = pool_sliding(images, size, stride, padding, {1}, ceil_mode);
+  const Value sums = pool_images(kSumPool, images, sliding);
+  const Value counts = divisor ? Value(*divisor) : window_counts(images, sliding, count_padding);
+  return from_images(is_float(x.dtype()) ? sums / counts : trunc_div(sums, counts), x.rank());
+}
+
+Value avg_pool1d(Value x, const Ints& size, const Ints& stride, const Ints& padding, bool ceil_mode,
+                 bool count_padding) {
+  return avg_pool<1>(x, size, stride, padding, ceil_mode, count_padding, {});
+}
+
+// Window i spans [floor(i * size / count), ceil((i + 1) * size / count)). `dim` is negative.
+Value adaptive_average(Value x, int64_t dim, SymInt count) {
+  const SymInt size = x.size(dim);
+  if (known(size == count)) return x;
+  if (known(size % count == 0)) return mean(unflatten(x, dim, {count, size / count}), {dim});
+  const Value window = along(iota(count), dim - 1, x.rank() + 1);
+  const Value start = trunc_div(window * size, count);
+  const Value end = trunc_div(window * size + (size + count - 1), count);
+  const SymInt longest = size / count + 2;
+  const Value positions = start + along(iota(longest), dim, x.rank() + 1);
+  const Value taken = take(x, dim, reshape(minimum(positions, size - 1), {count, longest}));
+  return drop_dim(sum(where(positions < end, taken, 0), {dim}, true) / (end - start), dim);
+}
+
+Value adaptive_avg_pool(Value x, const Shape& output) {
+  require_rank(x, output.size() + 1, output.size() + 2);
+  if (product(output).is(1)) return mean(x, identity_order(x.rank()).slice(x.rank() - output.size()), true);
+  for (int64_t dim = -output.size(); dim < 0; ++dim)
+    x = adaptive_average(x, dim, output[output.size() + dim]);
+  return x;
+}
+
+}  // namespace
+
+extern constexpr Operator kAtenMaxPool1d =
+    def<"aten::max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] "
+        "dilation=1, bool ceil_mode=False) -> Tensor",
+        max_pool<1>>();
+extern constexpr Operator kAtenMaxPool1dWithIndices =
+    def<"aten::max_pool1d_with_indices(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, "
+        "int[1] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)",
+        max_pool_with_indices<1>>();
+extern constexpr Operator kAtenAvgPool1d =
+    def<"aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool "
+        "ceil_mode=False, bool count_include_pad=True) -> Tensor",
+        avg_pool1d>();
+extern constexpr Operator kAtenAdaptiveAvgPool1d =
+    def<"aten::adaptive_avg_pool1d(Tensor self, SymInt[1] output_size) -> Tensor", adaptive_avg_pool>();
+extern constexpr Operator kAtenMaxPool2d =
+    def<"aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] "
+        "dilation=1, bool ceil_mode=False) -> Tensor",
+        max_pool<2>>();
+extern constexpr Operator kAtenMaxPool2dWithIndices =
+    def<"aten::max_pool2d_with_indices(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, "
+        "int[2] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)",
+        max_pool_with_indices<2>>();
+extern constexpr Operator kAtenAvgPool2d =
+    def<"aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool "
+        "ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
+        avg_pool<2>>();
+extern constexpr Operator kAtenAdaptiveAvgPool2d =
+    def<"aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_avg_pool>();
+extern constexpr Operator kAtenCoreAdaptiveAvgPool2d =
+    def<"aten::_adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_avg_pool>();
+extern constexpr Operator kAtenMaxPool3d =
+    def<"aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] "
+        "dilation=1, bool ceil_mode=False) -> Tensor",
+        max_pool<3>>();
+extern constexpr Operator kAtenMaxPool3dWithIndices =
+    def<"aten::max_pool3d_with_indices(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, "
+        "int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)",
+        max_pool_with_indices<3>>();
+extern constexpr Operator kAtenAvgPool3d =
+    def<"aten::avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool "
+        "ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
+        avg_pool<3>>();
+extern constexpr Operator kAtenAdaptiveAvgPool3d =
+    def<"aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor", adaptive_avg_pool>();
+extern constexpr Operator kAtenCoreAdaptiveAvgPool3d =
+    def<"aten::_adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor", adaptive_avg_pool>();
+
+}  // namespace taper

@@ -1,0 +1,10 @@
+#include "runtime/plan.h"
+
+namespace taper {
+
+void append_text(std::string& out, const Origin& origin) {
+  append(out, origin.source.empty() ? "{} (node {})" : "{} (node {}, {})", origin.target, origin.node,
+         origin.source);
+}
+
+}  // namespace taper
