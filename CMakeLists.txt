@@ -11,6 +11,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(cmake/options.cmake)
 include(cmake/library.cmake)
 
+if(TAPER_TOOLS)
+  add_subdirectory(cli)
+  add_subdirectory(examples)
+endif()
+
 if(TAPER_TESTS)
   enable_testing()
   add_subdirectory(tests)

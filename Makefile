@@ -1,0 +1,57 @@
+# Shortcuts over CMake. Each target installs what it needs.
+#
+#   make            build/taper
+#   make demo       reads handwritten digits with a trained model
+#   make test       the tests; SUITES="core api" chooses folders of tests/
+#   make sanitize   the same under ASan and UBSan
+#   make parity     the live comparison with PyTorch; PARITY="--only conv" narrows it
+#   make lint       clang-format, clang-tidy, ruff and mypy
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+SUITES ?=
+PARITY ?=
+
+BUILD_PACKAGES := g++ cmake ninja-build pkgconf zlib1g-dev libminizip-dev libhwy-dev rapidjson-dev libcli11-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev
+LINT_PACKAGES := $(TEST_PACKAGES) clang-format-14 clang-tidy-14 python3-venv
+
+# CMake reads this only for a new build folder. CMAKE_CXX_COMPILER_LAUNCHER=ccache works the same way.
+export CMAKE_GENERATOR ?= Ninja
+
+configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+compile = cmake --build $(BUILD) --parallel $(JOBS) --target
+
+.PHONY: all demo test sanitize parity lint clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	$(configure)
+	$(compile) taper_cli
+
+demo: all
+	$(compile) digits
+	$(BUILD)/digits examples/digits/digits.pt2 examples/digits/held_out.txt
+
+test:
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(configure) -DTAPER_TESTS=ON
+	$(compile) $(or $(SUITES:=_test),all)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 300 \
+	  $(if $(SUITES),--label-regex '^($(subst $() ,|,$(strip $(SUITES))))$$')
+
+sanitize:
+	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=address,undefined"
+
+parity: all
+	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper $(PARITY)
+
+lint:
+	@scripts/install-packages $(LINT_PACKAGES)
+	$(configure) -DTAPER_TESTS=ON
+	scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitize

@@ -1,0 +1,75 @@
+#include "inputs.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/platform.h"
+#include "formats/npy.h"
+#include "formats/safetensors.h"
+#include "numbers.h"
+
+namespace taper::cli {
+namespace {
+
+std::string input_names(const Model& model) {
+  std::string names;
+  for (const Port& port : model.inputs()) append(names, names.empty() ? "{}" : ", {}", port.name);
+  return names.empty() ? "no inputs" : names;
+}
+
+bool is_npy(Bytes bytes) { return chars_of(bytes).starts_with("\x93NUMPY"); }
+
+Tensor read_value(const Port& port, const std::string& value) {
+  if (value.empty()) fail("-i {}= needs a .npy file or a number after the '='", port.name);
+  if (!is_number(value)) return read_npy(MappedFile(value).bytes(), value);
+  Tensor number = parse_number(value, port.dtype);
+  if (!number.defined()) fail("input '{}' is {}, which cannot hold {}", port.name, port.dtype, value);
+  return number;
+}
+
+std::vector<NamedTensor> read_file(const Model& model, const std::string& path) {
+  const MappedFile file(path);
+  if (!is_npy(file.bytes())) return read_safetensors(file.bytes(), path);
+  if (model.inputs().size() != 1) {
+    fail("say which input {} is for, as in -i NAME={}; the model takes {}", path, path, input_names(model));
+  }
+  return {{model.inputs().front().name, read_npy(file.bytes(), path)}};
+}
+
+std::vector<NamedTensor> read_argument(const Model& model, const std::string& argument) {
+  const size_t equals = argument.find('=');
+  if (equals == std::string::npos) return read_file(model, argument);
+  const std::string name = argument.substr(0, equals);
+  for (const Port& port : model.inputs()) {
+    if (port.name == name) return {{name, read_value(port, argument.substr(equals + 1))}};
+  }
+  // A path may hold '=' too, as in runs/lr=0.1/x.npy.
+  if (name.find('/') != std::string::npos || argument.ends_with(".safetensors")) {
+    return read_file(model, argument);
+  }
+  fail("the model has no input '{}'; it takes {}", name, input_names(model));
+}
+
+}  // namespace
+
+std::vector<NamedTensor> gather_inputs(const Model& model, std::span<const std::string> arguments) {
+  std::vector<NamedTensor> inputs;
+  if (arguments.empty() && !model.inputs().empty()) {
+    for (Tensor& sample : model.sample_inputs()) {
+      inputs.push_back({model.inputs().at(inputs.size()).name, std::move(sample)});
+    }
+  }
+  for (const std::string& argument : arguments) {
+    const auto earlier = std::ssize(inputs);
+    for (NamedTensor& input : read_argument(model, argument)) {
+      const auto has_its_name = [&](const NamedTensor& other) { return other.name == input.name; };
+      if (std::any_of(inputs.begin(), inputs.begin() + earlier, has_its_name)) {
+        fail("input '{}' is given twice, the second time by -i {}", input.name, argument);
+      }
+      inputs.push_back(std::move(input));
+    }
+  }
+  return inputs;
+}
+
+}  // namespace taper::cli

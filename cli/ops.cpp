@@ -1,0 +1,42 @@
+#include <algorithm>
+
+#include "api/operators.h"
+#include "commands.h"
+#include "core/text.h"
+#include "json.h"
+#include "terminal.h"
+
+namespace taper::cli {
+namespace {
+
+void print_operators_as_json(const std::vector<OperatorRow>& rows) {
+  Json json;
+  json.objects(rows, [&](const OperatorRow& row) {
+    json.key("name").value(row.name);
+    json.key("kind").value(row.kind);
+    json.key("gradient").value(row.gradient);
+    json.key("sharding").value(row.sharding);
+    json.key("schema").value(row.schema);
+  });
+  print_line(json.line());
+}
+
+void print_operators_as_text(const std::vector<OperatorRow>& rows) {
+  std::vector<Row> table = {{"name", "kind", "gradient", "sharding"}};
+  for (const OperatorRow& row : rows) {
+    table.push_back({std::string(row.name), std::string(row.kind), row.gradient ? "yes" : "-",
+                     row.sharding ? "yes" : "-"});
+  }
+  print_table(table);
+  print_line(text("{} overloads", rows.size()));
+}
+
+}  // namespace
+
+void ops_command(const Arguments& arguments) {
+  std::vector<OperatorRow> rows = operator_rows();
+  std::sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+  (arguments.json ? print_operators_as_json : print_operators_as_text)(rows);
+}
+
+}  // namespace taper::cli

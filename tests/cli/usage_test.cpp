@@ -1,0 +1,41 @@
+#include <unistd.h>
+
+#include <array>
+
+#include "cli/tool.h"
+
+namespace taper {
+namespace {
+
+using Usage = Tool;
+
+TEST_F(Usage, EveryHelpHasAnExample) {
+  for (const std::string command : {"taper", "taper run", "taper bench", "taper info", "taper ops"}) {
+    EXPECT_THAT(output_of(command + " --help"), mentions("Examples:\n  " + command));
+  }
+  EXPECT_THAT(output_of("taper --version"), testing::MatchesRegex("taper [0-9.]+\n"));
+}
+
+TEST_F(Usage, MistakesHaveStatusTwo) {
+  for (const char* line :
+       {"taper", "taper rnu", "taper run", "taper run a b", "taper run a --fast", "taper run a --threads 0",
+        "taper run a --threads many", "taper bench a --seconds -1", "taper info a --json --extra b"}) {
+    EXPECT_THAT(error_of(line, 2), mentions("--help"));
+  }
+}
+
+TEST_F(Usage, ErrorsShowControlCharactersAndBrokenTextAsEscapes) {
+  EXPECT_THAT(error_of("taper run 'é\x1b[2J\xff.pt2'"), mentions(R"(é\u001b[2J\ufffd.pt2)"));
+}
+
+TEST_F(Usage, AClosedPipeOrAFullDiskIsAnErrorNotASignal) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  close(ends[0]);
+  EXPECT_THAT(error_of("bash -c 'taper ops >&" + std::to_string(ends[1]) + "'"), mentions("standard output"));
+  close(ends[1]);
+  EXPECT_THAT(error_of("taper --version >/dev/full"), mentions("standard output"));
+}
+
+}  // namespace
+}  // namespace taper
