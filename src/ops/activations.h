@@ -10,5 +10,6 @@ extern const Operator kSigmoid, kSilu, kGelu, kHardswish;
 Value relu(Value x);
 Value sigmoid(Value x);
 Value hardswish(Value x);
+Value log_sigmoid(Value x);
 
 }  // namespace taper

@@ -1,5 +1,7 @@
-// ATen's elementwise arithmetic, comparisons and logic. The .Scalar and in-place forms follow by rule.
+// ATen's elementwise arithmetic. The .Scalar and in-place forms follow by rule.
 #include "ops/arithmetic.h"
+
+#include <cmath>
 
 #include "ops/ops.h"
 
@@ -40,26 +42,66 @@ Value clamp_optional(Value x, Maybe<Value> low, Maybe<Value> high) {
   return high ? minimum(x, *high) : x;
 }
 
-Value equal(Value a, Value b) { return a == b; }
-Value not_equal(Value a, Value b) { return a != b; }
-Value less(Value a, Value b) { return a < b; }
-Value less_equal(Value a, Value b) { return a <= b; }
-Value greater(Value a, Value b) { return a > b; }
-Value greater_equal(Value a, Value b) { return a >= b; }
+Value positive(Value x) { return x; }
+Value frac(Value x) { return x - trunc(x); }
+Value heaviside(Value x, Value at_zero) { return where(x == 0, at_zero, cast(x > 0, x.dtype())); }
+Value float_power(Value base, Value exponent) {
+  return pow(cast(base, DType::kFloat64), cast(exponent, DType::kFloat64));
+}
 
-Value bitwise_and(Value a, Value b) { return a & b; }
-Value bitwise_or(Value a, Value b) { return a | b; }
-Value bitwise_xor(Value a, Value b) { return a ^ b; }
-Value bitwise_not(Value x) { return x.dtype() == DType::kBool ? !x : x ^ -1; }
+// A NaN loses.
+Value fmax(Value a, Value b) { return where((a >= b) | isnan(b), a, b); }
+Value fmin(Value a, Value b) { return where((a <= b) | isnan(b), a, b); }
 
-Value logical_not(Value x) { return !x; }
-Value logical_and(Value a, Value b) { return cast(a, DType::kBool) & cast(b, DType::kBool); }
-Value logical_or(Value a, Value b) { return cast(a, DType::kBool) | cast(b, DType::kBool); }
-Value logical_xor(Value a, Value b) { return cast(a, DType::kBool) ^ cast(b, DType::kBool); }
+Value addcmul(Value x, Value a, Value b, Scalar factor) {
+  const DType dtype = result_type({x, a, b});
+  return cast(x, dtype) + scalar(factor, dtype) * cast(a, dtype) * cast(b, dtype);
+}
 
-Value masked_fill(Value x, Value mask, Value fill) { return where(mask, cast(fill, x.dtype()), x); }
+Value addcdiv(Value x, Value a, Value b, Scalar factor) {
+  const DType dtype = result_type({x, a, b});
+  return cast(x, dtype) + scalar(factor, dtype) * cast(a, dtype) / cast(b, dtype);
+}
+
+Value round_to_decimals(Value x, int64_t decimals) {
+  if (decimals == 0) return round(x);
+  require_float(x);
+  const double scale = std::pow(10, std::fabs(decimals));
+  return decimals > 0 ? round(x * scale) / scale : round(x / scale) * scale;
+}
+
+Value gcd(Value a, Value b) {
+  const DType dtype = result_type({a, b});
+  if (!is_integer(dtype)) fail("only integers have common divisors, not {}", dtype);
+  return pointwise(kGcd, dtype, {a, b});
+}
+
+Value lcm(Value a, Value b) {
+  const Value divisor = gcd(a, b);
+  return abs(trunc_div(a, where(divisor == 0, 1, divisor)) * b);
+}
 
 }  // namespace
+
+extern constexpr Operator kGcd =
+    def<"taper::gcd(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
+
+DType promote_together(Value& a, Value& b) {
+  const DType dtype = result_type({a, b});
+  a = cast(a, dtype);
+  b = cast(b, dtype);
+  return dtype;
+}
+
+Value sign(Value x) {
+  return x.dtype() == DType::kBool ? x : cast(x > 0, x.dtype()) - cast(x < 0, x.dtype());
+}
+
+// Working from the nearer end makes both ends exact.
+Value lerp(Value start, Value end, Value weight) {
+  weight = cast(weight, promote_together(start, end));
+  return where(abs(weight) < 0.5, start + weight * (end - start), end - (end - start) * (1 - weight));
+}
 
 Value remainder(Value a, Value b) {
   const Value rest = fmod(a, b);
@@ -68,9 +110,7 @@ Value remainder(Value a, Value b) {
 }
 
 Value floor_div(Value a, Value b) {
-  const DType dtype = result_type({a, b});
-  a = cast(a, dtype);
-  b = cast(b, dtype);
+  const DType dtype = promote_together(a, b);
   const Value rest = fmod(a, b);
   const Value step = cast(needs_flooring(rest, b), dtype);
   if (!is_float(dtype)) return trunc_div(a, b) - step;
@@ -132,37 +172,50 @@ extern constexpr Operator kAtenSin = def<"aten::sin(Tensor self) -> Tensor", sin
 extern constexpr Operator kAtenCos = def<"aten::cos(Tensor self) -> Tensor", cos>();
 extern constexpr Operator kAtenTanh = def<"aten::tanh(Tensor self) -> Tensor", tanh>();
 extern constexpr Operator kAtenErf = def<"aten::erf(Tensor self) -> Tensor", erf>();
-extern constexpr Operator kAtenIsnan = def<"aten::isnan(Tensor self) -> Tensor", isnan>();
-extern constexpr Operator kAtenEq = def<"aten::eq.Tensor(Tensor self, Tensor other) -> Tensor", equal>();
-extern constexpr Operator kAtenNe = def<"aten::ne.Tensor(Tensor self, Tensor other) -> Tensor", not_equal>();
-extern constexpr Operator kAtenLt = def<"aten::lt.Tensor(Tensor self, Tensor other) -> Tensor", less>();
-extern constexpr Operator kAtenLe = def<"aten::le.Tensor(Tensor self, Tensor other) -> Tensor", less_equal>();
-extern constexpr Operator kAtenGt = def<"aten::gt.Tensor(Tensor self, Tensor other) -> Tensor", greater>();
-extern constexpr Operator kAtenGe =
-    def<"aten::ge.Tensor(Tensor self, Tensor other) -> Tensor", greater_equal>();
-extern constexpr Operator kAtenBitwiseAnd =
-    def<"aten::bitwise_and.Tensor(Tensor self, Tensor other) -> Tensor", bitwise_and>();
-extern constexpr Operator kAtenAndOperator =
-    def<"aten::__and__.Tensor(Tensor self, Tensor other) -> Tensor", bitwise_and>();
-extern constexpr Operator kAtenLogicalAnd =
-    def<"aten::logical_and(Tensor self, Tensor other) -> Tensor", logical_and>();
-extern constexpr Operator kAtenBitwiseOr =
-    def<"aten::bitwise_or.Tensor(Tensor self, Tensor other) -> Tensor", bitwise_or>();
-extern constexpr Operator kAtenOrOperator =
-    def<"aten::__or__.Tensor(Tensor self, Tensor other) -> Tensor", bitwise_or>();
-extern constexpr Operator kAtenLogicalOr =
-    def<"aten::logical_or(Tensor self, Tensor other) -> Tensor", logical_or>();
-extern constexpr Operator kAtenBitwiseXor =
-    def<"aten::bitwise_xor.Tensor(Tensor self, Tensor other) -> Tensor", bitwise_xor>();
-extern constexpr Operator kAtenXorOperator =
-    def<"aten::__xor__.Tensor(Tensor self, Tensor other) -> Tensor", bitwise_xor>();
-extern constexpr Operator kAtenLogicalXor =
-    def<"aten::logical_xor(Tensor self, Tensor other) -> Tensor", logical_xor>();
-extern constexpr Operator kAtenBitwiseNot = def<"aten::bitwise_not(Tensor self) -> Tensor", bitwise_not>();
-extern constexpr Operator kAtenLogicalNot = def<"aten::logical_not(Tensor self) -> Tensor", logical_not>();
-extern constexpr Operator kAtenWhere =
-    def<"aten::where.self(Tensor condition, Tensor self, Tensor other) -> Tensor", where>();
-extern constexpr Operator kAtenMaskedFill =
-    def<"aten::masked_fill.Tensor(Tensor self, Tensor mask, Tensor value) -> Tensor", masked_fill>();
+extern constexpr Operator kAtenPositive = def<"aten::positive(Tensor(a) self) -> Tensor(a)", positive>();
+extern constexpr Operator kAtenSign = def<"aten::sign(Tensor self) -> Tensor", sign>();
+extern constexpr Operator kAtenSgn = def<"aten::sgn(Tensor self) -> Tensor", sign>();
+extern constexpr Operator kAtenFrac = def<"aten::frac(Tensor self) -> Tensor", frac>();
+extern constexpr Operator kAtenHeaviside =
+    def<"aten::heaviside(Tensor self, Tensor values) -> Tensor", heaviside>();
+extern constexpr Operator kAtenFloatPower =
+    def<"aten::float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor", float_power>();
+extern constexpr Operator kAtenFmax = def<"aten::fmax(Tensor self, Tensor other) -> Tensor", fmax>();
+extern constexpr Operator kAtenFmin = def<"aten::fmin(Tensor self, Tensor other) -> Tensor", fmin>();
+extern constexpr Operator kAtenAddcmul =
+    def<"aten::addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", addcmul>();
+extern constexpr Operator kAtenAddcdiv =
+    def<"aten::addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor", addcdiv>();
+extern constexpr Operator kAtenLerp =
+    def<"aten::lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor", lerp>();
+extern constexpr Operator kAtenRoundDecimals =
+    def<"aten::round.decimals(Tensor self, *, int decimals) -> Tensor", round_to_decimals>();
+extern constexpr Operator kAtenGcd = def<"aten::gcd(Tensor self, Tensor other) -> Tensor", gcd>();
+extern constexpr Operator kAtenLcm = def<"aten::lcm(Tensor self, Tensor other) -> Tensor", lcm>();
+
+// Other names for the above.
+extern constexpr Operator kAtenSubtract =
+    def<"aten::subtract.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor", sub>();
+extern constexpr Operator kAtenMultiply =
+    def<"aten::multiply.Tensor(Tensor self, Tensor other) -> Tensor", mul>();
+extern constexpr Operator kAtenDivide =
+    def<"aten::divide.Tensor(Tensor self, Tensor other) -> Tensor", true_div>();
+extern constexpr Operator kAtenDivideMode =
+    def<"aten::divide.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor",
+        div_with_mode>();
+extern constexpr Operator kAtenTrueDivide =
+    def<"aten::true_divide.Tensor(Tensor self, Tensor other) -> Tensor", true_div>();
+extern constexpr Operator kAtenNegative = def<"aten::negative(Tensor self) -> Tensor", neg>();
+extern constexpr Operator kAtenAbsolute = def<"aten::absolute(Tensor self) -> Tensor", abs>();
+extern constexpr Operator kAtenFix = def<"aten::fix(Tensor self) -> Tensor", trunc>();
+extern constexpr Operator kAtenClip =
+    def<"aten::clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor", clamp_optional>();
+extern constexpr Operator kAtenClipTensor =
+    def<"aten::clip.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor", clamp_optional>();
+extern constexpr Operator kAtenSpecialRound =
+    def<"aten::special_round(Tensor self, *, int decimals=0) -> Tensor", round_to_decimals>();
+extern constexpr Operator kAtenSpecialExpm1 = def<"aten::special_expm1(Tensor self) -> Tensor", expm1>();
+extern constexpr Operator kAtenSpecialLog1p = def<"aten::special_log1p(Tensor self) -> Tensor", log1p>();
+extern constexpr Operator kAtenSpecialErf = def<"aten::special_erf(Tensor self) -> Tensor", erf>();
 
 }  // namespace taper

@@ -62,6 +62,28 @@ Value matrix_product(Value a, Value b, int64_t rank) {
 Value mm(Value a, Value b) { return matrix_product(a, b, 2); }
 Value bmm(Value a, Value b) { return matrix_product(a, b, 3); }
 
+Value summed_bmm(Value a, Value b) { return sum(bmm(a, b), {0}); }
+
+Value mv(Value matrix, Value vector) {
+  require_rank(matrix, 2, 2);
+  require_rank(vector, 1, 1);
+  return matmul(matrix, vector);
+}
+
+Value dot(Value a, Value b) {
+  require_rank(a, 1, 1);
+  binary_type(a, b);
+  return sum(a * b, {0});
+}
+
+Value outer(Value a, Value b) {
+  require_rank(a, 1, 1);
+  require_rank(b, 1, 1);
+  return unsqueeze(a, 1) * b;
+}
+
+Value widening_mm(Value a, Value b) { return mm(cast(a, DType::kInt32), cast(b, DType::kInt32)); }
+
 // With a beta of zero, a NaN in `base` is ignored.
 template <auto kProduct>
 Value add_product(Value base, Value a, Value b, Scalar beta, Scalar alpha) {
@@ -146,5 +168,21 @@ extern constexpr Operator kAtenAddmm =
 extern constexpr Operator kAtenBaddbmm = def<
     "aten::baddbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
     add_product<bmm>>();
+extern constexpr Operator kAtenAddbmm =
+    def<"aten::addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+        add_product<summed_bmm>>();
+extern constexpr Operator kAtenAddmv =
+    def<"aten::addmv(Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+        add_product<mv>>();
+extern constexpr Operator kAtenAddr =
+    def<"aten::addr(Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1) -> Tensor",
+        add_product<outer>>();
+extern constexpr Operator kAtenMv = def<"aten::mv(Tensor self, Tensor vec) -> Tensor", mv>();
+extern constexpr Operator kAtenDot = def<"aten::dot(Tensor self, Tensor tensor) -> Tensor", dot>();
+extern constexpr Operator kAtenVdot = def<"aten::vdot(Tensor self, Tensor other) -> Tensor", dot>();
+extern constexpr Operator kAtenOuter = def<"aten::outer(Tensor self, Tensor vec2) -> Tensor", outer>();
+extern constexpr Operator kAtenGer = def<"aten::ger(Tensor self, Tensor vec2) -> Tensor", outer>();
+extern constexpr Operator kAtenIntMm =
+    def<"aten::_int_mm(Tensor self, Tensor mat2) -> Tensor", widening_mm>();
 
 }  // namespace taper

@@ -40,6 +40,14 @@ Value with_half_to_float(Value x, int64_t dim, bool half_to_float) {
   return kFunction(half_to_float ? cast(x, DType::kFloat32) : x, dim);
 }
 
+Value softmax_backward(Value gradient, Value y, int64_t dim, DType dtype) {
+  return cast(y * (gradient - sum(gradient * y, {dim}, true)), dtype);
+}
+
+Value log_softmax_backward(Value gradient, Value y, int64_t dim, DType dtype) {
+  return cast(gradient - exp(y) * sum(gradient, {dim}, true), dtype);
+}
+
 }  // namespace
 
 extern constexpr Operator kSoftmax = def<"taper::softmax(Tensor rows) -> Tensor", softmax_parts>();
@@ -67,5 +75,19 @@ extern constexpr Operator kAtenCoreSoftmax =
 extern constexpr Operator kAtenCoreLogSoftmax =
     def<"aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor",
         with_half_to_float<log_softmax>>();
+extern constexpr Operator kAtenSpecialSoftmax =
+    def<"aten::special_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor",
+        with_dtype<softmax>>();
+extern constexpr Operator kAtenSpecialLogSoftmax =
+    def<"aten::special_log_softmax(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor",
+        with_dtype<log_softmax>>();
+extern constexpr Operator kAtenSoftmaxBackwardData =
+    def<"aten::_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType input_dtype) -> "
+        "Tensor",
+        softmax_backward>();
+extern constexpr Operator kAtenLogSoftmaxBackwardData =
+    def<"aten::_log_softmax_backward_data(Tensor grad_output, Tensor output, int dim, ScalarType "
+        "input_dtype) -> Tensor",
+        log_softmax_backward>();
 
 }  // namespace taper

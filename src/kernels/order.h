@@ -1,0 +1,32 @@
+// Sorting and searching. All tensors are contiguous. T is float, double or int64_t. A NaN is the largest.
+#pragma once
+
+#include <cstdint>
+
+#include "core/context.h"
+#include "core/view.h"
+
+namespace taper::kernels {
+
+// PyTorch leaves the order of ties open unless it is asked for a stable sort. These make the same calls to
+// the standard library as it does, so that ties come out alike all the same.
+enum class Ordering : uint8_t {
+  kStable,
+  kUnstable,
+  kTop,          // as topk
+  kTopUnsorted,  // the same elements, in any order
+};
+
+// The positions of the first out.size(-1) elements of each row of `x`, once it is sorted.
+template <class T>
+void order(Context& context, const View& x, bool descending, Ordering how, const View& out);
+
+// The positions of a matrix's rows, in stable lexicographic order.
+template <class T>
+void order_rows(const View& x, const View& out);
+
+// Where each of a row of `values` belongs in its row of `sorted`: before its equals, or with `right` after.
+template <class T>
+void search_sorted(Context& context, const View& sorted, const View& values, bool right, const View& out);
+
+}  // namespace taper::kernels
