@@ -148,7 +148,7 @@ void add_operators(const ExportedGraph& graph, Inventory& inventory) {
   for (const ExportedNode& node : graph.nodes) {
     OperatorUse& use = inventory.operators[node.target];
     ++use.count;
-    use.supported = use.supported && is_supported(node);
+    use.supported = use.supported && is_supported(graph, node);
     add_subgraph_operators(node.inputs, inventory);
   }
 }

@@ -11,8 +11,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {"taper",   "core",  "kernels", "runtime", "graph",  "ops", "fake",
-                                          "formats", "lower", "grad",    "shard",   "tailor", "api"};
+const std::vector<std::string> kLayers = {"taper", "core",  "kernels", "runtime", "graph",  "ops", "formats",
+                                          "fake",  "lower", "grad",    "shard",   "tailor", "api"};
 
 struct Include {
   std::string file;

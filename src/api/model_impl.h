@@ -1,0 +1,45 @@
+// What a Model is made of, for Session and the tools.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "fake/signature.h"
+#include "formats/pt2.h"
+#include "graph/catalog.h"
+#include "lower/constants.h"
+#include "taper/model.h"
+
+namespace taper {
+
+struct Model::Impl {
+  // `bytes` are the mapped file's, if there is one. This lowers the program but touches no weight.
+  Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label, const LoadOptions& options,
+       Registry registry);
+  ~Impl();
+
+  // A plan, ready to run, whose assumptions hold at these values of the signature's symbols.
+  std::shared_ptr<const Plan> plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const;
+
+  std::unique_ptr<MappedFile> file;
+  Pt2 archive;
+  Catalog catalog;
+  Signature signature;
+  std::vector<Port> outputs;
+  std::vector<int64_t> written;  // places in Program::inputs
+
+ private:
+  void require_own_storages() const;
+
+  // Most models only ever need the first plan.
+  static constexpr size_t kMaxPlans = 32;
+
+  mutable std::mutex mutex_;
+  mutable Constants constants_;
+  mutable std::array<std::shared_ptr<Plan>, kMaxPlans> plans_;
+  mutable size_t lowerings_ = 0;
+};
+
+}  // namespace taper

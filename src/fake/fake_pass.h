@@ -1,0 +1,65 @@
+// Runs an exported program on tensors that have types but no data. That turns it into a graph of pure values.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "fake/aliases.h"
+#include "fake/expression.h"
+#include "fake/resolve.h"
+#include "fake/signature.h"
+
+namespace taper {
+
+using Variables = std::span<Variable*>;
+
+// It works in the current Symbols and Tracer, which must be new.
+class FakePass {
+ public:
+  // `sizes` are the values of the signature's symbols to lower for.
+  FakePass(const Program& program, const Signature& signature, std::span<const int64_t> sizes);
+  FakePass(const FakePass&) = delete;
+  FakePass& operator=(const FakePass&) = delete;
+  ~FakePass();
+
+  // Fills the tracer's graph. A source's index is its place in Program::inputs. Weights are constants, except
+  // for those that the program may write: Graph::writes has each such input.
+  void run();
+
+  // The rest is for definitions that need more than their arguments' values, as higher-order operators do.
+  static FakePass& current();
+  const ExportedNode& node() const { return *node_; }
+  const Bindings& bindings() const { return bindings_; }
+
+  // What an argument of the current node names. A constant gets a variable of its own.
+  Variable& variable(const ExportedArg& arg);
+  Variables variables(std::span<const ExportedArg> args);
+  Arg read(Variable& variable);
+
+  // Runs a subgraph, and gives its outputs.
+  Variables trace(const ExportedGraph& graph, Variables inputs);
+
+  // Names the current node's results.
+  void define_outputs(Variables results);
+
+ private:
+  void run_node(const ExportedNode& node);
+  void apply(const Resolution& resolution);
+  Arg argument(const Param& param, const ExportedArg* given);
+  Variable& result_variable(const Resolution& resolution, const Param& param, Arg result);
+  void write(Variable& variable, Value content);
+  void define(const ExportedArg& name, Variable& variable);
+  Value output_tensor(Variable& variable);
+
+  FakePass* outer_;
+  const Program& program_;
+  Bindings bindings_;
+  bool at_export_sizes_;  // at others, a result's rank may differ from the file's, as squeeze() at batch 1
+                          // does
+  const ExportedGraph* graph_ = nullptr;
+  Variables scope_;  // one for each of the graph's values
+  const ExportedNode* node_ = nullptr;
+  const Origin* origin_ = nullptr;
+};
+
+}  // namespace taper

@@ -1,0 +1,51 @@
+// A model's weights, and what lowering derives from them. Lowering only writes down recipes, so that it
+// touches no weight. They are computed when a plan is first needed, and all plans share the results.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "core/index.h"
+#include "core/platform.h"
+#include "formats/pt2.h"
+#include "runtime/plan.h"
+
+namespace taper {
+
+// A weight's identity is its place in Program::inputs.
+class Constants {
+ public:
+  // If the archive lies in `file`, a weight's pages are given back once something is made of it.
+  Constants(const Pt2* archive, const MappedFile* file);
+  ~Constants();
+
+  // The identity of the first result of the computation that `key` describes. The next ones are its others'.
+  int64_t identify(std::string_view key);
+
+  bool has_recipe(int64_t identity) const { return find(identity) != nullptr; }
+
+  // A plan with no inputs and one output.
+  void add_recipe(int64_t identity, std::unique_ptr<Plan> plan);
+
+  // Fills in Plan::constants.
+  void supply(Plan& plan, ThreadPool* pool);
+
+ private:
+  struct Recipe {
+    std::unique_ptr<Plan> plan;  // until it has run
+    Tensor value;
+  };
+
+  Recipe* find(int64_t identity) const;
+  void compute(Recipe& recipe, ThreadPool* pool);
+
+  const Pt2* archive_;
+  const MappedFile* file_;
+  Index keys_;
+  Index places_;  // in recipes_
+  std::vector<std::unique_ptr<Recipe>> recipes_;
+};
+
+}  // namespace taper

@@ -1,0 +1,27 @@
+#include "lower/lower.h"
+
+#include "core/fail.h"
+#include "lower/passes.h"
+#include "lower/planner.h"
+
+namespace taper {
+
+std::unique_ptr<Plan> lower(Constants& constants) {
+  remove_dead_nodes();
+  widen_dtypes();
+  merge_duplicates(constants);
+  for (const Entry::Kind kind : {Entry::Kind::kFusion, Entry::Kind::kSpecialPath, Entry::Kind::kPacking}) {
+    remove_dead_nodes();
+    apply_rewrites(kind);
+  }
+  remove_dead_nodes();
+  merge_duplicates(constants);
+  std::string missing;
+  fold_constants(constants, missing);
+  remove_dead_nodes();
+  std::unique_ptr<Plan> plan = make_plan(Tracer::current().graph(), missing);
+  if (!missing.empty()) fail("this build of taper lacks kernels that the model needs:{}", missing);
+  return plan;
+}
+
+}  // namespace taper

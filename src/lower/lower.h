@@ -1,0 +1,15 @@
+// From the fake pass's graph to a Plan.
+#pragma once
+
+#include <memory>
+
+#include "lower/constants.h"
+#include "runtime/plan.h"
+
+namespace taper {
+
+// Lowers the current tracer's graph. Kernels that the registry lacks are all named in one Error. The plan
+// can run once `constants` has supplied it.
+std::unique_ptr<Plan> lower(Constants& constants);
+
+}  // namespace taper

@@ -1,0 +1,277 @@
+#include "lower/planner.h"
+
+#include <bit>
+#include <cstring>
+
+#include "lower/chains.h"
+#include "lower/plan_writer.h"
+
+namespace taper {
+namespace {
+
+void chain_step(Context& context, const KernelArg* args) {
+  const size_t length = args[0].count / sizeof(kernels::Instruction);
+  kernels::run_chain(context, {static_cast<const kernels::Instruction*>(args[0].data), length},
+                     {static_cast<const View*>(args[1].data), static_cast<size_t>(args[1].count)},
+                     *static_cast<const View*>(args[2].data));
+}
+
+// `word` is an integer, or the bits of a double. The element is in the result's first bytes.
+int64_t element_bits(int64_t word, DType dtype) {
+  return dtype == DType::kFloat32 ? std::bit_cast<uint32_t>(static_cast<float>(std::bit_cast<double>(word)))
+                                  : word;
+}
+
+void number_step(Context& /*context*/, const KernelArg* args) {
+  const auto& out = *static_cast<const View*>(args[1].data);
+  const int64_t bits = element_bits(*static_cast<const int64_t*>(args[0].data), out.dtype);
+  std::memcpy(out.data, &bits, element_size(out.dtype));
+}
+
+Scalar as_category(Scalar number, Category wanted) {
+  if (wanted == number.category()) return number;
+  if (wanted == Category::kBool) return number.as_bool();
+  return calculate(wanted == Category::kFloat ? ScalarOp::kFloat : ScalarOp::kTrunc, number);
+}
+
+const Entry* find_entry(Entry::Kind kind, const Node& node, std::string& missing) {
+  const Entry* entry = Tracer::current().catalog().find(kind, *node.op, node.dtype(), node.result_dtype());
+  if (entry != nullptr) return entry;
+  const std::string line = text("\n  {} from {} to {}, ", node.op->name(), node.dtype(), node.result_dtype());
+  if (missing.find(line) == std::string::npos) append(missing, "{}for {}", line, *node.origin);
+  return nullptr;
+}
+
+kernels::LoopFunction* find_loop(const Node& node, std::string& missing) {
+  const auto* loop = static_cast<const Loop*>(find_entry(Entry::Kind::kLoop, node, missing));
+  return loop != nullptr ? loop->function() : nullptr;
+}
+
+class Planner {
+ public:
+  Planner(Graph& graph, std::string& missing) : graph_(graph), missing_(missing), chains_(graph) {}
+
+  std::unique_ptr<Plan> run() {
+    for (const Node* node : graph_.nodes) {
+      writer_.set_origin(node->origin);
+      add(*node);
+    }
+    for (int64_t at = 0; at < std::ssize(graph_.outputs); ++at) {
+      const Value output = graph_.outputs[at];
+      if (output.defined()) {
+        writer_.move(output.type(), place_of(output),
+                     writer_.add_buffer(output.type(), {}, Buffer::Kind::kOutput, at));
+      }
+      writer_.plan().outputs.push_back(output.defined() ? std::ssize(writer_.plan().views) - 1 : -1);
+    }
+    add_writes();
+    return writer_.finish();
+  }
+
+ private:
+  static Place& place_of(Value value) { return *std::bit_cast<Place*>(value->mark); }
+
+  const Place& set_place(Value value, const Place& place) {
+    Place& kept = places_.make<Place>() = place;
+    value->mark = std::bit_cast<int64_t>(&kept);
+    return kept;
+  }
+
+  void add(const Node& node) {
+    switch (node.op->role) {
+      case Role::kInput: return add_source(node, Buffer::Kind::kInput, node.args[0].integer());
+      case Role::kConstant:
+        add_source(node, Buffer::Kind::kConstant, std::ssize(writer_.plan().constant_ids));
+        return writer_.plan().constant_ids.push_back(node.args[0].integer());
+      case Role::kScalar: return add_scalar(node);
+      case Role::kView: return add_view(node);
+      case Role::kPointwise:
+        if (chains_.is_due(node)) add_chain(node, allocate(node.result(), chain_order(node)));
+        return;
+      case Role::kConcat: return add_concat(node);
+      case Role::kInsert: return add_insert(node);
+      case Role::kItem:
+        return writer_.begin_stage(node.args[1].number().word().row(),
+                                   writer_.add_view(node.operand(0).type(), place_of(node.operand(0))));
+      default: return add_kernel(node);
+    }
+  }
+
+  const Place& allocate(Value value, const Ints& order) {
+    return set_place(value, writer_.add_buffer(value.type(), order));
+  }
+
+  void add_source(const Node& node, Buffer::Kind kind, int64_t index) {
+    set_place(node.result(), writer_.add_buffer(node.result().type(), {}, kind, index));
+  }
+
+  void add_scalar(const Node& node) {
+    const Value result = node.result();
+    const Scalar number = as_category(node.args[0].number(), category(result.dtype()));
+    if (number.is_constant())
+      return add_source(node, Buffer::Kind::kLiteral, element_bits(number.bits(), result.dtype()));
+    const Place& place = allocate(result, {});
+    writer_.begin_step(number_step);
+    writer_.add_number(number.word());
+    writer_.add_tensor(result.type(), place);
+  }
+
+  // Later users get the copy too.
+  void make_contiguous(Value value) {
+    const Place& old = place_of(value);
+    writer_.copy(value.type(), old, allocate(value, {}));
+  }
+
+  void add_view(const Node& node) {
+    Place place = place_of(node.operand(0));
+    if (!node.op->view->layout(node, false, place.layout)) {
+      make_contiguous(node.operand(0));
+      place = {place_of(node.operand(0)).buffer, dense_layout(node.result().shape())};
+    }
+    set_place(node.result(), place);
+  }
+
+  // Results lie in memory as their operands do, so that channels-last images stay so between layers.
+  Ints chain_order(const Node& last) const {
+    for (const Value input : chains_.inputs(last)) {
+      const Ints order = memory_order(input.shape(), place_of(input).layout);
+      if (!order.empty()) return order;
+    }
+    return {};
+  }
+
+  Ints order_of(Value value) const {
+    return chains_.is_deferred(value.node()) ? chain_order(value.node())
+                                             : memory_order(value.shape(), place_of(value).layout);
+  }
+
+  void add_views(Values values) {
+    writer_.add_operand(Operand::Kind::kViews, std::ssize(writer_.plan().views), std::ssize(values));
+    for (const Value value : values) writer_.add_view(value.type(), place_of(value));
+  }
+
+  void add_chain(const Node& last, const Place& place) {
+    writer_.begin_step(chain_step);
+    writer_.add_bytes(chains_.program(last, find_loop, missing_));
+    add_views(chains_.inputs(last));
+    writer_.add_tensor(last.result().type(), place);
+  }
+
+  // Fills a new buffer with `value`.
+  void start_as(Value value, const Place& place) {
+    if (chains_.is_deferred(value.node())) return add_chain(value.node(), place);
+    writer_.move(value.type(), place_of(value), place);
+  }
+
+  void write_slice(Value content, Place place, int64_t dim, SymInt start, SymInt step) {
+    SymInt& stride = place.layout.strides[dim];
+    place.layout.offset = stride * start;
+    stride = stride * step;
+    if (chains_.is_deferred(content.node())) return add_chain(content.node(), place);
+    if (!known(content.numel() == 0)) writer_.copy(content.type(), place_of(content), place);
+  }
+
+  void add_concat(const Node& node) {
+    const int64_t dim = node.args[1].integer();
+    Ints order;
+    int64_t largest = 0;
+    for (const Arg& part : node.args[0].items()) {
+      const Ints own = order_of(part.tensor());
+      const int64_t size = part.tensor().size(dim).estimate();
+      if (own.empty() || size <= largest) continue;
+      order = own;
+      largest = size;
+    }
+    const Place& place = allocate(node.result(), order);
+    SymInt start = 0;
+    for (const Arg& part : node.args[0].items()) {
+      write_slice(part.tensor(), place, dim, start, 1);
+      start = start + part.tensor().size(dim);
+    }
+  }
+
+  void add_insert(const Node& node) {
+    const Ints order = order_of(node.operand(0));
+    const Place& place = allocate(node.result(), order.empty() ? order_of(node.operand(1)) : order);
+    start_as(node.operand(0), place);
+    write_slice(node.operand(1), place, node.args[2].integer(), node.args[3].size(), node.args[4].size());
+  }
+
+  static bool has_form(Value value, Form form) {
+    const Layout& layout = place_of(value).layout;
+    if (form == Form::kDense) return same_strides(value.shape(), layout, dense_layout(value.shape()));
+    return form != Form::kRows || value.rank() == 0 || layout.strides.back().is(1) ||
+           known(value.size(-1) <= 1);
+  }
+
+  void add_argument(const Arg& arg, Form form) {
+    if (arg.kind() == Arg::Kind::kString) return writer_.add_bytes(arg.string());
+    if (arg.kind() == Arg::Kind::kPointer)
+      return writer_.add_operand(Operand::Kind::kPointer, 0, 0, arg.pointer());
+    if (arg.is_none() || arg.kind() == Arg::Kind::kDevice) return writer_.add_operand(Operand::Kind::kNone);
+    const std::span<const Arg> items = arg.flat();
+    Plan& plan = writer_.plan();
+    const bool has_tensors = !items.empty() && items[0].kind() == Arg::Kind::kTensor;
+    writer_.add_operand(has_tensors ? Operand::Kind::kViews : Operand::Kind::kNumbers,
+                        has_tensors ? std::ssize(plan.views) : std::ssize(plan.numbers), std::ssize(items));
+    for (const Arg& item : items) {
+      if (has_tensors) {
+        writer_.add_view(item.tensor().type(), place_of(item.tensor()));
+      } else {
+        plan.numbers.push_back(
+            (form == Form::kReal ? as_category(item.number(), Category::kFloat) : item.number()).word());
+      }
+    }
+  }
+
+  void add_kernel(const Node& node) {
+    static constexpr Kernel kAbsent;
+    const auto* found = static_cast<const Kernel*>(find_entry(Entry::Kind::kKernel, node, missing_));
+    const Kernel& kernel = found != nullptr ? *found : kAbsent;
+    const int64_t arity = std::ssize(node.args);
+    const bool updates = node.op->role == Role::kUpdate;
+    for (int64_t at = updates ? 1 : 0; at < arity; ++at) {
+      for (const Arg& item : node.args[at].flat()) {
+        if (item.kind() == Arg::Kind::kTensor && !has_form(item.tensor(), kernel.form(at)))
+          make_contiguous(item.tensor());
+      }
+    }
+    const Value first = arity > 0 && node.args[0].kind() == Arg::Kind::kTensor ? node.operand(0) : Value();
+    int64_t slot = arity;
+    for (const Value result : node.results) {
+      const bool is_free = slot < kMaxParams && kernel.form(slot++) == Form::kStrided;
+      allocate(result,
+               is_free && first.defined() && first.rank() == result.rank() ? order_of(first) : Ints());
+    }
+    if (updates) start_as(first, place_of(node.result()));
+    writer_.begin_step(kernel.run);
+    for (int64_t at = 0; at < arity; ++at)
+      add_argument(updates && at == 0 ? node.result() : node.args[at], kernel.form(at));
+    for (const Value result : node.results) add_argument(result, Form::kStrided);
+  }
+
+  // One input's new content may be a view of another input, so all are set aside before any is written.
+  void add_writes() {
+    const std::span<Place> aside = places_.array<Place>(graph_.writes.size());
+    for (const bool set_aside : {true, false}) {
+      for (size_t at = 0; at < aside.size(); ++at) {
+        const auto [input, content] = graph_.writes[at];
+        if (content.is(input)) continue;
+        if (set_aside) start_as(content, aside[at] = writer_.add_buffer(input.type()));
+        if (!set_aside) writer_.write_back(input.type(), aside[at], place_of(input));
+      }
+    }
+  }
+
+  Graph& graph_;
+  std::string& missing_;
+  Chains chains_;
+  PlanWriter writer_;
+  Region places_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_plan(Graph& graph, std::string& missing) { return Planner(graph, missing).run(); }
+
+}  // namespace taper

@@ -1,0 +1,15 @@
+// Chooses where each value of a lowered graph lies, and which kernel computes it.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "graph/graph.h"
+#include "runtime/plan.h"
+
+namespace taper {
+
+// Each kernel that the registry lacks adds a line to `missing`, and leaves the plan unfit to run.
+std::unique_ptr<Plan> make_plan(Graph& graph, std::string& missing);
+
+}  // namespace taper

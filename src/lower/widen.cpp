@@ -1,0 +1,78 @@
+// A value of a narrow dtype may be replaced by one in its compute type. Only a cast rounds it, so a
+// decomposition keeps its precision, and no kernel needs a copy for each dtype.
+#include "graph/sources.h"
+#include "lower/passes.h"
+#include "lower/rebuild.h"
+#include "ops/promotion.h"
+
+namespace taper {
+namespace {
+
+Value converted(Value x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  const auto step = [&](DType to) {
+    if (x.dtype() != to) x = call(kCast, {x, to});
+  };
+  if (x.dtype() != DType::kBool) step(compute_type(x.dtype()));
+  if (dtype != DType::kBool) step(compute_type(dtype));
+  step(dtype);
+  return x;
+}
+
+// Moving elements needs no arithmetic, and some kernels take a narrow dtype as it is.
+bool takes_stored_dtypes(const Node& node) {
+  const Role role = node.op->role;
+  return role == Role::kConcat || role == Role::kInsert || role == Role::kInput || role == Role::kConstant ||
+         Tracer::current().catalog().implementation(*node.op, node.dtype(), node.result_dtype()) != nullptr;
+}
+
+// Returns what replaces the node's results, or None if it stays.
+Arg widened(Node& node) {
+  if (node.op == &kCast) return converted(follow(node.operand(0)), node.result().dtype());
+  if (node.op == &kScalar) {
+    const DType dtype = node.result().dtype();
+    if (dtype == DType::kBool || dtype == compute_type(dtype)) return {};
+    return scalar(node.args[0].number(), compute_type(dtype));
+  }
+  const bool is_view = node.op->role == Role::kView;
+  const bool as_stored = !is_view && takes_stored_dtypes(node);
+  // Beside other dtypes, a bool is a mask or the answer to a test.
+  const bool computes_on_bools = node.dtype() == DType::kBool;
+  const auto wanted = [&](DType declared) {
+    return as_stored || (declared == DType::kBool && !computes_on_bools) ? declared : compute_type(declared);
+  };
+  node.for_each_operand([&](Arg& operand) {
+    const Value actual = follow(operand.tensor());
+    operand = is_view ? actual : converted(actual, wanted(operand.tensor().dtype()));
+  });
+  const auto actual_dtype = [&](Value result) { return is_view ? node.dtype() : wanted(result.dtype()); };
+  bool changes = false;
+  for (const Value result : node.results) changes = changes || actual_dtype(result) != result.dtype();
+  if (!changes) return {};
+
+  const Arg results = Arg::list(node.results.size());
+  const Node& wide = Tracer::current().add_like(node, node.args);
+  for (size_t at = 0; at < node.results.size(); ++at) {
+    const Value result = wide.results[at];
+    const bool is_bool = result.dtype() == DType::kBool;
+    result->type.dtype = actual_dtype(result);
+    // Unlike the other integers, a bool is no remainder of its wide value.
+    results.items()[at] = is_bool ? converted(result, DType::kBool) : result;
+  }
+  return results;
+}
+
+}  // namespace
+
+void widen_dtypes() {
+  for (Node* node : take_nodes()) {
+    Tracer::current().set_origin(node->origin);
+    const Arg results = widened(*node);
+    if (results.is_none()) keep(*node);
+    if (!results.is_none()) replace(*node, results);
+  }
+  for_each_result(Tracer::current().graph(),
+                  [](Value& value) { value = converted(follow(value), value.dtype()); });
+}
+
+}  // namespace taper
