@@ -3,7 +3,6 @@
 #include "ops/epilogue.h"
 #include "ops/matmul.h"
 #include "ops/ops.h"
-#include "ops/sliding.h"
 
 namespace taper {
 namespace {
@@ -33,42 +32,10 @@ Value conv_parts(Value images, Value weight, Maybe<Value> bias, Maybe<Value> res
   return apply_epilogue(y, bias, residual, min, max, then_hardswish);
 }
 
-Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, const Ints& dilation) {
-  require_rank(weight, 3, 5);
-  const int64_t rank = weight.rank() - 2;
-  return {filter_size(weight),
-          per_dimension(stride, rank, 1),
-          per_dimension(dilation, rank, 1),
-          per_dimension(padding, rank, 0),
-          {}};
-}
-
 Value convolve(Value images, Value weight, Maybe<Value> bias, Sliding sliding, const Ints& after,
                int64_t groups) {
-  require(groups > 0 && weight.size(0) % groups == 0, "{} groups do not divide a weight of {}", groups,
-          weight);
-  require(images.size(-1) == weight.size(1) * groups, "a weight of {} in {} groups does not fit {} channels",
-          weight, groups, images.size(-1));
   slide_over(images, after, false, sliding);
-  if (weight.rank() == 5) {
-    return apply_epilogue(convolve_windows(images, weight, sliding, groups), bias, {}, -INFINITY, INFINITY,
-                          false);
-  }
-  const bool flat = weight.rank() == 3;
-  if (flat) add_height(images, sliding);
-  const Value y = call(kConv, {images,
-                               flat ? unsqueeze(weight, 2) : weight,
-                               bias,
-                               {},
-                               -INFINITY,
-                               INFINITY,
-                               false,
-                               sliding.stride,
-                               sliding.dilation,
-                               sliding.padding,
-                               sliding.output,
-                               groups});
-  return flat ? drop_dim(y, 1) : y;
+  return convolve_images(images, weight, bias, sliding, groups);
 }
 
 Value conv(Value x, Value weight, Maybe<Value> bias, const Ints& stride, const Ints& padding,
@@ -92,31 +59,23 @@ Value conv_named_padding(Value x, Value weight, Maybe<Value> bias, const Ints& s
                      x.rank());
 }
 
-// A plain convolution, with the filters mirrored, over the input spread out by the stride.
-Value conv_transpose(Value x, Value weight, Maybe<Value> bias, const Ints& stride, const Ints& padding,
-                     const Ints& output_padding, int64_t groups, const Ints& dilation) {
-  Sliding sliding = conv_sliding(weight, stride, padding, dilation);
-  const int64_t rank = sliding.size.size();
-  const Ints extra = per_dimension(output_padding, rank, 0);
-  Value images = to_images(x, rank);
-  weight = flatten(transpose(unflatten(weight, 0, {groups, -1}), 1, 2), 0, 1);
-  for (int64_t dim = 0; dim < rank; ++dim) {
-    const SymInt spread = (images.size(1 + dim) - 1) * sliding.stride[dim] + 1;
-    const SymInt border = SymInt(sliding.size[dim] - 1) * sliding.dilation[dim] - sliding.padding[dim];
-    images = insert_slice(full(images.shape().with(1 + dim, spread), 0, images.dtype()), images, 1 + dim, 0,
-                          sliding.stride[dim]);
-    images = pad(images, 1 + dim, border, border + extra[dim], 0);
-    weight = flip(weight, 2 + dim);
-    sliding.stride[dim] = 1;
-    sliding.padding[dim] = 0;
-  }
-  return from_images(convolve(images, weight, bias, sliding, sliding.padding, groups), x.rank());
-}
-
 Value convolution(Value x, Value weight, Maybe<Value> bias, const Ints& stride, const Ints& padding,
                   const Ints& dilation, bool transposed, const Ints& output_padding, int64_t groups) {
   if (transposed) return conv_transpose(x, weight, bias, stride, padding, output_padding, groups, dilation);
   return conv(x, weight, bias, stride, padding, dilation, groups);
+}
+
+Value convolution_with_flags(Value x, Value weight, Maybe<Value> bias, const Ints& stride,
+                             const Ints& padding, const Ints& dilation, bool transposed,
+                             const Ints& output_padding, int64_t groups, bool /*benchmark*/,
+                             bool /*deterministic*/, bool /*cudnn*/, bool /*tf32*/) {
+  return convolution(x, weight, bias, stride, padding, dilation, transposed, output_padding, groups);
+}
+
+// [time, batch, channels], with a weight of [width, in, out].
+Value conv_time_first(Value x, Value weight, Value bias, int64_t padding) {
+  const Value y = conv(permute(x, {1, 2, 0}), permute(weight, {2, 1, 0}), bias, {1}, {padding}, {1}, 1);
+  return permute(y, {2, 0, 1});
 }
 
 }  // namespace
@@ -125,6 +84,42 @@ extern constexpr Operator kConv =
     def<"taper::conv(Tensor x, Tensor weight, Tensor? bias, Tensor? residual, float min, float max, bool "
         "hardswish, int[] stride, int[] dilation, int[] padding, SymInt[] output, int groups) -> Tensor",
         conv_parts>(Role::kProduct);
+
+Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, const Ints& dilation) {
+  require_rank(weight, 3, 5);
+  const int64_t rank = weight.rank() - 2;
+  return {filter_size(weight),
+          per_dimension(stride, rank, 1),
+          per_dimension(dilation, rank, 1),
+          per_dimension(padding, rank, 0),
+          {}};
+}
+
+Value convolve_images(Value images, Value weight, Maybe<Value> bias, Sliding sliding, int64_t groups) {
+  require(groups > 0 && weight.size(0) % groups == 0, "{} groups do not divide a weight of {}", groups,
+          weight);
+  require(images.size(-1) == weight.size(1) * groups, "a weight of {} in {} groups does not fit {} channels",
+          weight, groups, images.size(-1));
+  if (weight.rank() == 5) {
+    return apply_epilogue(convolve_windows(images, weight, sliding, groups), bias, {}, -INFINITY, INFINITY,
+                          false);
+  }
+  const bool flat = weight.rank() == 3;
+  if (flat) add_height(images, sliding);
+  const Value y = call(kConv, {images,
+                               flat ? unsqueeze(weight, 2) : weight,
+                               bias,
+                               {},
+                               -INFINITY,
+                               INFINITY,
+                               false,
+                               sliding.stride,
+                               sliding.dilation,
+                               sliding.padding,
+                               sliding.output,
+                               groups});
+  return flat ? drop_dim(y, 1) : y;
+}
 
 extern constexpr Operator kAtenConvolution =
     def<"aten::convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
@@ -138,10 +133,6 @@ extern constexpr Operator kAtenConv1dPadding =
     def<"aten::conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, str "
         "padding='valid', SymInt[1] dilation=1, SymInt groups=1) -> Tensor",
         conv_named_padding>();
-extern constexpr Operator kAtenConvTranspose1d =
-    def<"aten::conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=1, "
-        "SymInt[1] padding=0, SymInt[1] output_padding=0, SymInt groups=1, SymInt[1] dilation=1) -> Tensor",
-        conv_transpose>();
 extern constexpr Operator kAtenConv2d =
     def<"aten::conv2d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, SymInt[2] "
         "padding=0, SymInt[2] dilation=1, SymInt groups=1) -> Tensor",
@@ -150,10 +141,6 @@ extern constexpr Operator kAtenConv2dPadding =
     def<"aten::conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, str "
         "padding='valid', SymInt[2] dilation=1, SymInt groups=1) -> Tensor",
         conv_named_padding>();
-extern constexpr Operator kAtenConvTranspose2d =
-    def<"aten::conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=1, "
-        "SymInt[2] padding=0, SymInt[2] output_padding=0, SymInt groups=1, SymInt[2] dilation=1) -> Tensor",
-        conv_transpose>();
 extern constexpr Operator kAtenConv3d =
     def<"aten::conv3d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, SymInt[3] "
         "padding=0, SymInt[3] dilation=1, SymInt groups=1) -> Tensor",
@@ -162,9 +149,12 @@ extern constexpr Operator kAtenConv3dPadding =
     def<"aten::conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, str "
         "padding='valid', SymInt[3] dilation=1, SymInt groups=1) -> Tensor",
         conv_named_padding>();
-extern constexpr Operator kAtenConvTranspose3d =
-    def<"aten::conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=1, "
-        "SymInt[3] padding=0, SymInt[3] output_padding=0, SymInt groups=1, SymInt[3] dilation=1) -> Tensor",
-        conv_transpose>();
+extern constexpr Operator kAtenCoreConvolution =
+    def<"aten::_convolution(Tensor input, Tensor weight, Tensor? bias, SymInt[] stride, SymInt[] padding, "
+        "SymInt[] dilation, bool transposed, SymInt[] output_padding, SymInt groups, bool benchmark, bool "
+        "deterministic, bool cudnn_enabled, bool allow_tf32) -> Tensor",
+        convolution_with_flags>();
+extern constexpr Operator kAtenConvTbc =
+    def<"aten::conv_tbc(Tensor self, Tensor weight, Tensor bias, int pad=0) -> Tensor", conv_time_first>();
 
 }  // namespace taper

@@ -1,7 +1,10 @@
 // Convolution.
 #pragma once
 
+#include <optional>
+
 #include "graph/entry.h"
+#include "ops/sliding.h"
 
 namespace taper {
 
@@ -9,5 +12,14 @@ namespace taper {
 extern const Operator kConv;
 
 enum ConvArg { kStrideArg = 7, kDilationArg, kPaddingArg, kOutputArg, kGroupsArg };
+
+// Without the output's sizes.
+Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, const Ints& dilation);
+
+// On channels-last images of one to three dimensions, to the output's sizes in `sliding`.
+Value convolve_images(Value images, Value weight, std::optional<Value> bias, Sliding sliding, int64_t groups);
+
+Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Ints& stride,
+                     const Ints& padding, const Ints& output_padding, int64_t groups, const Ints& dilation);
 
 }  // namespace taper

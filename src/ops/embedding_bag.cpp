@@ -1,4 +1,6 @@
 // Sums, means and maxima of bags of embeddings.
+#include "ops/embedding_bag.h"
+
 #include "graph/implement.h"
 #include "kernels/bags.h"
 #include "ops/jagged.h"
@@ -6,14 +8,6 @@
 
 namespace taper {
 namespace {
-
-// Combines the rows of each segment. Rows outside every segment go to a spare slot at either end.
-Value combine_segments(Value rows, Value offsets, Combine combine, Scalar identity) {
-  const SymInt bags = offsets.size(0) - 1;
-  const Value slots = along(segments_begun(offsets, rows.size(0)), 0, rows.rank());
-  return slice(scatter(full(rows.shape().with(0, bags + 2), identity, rows.dtype()), 0, slots, rows, combine),
-               0, 1, bags);
-}
 
 Value pool_bags_parts(Value table, Value indices, Value offsets, bool maximum) {
   const Value rows = take(table, 0, indices);
@@ -33,6 +27,10 @@ extern constexpr Operator kPoolBags =
     def<"taper::pool_bags(Tensor table, Tensor indices, Tensor offsets, bool maximum) -> Tensor",
         pool_bags_parts>();
 extern constexpr Kernel kPoolBagsFloat32 = impl<kPoolBags, pool_bags_kernel>(DType::kFloat32);
+
+Value pool_bags(Value table, Value indices, Value offsets, bool maximum) {
+  return call(kPoolBags, {table, indices, offsets, maximum});
+}
 
 namespace {
 
@@ -59,10 +57,9 @@ std::array<Value, 4> embedding_bag(Value table, Value indices, Value offsets, bo
       terms = where(unsqueeze(counts, 1), terms, mode == kMaxBags ? -INFINITY : 0.0);
       sizes = combine_segments(cast(counts, DType::kInt64), offsets, Combine::kSum, 0);
     }
-    pooled =
-        where(unsqueeze(sizes, 1) > 0, call(kPoolBags, {terms, iota(total), offsets, mode == kMaxBags}), 0);
+    pooled = where(unsqueeze(sizes, 1) > 0, pool_bags(terms, iota(total), offsets, mode == kMaxBags), 0);
   } else {
-    pooled = call(kPoolBags, {table, indices, offsets, mode == kMaxBags});
+    pooled = pool_bags(table, indices, offsets, mode == kMaxBags);
   }
 
   const Value slots = segments_begun(offsets, total);
@@ -85,9 +82,21 @@ std::array<Value, 4> core_embedding_bag(Value table, Value indices, Value offset
                        has_last_offset, padding < 0 ? Maybe<int64_t>() : padding);
 }
 
+std::array<Value, 4> unpadded_embedding_bag(Value table, Value indices, Value offsets,
+                                            bool scale_grad_by_freq, int64_t mode, bool sparse,
+                                            Maybe<Value> sample_weights, bool has_last_offset) {
+  return embedding_bag(table, indices, offsets, scale_grad_by_freq, mode, sparse, sample_weights,
+                       has_last_offset, {});
+}
+
 }  // namespace
 
 extern constexpr Operator kAtenEmbeddingBag =
+    def<"aten::embedding_bag(Tensor weight, Tensor indices, Tensor offsets, bool scale_grad_by_freq=False, "
+        "int mode=0, bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False) -> "
+        "(Tensor, Tensor, Tensor, Tensor)",
+        unpadded_embedding_bag>();
+extern constexpr Operator kAtenEmbeddingBagPaddingIdx =
     def<"aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, bool "
         "scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, bool include_last_offset, "
         "int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)",

@@ -5,6 +5,7 @@
 
 #include "graph/implement.h"
 #include "ops/ops.h"
+#include "ops/sizes.h"
 
 namespace taper {
 namespace {
@@ -50,22 +51,21 @@ Value scalar_tensor(Scalar number, Maybe<DType> dtype) {
   return scalar(number, dtype.value_or(DType::kFloat32));
 }
 
-Value arange(Scalar start, Scalar end, Scalar step, Maybe<DType> wanted) {
-  const bool real = (start + end + step).category() == Category::kFloat;
-  const DType dtype = wanted.value_or(real ? DType::kFloat32 : DType::kInt64);
-  require(step != 0, "the step must not be zero");
-  require((end - start) * step >= 0, "a step of {} never gets from {} to {}", step, start, end);
-  const Scalar count = real ? calculate(ScalarOp::kCeil, (end - start) / step)
-                            : -calculate(ScalarOp::kFloorDiv, start - end, step);
-  Value steps = iota(count.as_int());
-  // As in PyTorch, floats are computed in double, and an integer dtype truncates the start and the step.
-  if (real && is_float(dtype)) steps = cast(steps, DType::kFloat64);
-  if (!step.is(1)) steps = steps * scalar(step, steps.dtype());
-  return cast(start.is(0) ? steps : steps + scalar(start, steps.dtype()), dtype);
+// The strides are PyTorch's to record: they change no value.
+Value empty_in_layout(const Shape& shape, const Shape& /*layout*/, Maybe<DType> dtype) {
+  return filled<0>(shape, dtype);
 }
 
-Value arange_from(Scalar start, Scalar end, Maybe<DType> dtype) { return arange(start, end, 1, dtype); }
-Value arange_to(Scalar end, Maybe<DType> dtype) { return arange(0, end, 1, dtype); }
+Value new_empty_in_layout(Value like, const Shape& shape, const Shape& /*layout*/, Maybe<DType> dtype) {
+  return new_full(like, shape, 0, dtype);
+}
+
+Value one_hot(Value labels, SymInt classes) {
+  if (!is_integer(labels.dtype())) fail("{} must hold integers", labels);
+  if (classes.is(-1)) classes = data_dependent_size(amax(labels, {}) + 1, INT64_MAX);
+  labels = unsqueeze(labels, -1);
+  return scatter(full(labels.shape().with(labels.rank() - 1, classes), 0, DType::kInt64), -1, labels, 1);
+}
 
 }  // namespace
 
@@ -139,17 +139,19 @@ extern constexpr Operator kAtenScalarTensor =
     def<"aten::scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, "
         "bool? pin_memory=None) -> Tensor",
         scalar_tensor>();
-extern constexpr Operator kAtenArange =
-    def<"aten::arange(Scalar end, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, bool? "
-        "pin_memory=None) -> Tensor",
-        arange_to>();
-extern constexpr Operator kAtenArangeStart =
-    def<"aten::arange.start(Scalar start, Scalar end, *, ScalarType? dtype=None, Layout? layout=None, "
+extern constexpr Operator kAtenEmptyStrided =
+    def<"aten::empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, "
         "Device? device=None, bool? pin_memory=None) -> Tensor",
-        arange_from>();
-extern constexpr Operator kAtenArangeStartStep =
-    def<"aten::arange.start_step(Scalar start, Scalar end, Scalar step=1, *, ScalarType? dtype=None, Layout? "
+        empty_in_layout>();
+extern constexpr Operator kAtenEmptyPermuted =
+    def<"aten::empty_permuted(SymInt[] size, int[] physical_layout, *, ScalarType? dtype=None, Layout? "
         "layout=None, Device? device=None, bool? pin_memory=None) -> Tensor",
-        arange>();
+        empty_in_layout>();
+extern constexpr Operator kAtenNewEmptyStrided =
+    def<"aten::new_empty_strided(Tensor self, SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, "
+        "Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor",
+        new_empty_in_layout>();
+extern constexpr Operator kAtenOneHot =
+    def<"aten::one_hot(Tensor self, int num_classes=-1) -> Tensor", one_hot>();
 
 }  // namespace taper

@@ -15,6 +15,9 @@ using kernels::Combine;
 Value gather(Value x, int64_t dim, Value index);
 Value scatter(Value x, int64_t dim, Value index, Value source, std::optional<Combine> combine = std::nullopt);
 
+// The corner of `x` that `index` spans, outside `dim`.
+Value cropped_to(Value x, Value index, int64_t dim);
+
 // Replaces `dim` by the dimensions of `index`.
 Value take(Value x, int64_t dim, Value index);
 
@@ -23,6 +26,9 @@ Value wrap_index(Value index, SymInt size);
 
 // Where a mask is true, counting its elements in order. The length depends on data.
 Value true_positions(Value mask);
+
+// The same as coordinates: [count, rank].
+Value nonzero(Value x);
 
 // x[indices], with None for a whole dimension.
 Value index(Value x, Values indices);

@@ -9,6 +9,7 @@ TensorType concat_type(Values parts, int64_t dim) {
   SymInt total = 0;
   for (const Value part : parts) {
     require_same_dtype(parts[0], part);
+    require_rank(part, parts[0].rank(), parts[0].rank());
     require_same_shape(parts[0].shape().with(dim, part.size(dim)), part.shape());
     total = total + part.size(dim);
   }
@@ -20,16 +21,6 @@ TensorType insert_type(Value x, Value content, int64_t dim, SymInt start, SymInt
   return x.type();
 }
 
-// PyTorch lets a tensor of shape [0] stand among tensors of any rank.
-Value cat(Values tensors, int64_t dim) {
-  const DType dtype = result_type(tensors);
-  std::vector<Value> parts;
-  for (const Value x : tensors) {
-    if (x.rank() != 1 || !x.size(0).is(0)) parts.push_back(cast(x, dtype));
-  }
-  return parts.empty() && !tensors.empty() ? cast(tensors[0], dtype) : concat(parts, dim);
-}
-
 Value slice_scatter(Value x, Value content, int64_t dim, Maybe<SymInt> start, Maybe<SymInt> end,
                     SymInt step) {
   const SliceBounds bounds = slice_bounds(x.size(dim), start, end, step);
@@ -39,13 +30,6 @@ Value slice_scatter(Value x, Value content, int64_t dim, Maybe<SymInt> start, Ma
 
 Value select_scatter(Value x, Value content, int64_t dim, SymInt index) {
   return insert_slice(x, unsqueeze(cast(content, x.dtype()), dim), dim, wrap_position(index, x.size(dim)));
-}
-
-Value constant_pad(Value x, std::span<const SymInt> amounts, Scalar fill) {
-  if (amounts.size() % 2 != 0) fail("the padding {} must come in pairs", amounts);
-  for (int64_t at = 0; at < std::ssize(amounts); at += 2)
-    x = pad(x, -1 - at / 2, amounts[at], amounts[at + 1], fill);
-  return x;
 }
 
 }  // namespace
@@ -63,10 +47,22 @@ Value concat(Values parts, int64_t dim) {
   return parts.size() == 1 ? parts[0] : call(kConcat, {parts, dim});
 }
 
+Value cat(Values tensors, int64_t dim) {
+  const DType dtype = result_type(tensors);
+  std::vector<Value> parts;
+  for (const Value x : tensors) {
+    if (x.rank() != 1 || !x.size(0).is(0)) parts.push_back(cast(x, dtype));
+  }
+  return parts.empty() && !tensors.empty() ? cast(tensors[0], dtype) : concat(parts, dim);
+}
+
 Value stack(Values parts, int64_t dim) {
   const DType dtype = result_type(parts);
   std::vector<Value> slices;
-  for (const Value part : parts) slices.push_back(unsqueeze(cast(part, dtype), dim));
+  for (const Value part : parts) {
+    require_same_shape(parts[0].shape(), part.shape());
+    slices.push_back(unsqueeze(cast(part, dtype), dim));
+  }
   return concat(slices, dim);
 }
 
@@ -87,6 +83,8 @@ Value pad(Value x, int64_t dim, SymInt before, SymInt after, Scalar fill) {
 
 extern constexpr Operator kAtenCat = def<"aten::cat(Tensor[] tensors, int dim=0) -> Tensor", cat>();
 extern constexpr Operator kAtenConcat = def<"aten::concat(Tensor[] tensors, int dim=0) -> Tensor", cat>();
+extern constexpr Operator kAtenConcatenate =
+    def<"aten::concatenate(Tensor[] tensors, int dim=0) -> Tensor", cat>();
 extern constexpr Operator kAtenStack = def<"aten::stack(Tensor[] tensors, int dim=0) -> Tensor", stack>();
 extern constexpr Operator kAtenSliceScatter =
     def<"aten::slice_scatter(Tensor self, Tensor src, int dim=0, SymInt? start=None, SymInt? end=None, "
@@ -94,7 +92,5 @@ extern constexpr Operator kAtenSliceScatter =
         slice_scatter>();
 extern constexpr Operator kAtenSelectScatter =
     def<"aten::select_scatter(Tensor self, Tensor src, int dim, SymInt index) -> Tensor", select_scatter>();
-extern constexpr Operator kAtenConstantPadNd =
-    def<"aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor", constant_pad>();
 
 }  // namespace taper

@@ -1,15 +1,12 @@
-// Layer, group, RMS and batch normalisation.
+// Layer, group and RMS normalisation.
+#include "ops/normalization.h"
+
 #include "graph/implement.h"
 #include "kernels/rows.h"
 #include "ops/ops.h"
 
 namespace taper {
 namespace {
-
-Value scale_and_shift(Value x, Maybe<Value> weight, Maybe<Value> bias) {
-  if (weight) x = x * *weight;
-  return bias ? x + *bias : x;
-}
 
 Value inverse_deviation(Value x, const Ints& dims, double epsilon) {
   return rsqrt(variance(x, dims, 0, true) + epsilon);
@@ -32,6 +29,19 @@ extern constexpr Operator kLayerNorm =
     def<"taper::layer_norm(Tensor rows, Tensor? weight, Tensor? bias, float eps) -> Tensor",
         layer_norm_parts>();
 extern constexpr Kernel kLayerNormFloat32 = impl<kLayerNorm, layer_norm_kernel>(DType::kFloat32);
+
+Value scale_and_shift(Value x, Maybe<Value> weight, Maybe<Value> bias) {
+  if (weight) x = x * *weight;
+  return bias ? x + *bias : x;
+}
+
+Maybe<Value> per_channel(Maybe<Value> vector, Value x) {
+  if (!vector) return vector;
+  require(vector->numel() == x.size(1), "{} does not have one value for each channel of {}", *vector, x);
+  return along(cast(*vector, compute_type(x.dtype())), 1, x.rank());
+}
+
+Value normalize_rows(Value rows, double epsilon) { return call(kLayerNorm, {rows, {}, {}, epsilon}); }
 
 namespace {
 
@@ -69,12 +79,6 @@ Value rms_norm(Value x, const Shape& sizes, Maybe<Value> weight, Maybe<double> e
   return cast(scale_and_shift(normalized, weight, {}), x.dtype());
 }
 
-Maybe<Value> per_channel(Maybe<Value> vector, Value x) {
-  if (!vector) return vector;
-  require(vector->numel() == x.size(1), "{} does not have one value for each channel of {}", *vector, x);
-  return along(cast(*vector, compute_type(x.dtype())), 1, x.rank());
-}
-
 Value channel_groups(Value x, int64_t groups) {
   require(groups > 0 && x.size(1) % groups == 0, "{} groups do not divide the channels of {}", groups, x);
   return reshape(x, {x.size(0), groups, product(x.shape().slice(1)) / groups});
@@ -83,7 +87,7 @@ Value channel_groups(Value x, int64_t groups) {
 Value group_norm(Value x, int64_t groups, Maybe<Value> weight, Maybe<Value> bias, double epsilon,
                  bool /*cudnn*/) {
   const Value rows = as_matrix(channel_groups(cast(x, compute_type(x.dtype())), groups));
-  const Value normalized = reshape(call(kLayerNorm, {rows, {}, {}, epsilon}), x.shape());
+  const Value normalized = reshape(normalize_rows(rows, epsilon), x.shape());
   return cast(scale_and_shift(normalized, per_channel(weight, x), per_channel(bias, x)), x.dtype());
 }
 
@@ -93,38 +97,6 @@ std::array<Value, 3> native_group_norm(Value x, Maybe<Value> weight, Maybe<Value
   const Value grouped = channel_groups(cast(x, weight.value_or(x).dtype()), groups);
   return {group_norm(x, groups, weight, bias, epsilon, false), mean(grouped, {2}),
           drop_dim(inverse_deviation(grouped, {2}, epsilon), 2)};
-}
-
-// One multiplication and one addition for each channel, which fold into a convolution before them.
-Value normalize_channels(Value x, Maybe<Value> weight, Maybe<Value> bias, Value centre, Value spread,
-                         double epsilon) {
-  const Value scale = scale_and_shift(rsqrt(*per_channel(spread, x) + epsilon), per_channel(weight, x), {});
-  const Value shift = scale_and_shift(-*per_channel(centre, x), scale, per_channel(bias, x));
-  return cast(x * scale + shift, x.dtype());
-}
-
-Value batch_norm(Value x, Maybe<Value> weight, Maybe<Value> bias, Maybe<Value> running_mean,
-                 Maybe<Value> running_variance, bool training, double momentum, double epsilon,
-                 bool /*cudnn*/) {
-  if (!training) {
-    if (!running_mean || !running_variance) fail("batch norm needs running statistics outside training");
-    return normalize_channels(x, weight, bias, *running_mean, *running_variance, epsilon);
-  }
-  const Ints dims = dims_outside({1}, x.rank());
-  const Value values = cast(x, compute_type(x.dtype()));
-  const auto update = [&](Maybe<Value> running, Value current) {
-    if (running) Tracer::current().mutate(*running, *running * (1 - momentum) + current * momentum);
-  };
-  update(running_mean, mean(values, dims));
-  update(running_variance, variance(values, dims, 1));
-  return normalize_channels(x, weight, bias, mean(values, dims), variance(values, dims, 0), epsilon);
-}
-
-std::array<Value, 3> batch_norm_no_training(Value x, Maybe<Value> weight, Maybe<Value> bias,
-                                            Value running_mean, Value running_variance, double /*momentum*/,
-                                            double epsilon) {
-  const Value nothing = full({0}, 0, running_mean.dtype());
-  return {normalize_channels(x, weight, bias, running_mean, running_variance, epsilon), nothing, nothing};
 }
 
 }  // namespace
@@ -148,15 +120,5 @@ extern constexpr Operator kAtenNativeGroupNorm =
     def<"aten::native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, SymInt HxW, "
         "int group, float eps) -> (Tensor, Tensor, Tensor)",
         native_group_norm>();
-
-// PyTorch's schema does not mark the running statistics as written, but training writes them.
-extern constexpr Operator kAtenBatchNorm =
-    def<"aten::batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!)? running_mean, Tensor(b!)? "
-        "running_var, bool training, float momentum, float eps, bool cudnn_enabled) -> Tensor",
-        batch_norm>();
-extern constexpr Operator kAtenBatchNormNoTraining =
-    def<"aten::_native_batch_norm_legit_no_training(Tensor input, Tensor? weight, Tensor? bias, Tensor "
-        "running_mean, Tensor running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor)",
-        batch_norm_no_training>();
 
 }  // namespace taper

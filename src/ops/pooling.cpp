@@ -1,4 +1,6 @@
-// Max and average pooling, fixed and adaptive.
+// Max and average pooling over a fixed window.
+#include "ops/pooling.h"
+
 #include "graph/implement.h"
 #include "kernels/pool.h"
 #include "ops/ops.h"
@@ -79,7 +81,6 @@ Value max_pool(Value x, const Ints& size, const Ints& stride, const Ints& paddin
       x.rank());
 }
 
-// PyTorch picks the first of equal maxima, but the last NaN.
 template <int kRank>
 std::array<Value, 2> max_pool_with_indices(Value x, const Ints& size, const Ints& stride, const Ints& padding,
                                            const Ints& dilation, bool ceil_mode) {
@@ -89,11 +90,9 @@ std::array<Value, 2> max_pool_with_indices(Value x, const Ints& size, const Ints
   const Shape plane = images.shape().with(0, 1).with(kRank + 1, 1);
   const Value positions = sliding_windows(reshape(iota(product(plane)), plane), sliding, INT64_MAX);
   const Value windows = sliding_windows(images, sliding, lowest_of(x.dtype()));
-  Value spread = best;
-  while (spread.rank() < windows.rank()) spread = unsqueeze(spread, -1);
-  const Value first = amin(where(windows == spread, positions, INT64_MAX), window_dims(sliding));
-  const Value last_nan = amax(where(isnan(windows), positions, -1), window_dims(sliding));
-  return {from_images(best, x.rank()), from_images(where(last_nan >= 0, last_nan, first), x.rank())};
+  const Value chosen =
+      position_of_maximum(windows, with_trailing_dims(best, windows.rank()), positions, window_dims(sliding));
+  return {from_images(best, x.rank()), from_images(chosen, x.rank())};
 }
 
 // How many elements each window averages: a product of one count for each dimension.
@@ -128,29 +127,13 @@ Value avg_pool1d(Value x, const Ints& size, const Ints& stride, const Ints& padd
   return avg_pool<1>(x, size, stride, padding, ceil_mode, count_padding, {});
 }
 
-// Window i spans [floor(i * size / count), ceil((i + 1) * size / count)). `dim` is negative.
-Value adaptive_average(Value x, int64_t dim, SymInt count) {
-  const SymInt size = x.size(dim);
-  if (known(size == count)) return x;
-  if (known(size % count == 0)) return mean(unflatten(x, dim, {count, size / count}), {dim});
-  const Value window = along(iota(count), dim - 1, x.rank() + 1);
-  const Value start = trunc_div(window * size, count);
-  const Value end = trunc_div(window * size + (size + count - 1), count);
-  const SymInt longest = size / count + 2;
-  const Value positions = start + along(iota(longest), dim, x.rank() + 1);
-  const Value taken = take(x, dim, reshape(minimum(positions, size - 1), {count, longest}));
-  return drop_dim(sum(where(positions < end, taken, 0), {dim}, true) / (end - start), dim);
-}
-
-Value adaptive_avg_pool(Value x, const Shape& output) {
-  require_rank(x, output.size() + 1, output.size() + 2);
-  if (product(output).is(1)) return mean(x, identity_order(x.rank()).slice(x.rank() - output.size()), true);
-  for (int64_t dim = -output.size(); dim < 0; ++dim)
-    x = adaptive_average(x, dim, output[output.size() + dim]);
-  return x;
-}
-
 }  // namespace
+
+Value position_of_maximum(Value windows, Value best, Value positions, const Ints& dims) {
+  const Value first = amin(where(windows == best, positions, INT64_MAX), dims);
+  const Value last_nan = amax(where(isnan(windows), positions, -1), dims);
+  return where(last_nan >= 0, last_nan, first);
+}
 
 extern constexpr Operator kAtenMaxPool1d =
     def<"aten::max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, int[1] "
@@ -164,8 +147,6 @@ extern constexpr Operator kAtenAvgPool1d =
     def<"aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool "
         "ceil_mode=False, bool count_include_pad=True) -> Tensor",
         avg_pool1d>();
-extern constexpr Operator kAtenAdaptiveAvgPool1d =
-    def<"aten::adaptive_avg_pool1d(Tensor self, SymInt[1] output_size) -> Tensor", adaptive_avg_pool>();
 extern constexpr Operator kAtenMaxPool2d =
     def<"aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, int[2] "
         "dilation=1, bool ceil_mode=False) -> Tensor",
@@ -178,10 +159,6 @@ extern constexpr Operator kAtenAvgPool2d =
     def<"aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool "
         "ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
         avg_pool<2>>();
-extern constexpr Operator kAtenAdaptiveAvgPool2d =
-    def<"aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_avg_pool>();
-extern constexpr Operator kAtenCoreAdaptiveAvgPool2d =
-    def<"aten::_adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_avg_pool>();
 extern constexpr Operator kAtenMaxPool3d =
     def<"aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] "
         "dilation=1, bool ceil_mode=False) -> Tensor",
@@ -194,9 +171,5 @@ extern constexpr Operator kAtenAvgPool3d =
     def<"aten::avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool "
         "ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
         avg_pool<3>>();
-extern constexpr Operator kAtenAdaptiveAvgPool3d =
-    def<"aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor", adaptive_avg_pool>();
-extern constexpr Operator kAtenCoreAdaptiveAvgPool3d =
-    def<"aten::_adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor", adaptive_avg_pool>();
 
 }  // namespace taper

@@ -1,7 +1,8 @@
-// ATen's operators that rearrange a tensor. A result marked (a) shares its argument's memory wherever the
-// strides that PyTorch recorded say so; the fake pass works that out, so `reshape` and `view` are one
+// ATen's views of a whole tensor or of one slice. A result marked (a) shares its argument's memory wherever
+// the strides that PyTorch recorded say so; the fake pass works that out, so `reshape` and `view` are one
 // function here.
 #include "ops/ops.h"
+#include "ops/sizes.h"
 
 namespace taper {
 namespace {
@@ -45,72 +46,32 @@ Value narrow(Value x, int64_t dim, SymInt start, SymInt length) {
   return slice(x, dim, wrap_position(start, x.size(dim)), length);
 }
 
-Value flip_dims(Value x, const Ints& dims) {
-  const uint32_t chosen = dim_mask(dims, x.rank());
-  for (int64_t dim = 0; dim < x.rank(); ++dim) {
-    if ((chosen >> dim & 1) != 0) x = flip(x, dim);
-  }
-  return x;
-}
-
 Value unfold(Value x, int64_t dim, SymInt size, SymInt step) {
   return x.rank() == 0 ? drop_dim(window(flatten(x), dim, size, step), 0) : window(x, dim, size, step);
 }
 
-Value diagonal(Value x, int64_t offset, int64_t dim1, int64_t dim2) {
-  Ints order = dims_outside({dim1, dim2}, x.rank());
-  order.append(Ints{dim1, dim2});
-  x = permute(x, order);
-  const SymInt row = max(-SymInt(offset), 0);
-  const SymInt column = max(offset, 0);
-  const SymInt length = max(min(x.size(-2) - row, x.size(-1) - column), 0);
-  return main_diagonal(slice(slice(x, -2, row, length), -1, column, length));
+Value narrow_from(Value x, int64_t dim, Value start, SymInt length) {
+  return narrow(x, dim, item(start).as_int(), length);
 }
 
-std::vector<Value> split_with_sizes(Value x, std::span<const SymInt> sizes, int64_t dim) {
-  std::vector<Value> pieces;
-  SymInt start = 0;
-  for (const SymInt size : sizes) {
-    pieces.push_back(slice(x, dim, start, size));
-    start = start + size;
-  }
-  require(start == x.size(dim), "the sizes {} do not add up to dimension {} of {}", sizes, dim, x);
-  return pieces;
+Value ravel(Value x) { return flatten(x); }
+Value expand_to(Value x, const Shape& shape) { return expand(x, shape, false); }
+
+Value reverse_dims(Value x) {
+  Ints order = identity_order(x.rank());
+  std::ranges::reverse(order);
+  return permute(x, order);
 }
 
-std::vector<Value> equal_pieces(Value x, int64_t dim, SymInt size, SymInt count) {
-  std::vector<Value> pieces(piece_count(count));
-  for (int64_t at = 0; at < std::ssize(pieces); ++at) {
-    pieces[at] = slice(x, dim, size * at, at + 1 < std::ssize(pieces) ? size : x.size(dim) - size * at);
-  }
-  return pieces;
-}
-
-std::vector<Value> split(Value x, SymInt size, int64_t dim) {
-  return equal_pieces(x, dim, size, decided_true(x.size(dim) == 0) ? 1 : ceil_div(x.size(dim), size));
-}
-
-std::vector<Value> chunk(Value x, int64_t chunks, int64_t dim) {
-  if (chunks <= 0) fail("the number of chunks must be positive");
-  if (decided_true(x.size(dim) == 0)) return equal_pieces(x, dim, 0, chunks);
-  return split(x, ceil_div(x.size(dim), chunks), dim);
-}
-
-std::vector<Value> unbind(Value x, int64_t dim) {
-  std::vector<Value> pieces = equal_pieces(x, dim, 1, x.size(dim));
-  for (Value& piece : pieces) piece = drop_dim(piece, dim);
-  return pieces;
-}
-
-Value repeat(Value x, const Shape& repeats) {
-  if (repeats.size() < x.rank()) fail("{} has more dimensions than the repeats {}", x, repeats);
-  while (x.rank() < repeats.size()) x = unsqueeze(x, 0);
-  for (int64_t dim = 0; dim < x.rank(); ++dim) {
-    if (repeats[dim].is(1)) continue;
-    x = unsqueeze(x, dim);
-    x = flatten(broadcast_to(x, x.shape().with(dim, repeats[dim])), dim, dim + 1);
-  }
-  return x;
+Value move_dims(Value x, const Ints& from, const Ints& to) {
+  if (from.size() != to.size()) fail("{} and {} must be equally long", from, to);
+  const Ints staying = dims_outside(from, x.rank());
+  const Ints free = dims_outside(to, x.rank());
+  if (x.rank() == 0) return x;
+  Ints order = identity_order(x.rank());
+  for (int64_t at = 0; at < from.size(); ++at) order[wrap_dim(to[at], x.rank())] = from[at];
+  for (int64_t at = 0; at < free.size(); ++at) order[free[at]] = staying[at];
+  return permute(x, order);
 }
 
 }  // namespace
@@ -161,21 +122,30 @@ extern constexpr Operator kAtenSelect =
     def<"aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)", select>();
 extern constexpr Operator kAtenNarrow =
     def<"aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)", narrow>();
-extern constexpr Operator kAtenFlip = def<"aten::flip(Tensor self, int[] dims) -> Tensor", flip_dims>();
 extern constexpr Operator kAtenUnfold =
     def<"aten::unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)", unfold>();
-extern constexpr Operator kAtenDiagonal =
-    def<"aten::diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", diagonal>();
-extern constexpr Operator kAtenSplit =
-    def<"aten::split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]", split>();
-extern constexpr Operator kAtenSplitWithSizes =
-    def<"aten::split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int dim=0) -> Tensor(a)[]",
-        split_with_sizes>();
-extern constexpr Operator kAtenChunk =
-    def<"aten::chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]", chunk>();
-extern constexpr Operator kAtenUnbind =
-    def<"aten::unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]", unbind>();
-extern constexpr Operator kAtenRepeat =
-    def<"aten::repeat(Tensor self, SymInt[] repeats) -> Tensor", repeat>();
+extern constexpr Operator kAtenNarrowTensor =
+    def<"aten::narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)",
+        narrow_from>();
+extern constexpr Operator kAtenRavel = def<"aten::ravel(Tensor(a) self) -> Tensor(a)", ravel>();
+extern constexpr Operator kAtenBroadcastTo =
+    def<"aten::broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)", expand_to>();
+extern constexpr Operator kAtenSwapaxes =
+    def<"aten::swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)", transpose>();
+extern constexpr Operator kAtenSwapdims =
+    def<"aten::swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)", transpose>();
+extern constexpr Operator kAtenMovedimInt =
+    def<"aten::movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)", move_dim>();
+extern constexpr Operator kAtenMoveaxisInt =
+    def<"aten::moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)", move_dim>();
+extern constexpr Operator kAtenMovedimIntlist =
+    def<"aten::movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)", move_dims>();
+extern constexpr Operator kAtenMoveaxisIntlist =
+    def<"aten::moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)", move_dims>();
+extern constexpr Operator kAtenNumpyT = def<"aten::numpy_T(Tensor(a) self) -> Tensor(a)", reverse_dims>();
+extern constexpr Operator kAtenMH = def<"aten::mH(Tensor(a) self) -> Tensor(a)", matrix_transpose>();
+extern constexpr Operator kAtenAdjoint =
+    def<"aten::adjoint(Tensor(a) self) -> Tensor(a)", matrix_transpose>();
+extern constexpr Operator kAtenMatrixH = def<"aten::matrix_H(Tensor(a) self) -> Tensor(a)", transpose_2d>();
 
 }  // namespace taper

@@ -42,6 +42,25 @@ Value sliding_windows(Value images, const Sliding& sliding, Scalar fill) {
   return images;
 }
 
+Value overlap_add(Value windows, const Sliding& sliding, const Shape& image) {
+  const int64_t rank = image.size();
+  Value pixels = 0;
+  Value inside = true;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    const Value at =
+        along(iota(sliding.output[dim]) * sliding.stride[dim] - sliding.padding[dim], dim, 2 * rank) +
+        along(iota(sliding.size[dim]) * sliding.dilation[dim], rank + dim, 2 * rank);
+    pixels = pixels * image[dim] + at;
+    inside = inside & (at >= 0) & (at < image[dim]);
+  }
+  // What falls in the padding goes to one spare pixel at the end.
+  const SymInt area = product(image);
+  const Value sums =
+      scatter(full({windows.size(0), area + 1, windows.size(-1)}, 0, windows.dtype()), 1,
+              along(where(inside, pixels, area), 1, 3), flatten(windows, 1, -2), Combine::kSum);
+  return unflatten(slice(sums, 1, 0, area), 1, image);
+}
+
 Value to_images(Value x, int64_t spatial_rank) {
   require_rank(x, spatial_rank + 1, spatial_rank + 2);
   return move_dim(x.rank() == spatial_rank + 1 ? unsqueeze(x, 0) : x, 1, -1);

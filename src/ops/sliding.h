@@ -25,6 +25,9 @@ void slide_over(Value images, const Ints& after, bool ceil_mode, Sliding& slidin
 // [N, output..., C, size...]
 Value sliding_windows(Value images, const Sliding& sliding, Scalar fill);
 
+// Adds windows of [N, output..., size..., C] into the images of these sizes that they slid over.
+Value overlap_add(Value windows, const Sliding& sliding, const Shape& image);
+
 // Between PyTorch's [N, C, spatial...], where N may be missing, and channels-last.
 Value to_images(Value x, int64_t spatial_rank);
 Value from_images(Value images, int64_t rank);

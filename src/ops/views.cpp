@@ -108,9 +108,17 @@ Value unflatten(Value x, int64_t dim, const Shape& sizes) {
   const SymInt whole = x.size(dim);
   dim = wrap_dim(dim, x.rank());
   Shape shape = x.shape().slice(0, dim);
+  if (std::ranges::any_of(sizes, [](SymInt size) { return size.is(-1); }))
+    require(product(sizes) != 0, "the -1 is ambiguous in {}", sizes);
   for (const SymInt size : sizes) shape.push_back(size.is(-1) ? whole / -product(sizes) : size);
   require(product(shape.slice(dim)) == whole, "{} does not multiply to dimension {} of {}", sizes, dim, x);
   shape.append(x.shape().slice(dim + 1));
+  return reshape(x, shape);
+}
+
+Value with_trailing_dims(Value x, int64_t rank) {
+  Shape shape = x.shape();
+  while (shape.size() < rank) shape.push_back(1);
   return reshape(x, shape);
 }
 

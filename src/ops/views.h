@@ -30,6 +30,12 @@ Value flip(Value x, int64_t dim);
 Value flatten(Value x, int64_t first = 0, int64_t last = -1);
 Value unflatten(Value x, int64_t dim, const Shape& sizes);
 
+// Gives a zero-dimensional tensor one dimension, as most operators that take a `dim` do.
+inline Value as_vector_at_least(Value x) { return x.rank() == 0 ? flatten(x) : x; }
+
+// Adds dimensions of size 1 at the end, up to `rank`.
+Value with_trailing_dims(Value x, int64_t rank);
+
 // As [rows, width], where the dimensions from `first` on make up the width.
 Value as_matrix(Value x, int64_t first = -1);
 

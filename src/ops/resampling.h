@@ -1,0 +1,15 @@
+// Resizing along one dimension, and the filters that it and grid sampling use.
+#pragma once
+
+#include "graph/value.h"
+
+namespace taper {
+
+// Position j of `dim` becomes the sum of weights[j][t] times position taps[j][t]. A negative tap adds
+// nothing.
+Value resample(Value x, int64_t dim, Value taps, Value weights);
+
+// Keys' cubic convolution kernel, at a distance that is not negative.
+Value cubic_weight(Value distance, double sharpness = -0.75);
+
+}  // namespace taper
