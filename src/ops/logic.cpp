@@ -2,7 +2,6 @@
 #include "ops/logic.h"
 
 #include "ops/ops.h"
-#include "ops/sizes.h"
 
 namespace taper {
 namespace {
@@ -45,18 +44,6 @@ Value isclose(Value a, Value b, double rtol, double atol, bool equal_nan) {
   const Value allowed = rounded(abs(rounded(to_float(b) * rtol)) + atol);
   const Value close = (a == b) | (isfinite(error) & (error <= allowed));
   return equal_nan ? close | (isnan(a) & isnan(b)) : close;
-}
-
-Scalar allclose(Value a, Value b, double rtol, double atol, bool equal_nan) {
-  return item(all(isclose(a, b, rtol, atol, equal_nan), {}));
-}
-
-Scalar all_equal(Value a, Value b) {
-  if (a.rank() != b.rank()) return false;
-  for (int64_t dim = 0; dim < a.rank(); ++dim) {
-    if (a.size(dim) != b.size(dim)) return false;
-  }
-  return item(all(a == b, {}));
 }
 
 }  // namespace
@@ -113,11 +100,6 @@ extern constexpr Operator kAtenIsclose =
     def<"aten::isclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) "
         "-> Tensor",
         isclose>();
-extern constexpr Operator kAtenAllclose =
-    def<"aten::allclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False) "
-        "-> bool",
-        allclose>();
-extern constexpr Operator kAtenEqual = def<"aten::equal(Tensor self, Tensor other) -> bool", all_equal>();
 
 // Other names for the above.
 extern constexpr Operator kAtenNotEqual =

@@ -4,9 +4,7 @@
 #include <cmath>
 
 #include "ops/logic.h"
-#include "ops/matmul.h"
 #include "ops/ops.h"
-#include "ops/sizes.h"
 
 namespace taper {
 namespace {
@@ -82,33 +80,6 @@ Value renorm(Value x, double order, int64_t dim, double limit) {
   return x * where(norm > limit, limit / (norm + 1e-7), 1);
 }
 
-Value observation_weights(Value weights, Value observations) {
-  require_same_shape(weights.shape(), {observations.size(1)});
-  return cast(checked(weights, weights >= 0, "weights must not be negative"), observations.dtype());
-}
-
-// Rows are variables, and columns are observations.
-Value cov(Value x, int64_t correction, Maybe<Value> frequencies, Maybe<Value> reliabilities) {
-  require_rank(x, 0, 2);
-  x = to_float(x.rank() == 2 ? x : reshape(x, {1, x.numel()}));
-  const Value ones = full({x.size(1)}, 1, x.dtype());
-  const Value reliability = reliabilities ? observation_weights(*reliabilities, x) : ones;
-  const Value weights = frequencies ? reliability * observation_weights(*frequencies, x) : reliability;
-  const Value total = sum(weights, {});
-  const Value deviation = x - sum(x * weights, {1}, true) / total;
-  const Value freedom =
-      total - (reliabilities ? sum(weights * reliability, {}) * correction / total : Value(correction));
-  const Value matrix = matmul(deviation, transpose(deviation * weights, 0, 1)) / maximum(freedom, 0);
-  return decided_true(x.size(0) == 1) ? reshape(matrix, {}) : matrix;
-}
-
-Value corrcoef(Value x) {
-  const Value covariance = cov(x, 1, {}, {});
-  if (covariance.rank() == 0) return covariance / covariance;
-  const Value deviation = sqrt(main_diagonal(covariance));
-  return clamp(covariance / unsqueeze(deviation, 1) / deviation, -1, 1);
-}
-
 }  // namespace
 
 Value power_of_size(Value size, double exponent) {
@@ -173,10 +144,6 @@ extern constexpr Operator kAtenStdMeanCorrection =
     def<"aten::std_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool "
         "keepdim=False) -> (Tensor, Tensor)",
         spread_and_mean<true>>();
-extern constexpr Operator kAtenCov =
-    def<"aten::cov(Tensor self, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor",
-        cov>();
-extern constexpr Operator kAtenCorrcoef = def<"aten::corrcoef(Tensor self) -> Tensor", corrcoef>();
 extern constexpr Operator kAtenLogsumexp =
     def<"aten::logsumexp(Tensor self, int[1] dim, bool keepdim=False) -> Tensor", logsumexp>();
 extern constexpr Operator kAtenSpecialLogsumexp =
