@@ -7,11 +7,11 @@ namespace taper {
 namespace {
 
 struct Description {
-  std::array<char, 9> name;
+  std::array<char, 11> name;
   uint8_t size;
 };
 
-constexpr std::array<Description, kDTypeCount> kDescriptions = {{
+constexpr std::array<Description, kDTypeCount + 2> kDescriptions = {{
     {{"bool"}, 1},
     {{"uint8"}, 1},
     {{"int8"}, 1},
@@ -22,6 +22,8 @@ constexpr std::array<Description, kDTypeCount> kDescriptions = {{
     {{"bfloat16"}, 2},
     {{"float32"}, 4},
     {{"float64"}, 8},
+    {{"complex64"}, 8},
+    {{"complex128"}, 16},
 }};
 
 }  // namespace
@@ -32,9 +34,10 @@ size_t element_size(DType dtype) { return kDescriptions[static_cast<size_t>(dtyp
 
 DType promote(DType a, DType b) {
   const auto [low, high] = std::minmax(a, b);
-  // In these two pairs, neither type holds the other's values.
+  // In these pairs, neither type holds the other's values.
   if (low == DType::kUInt8 && high == DType::kInt8) return DType::kInt16;
   if (low == DType::kFloat16 && high == DType::kBFloat16) return DType::kFloat32;
+  if (low == DType::kFloat64 && high == kComplex64) return kComplex128;
   return high;
 }
 

@@ -1,6 +1,7 @@
 #include "fake/fake_pass.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "core/fail.h"
@@ -22,6 +23,13 @@ std::span<const ExportedArg> items_of(const ExportedArg& arg) {
 Value stored(Value x, DType dtype) {
   x = cast(x, dtype);
   return dtype == compute_type(dtype) || dtype == DType::kBool ? x : rounded(x);
+}
+
+// Only the builds that need them link the operators of complex numbers.
+Value call_by_name(std::string_view name, std::initializer_list<Arg> args) {
+  const Operator* const op = Tracer::current().catalog().find_operator(name);
+  if (op == nullptr) fail("this build of taper lacks {}", name);
+  return call(*op, args);
 }
 
 bool agrees(Arg value, const ExportedValue& recorded) {
@@ -103,6 +111,8 @@ void FakePass::run() {
       sources[at].node().op = &kConstant;
     }
   }
+  if (std::ranges::any_of(made.nodes, is_complex, &Node::result_dtype))
+    call_by_name("taper::split_complex", {});
 }
 
 Value FakePass::output_tensor(Variable& variable) {
@@ -237,6 +247,9 @@ Variable& FakePass::variable(const ExportedArg& arg) {
     case ExportedArg::Kind::kFloat: return Variable::make(arg.real);
     case ExportedArg::Kind::kBool: return Variable::make(arg.integer != 0);
     case ExportedArg::Kind::kString: return Variable::make(arg.text);
+    case ExportedArg::Kind::kComplex:
+      return Variable::make(
+          call_by_name("taper::complex_number", {arg.real, std::bit_cast<double>(arg.integer)}));
     default: return Variable::make({});
   }
 }

@@ -26,7 +26,7 @@ bool is_number(Given kind) { return kind >= Given::kInt && kind <= Given::kBool;
 bool fits_item(const Param& param, const ExportedGraph& graph, const ExportedArg& arg) {
   const Given kind = kind_of(graph, arg);
   switch (param.kind) {
-    case Param::Kind::kTensor: return kind == Given::kValue || is_number(kind);
+    case Param::Kind::kTensor: return kind == Given::kValue || kind == Given::kComplex || is_number(kind);
     case Param::Kind::kScalar:
     case Param::Kind::kFloat: return is_number(kind);
     case Param::Kind::kInt:
@@ -66,7 +66,8 @@ bool line_up(const Operator& op, const ExportedGraph& graph, const ExportedNode&
       if (place == params.count && find_word("self input ", arg.name) >= 0) place = at;
     }
     if (place >= params.count || !fits(params.items[place], graph, arg)) return false;
-    if (params.items[place].kind == Param::Kind::kTensor && is_number(kind_of(graph, arg)))
+    if (params.items[place].kind == Param::Kind::kTensor &&
+        (is_number(kind_of(graph, arg)) || arg.kind == Given::kComplex))
       needs_number = false;
     resolution.given[place] = &arg;
   }

@@ -1,6 +1,7 @@
 #include "formats/graph_reader.h"
 
 #include <array>
+#include <bit>
 
 #include "core/dims.h"
 #include "core/dtype.h"
@@ -12,15 +13,15 @@
 namespace taper {
 namespace {
 
-// The schema's ScalarType of each DType.
-constexpr std::array<uint8_t, kDTypeCount> kScalarTypes = {12, 1, 2, 3, 4, 5, 6, 13, 7, 8};
+// The schema's ScalarType of each DType, and of the two complex ones.
+constexpr std::array<uint8_t, kDTypeCount + 2> kScalarTypes = {12, 1, 2, 3, 4, 5, 6, 13, 7, 8, 10, 11};
 
 // The schema's table for each ExportedValue::Kind.
 constexpr std::array<std::array<char, 17>, 4> kValueTables = {
     {{"tensor_values"}, {"sym_int_values"}, {"sym_float_values"}, {"sym_bool_values"}}};
 
 const char* describe_scalar_type(int64_t code) {
-  if (code >= 9 && code <= 11) return "complex";
+  if (code == 9) return "complex32";
   if (code >= 29 && code <= 33) return "float8";
   if (code == 28) return "uint16";
   if (code == 34) return "uint32";
@@ -29,7 +30,7 @@ const char* describe_scalar_type(int64_t code) {
 
 DType read_scalar_type(const Json& json, std::string_view name) {
   const int64_t code = json.integer();
-  for (int dtype = 0; dtype < kDTypeCount; ++dtype) {
+  for (size_t dtype = 0; dtype < kScalarTypes.size(); ++dtype) {
     if (kScalarTypes[dtype] == code) return static_cast<DType>(dtype);
   }
   fail("'{}' has a dtype that taper lacks: {}", name, describe_scalar_type(code));
@@ -191,10 +192,12 @@ class GraphReader {
       kString,
       kOperator,
       kDevice,
-      kGraph
+      kGraph,
+      kComplex
     };
     const int found = find_word(
-        "none name tensor int layout memory_format float bool scalar_type string operator device graph ",
+        "none name tensor int layout memory_format float bool scalar_type string operator device graph "
+        "complex ",
         type);
     if (use == Use::kDefineOnly && found > kTensor) fail("a node has a constant for an output");
     switch (found) {
@@ -235,6 +238,11 @@ class GraphReader {
       case kGraph:
         arg.kind = Kind::kGraph;
         arg.graph = &(region_.make<ExportedGraph>() = read_graph(json.at("graph"), 0, region_));
+        break;
+      case kComplex:
+        arg.kind = Kind::kComplex;
+        arg.real = json.at("real").real();
+        arg.integer = std::bit_cast<int64_t>(json.at("imag").real());
         break;
       default:
         fail("the graph has an argument of a kind that taper lacks: {}",

@@ -46,6 +46,7 @@ struct ExportedArg {
     kString,  // also an operator's name, and a device: its type, with its index or -1 in `integer`
     kList,
     kGraph,
+    kComplex,  // `integer` has the bits of the imaginary part
   };
 
   Kind kind = Kind::kNone;

@@ -7,7 +7,8 @@ namespace taper {
 namespace {
 
 // In the order of DType.
-constexpr const char* kStorageTypes = "Bool Byte Char Short Int Long Half BFloat16 Float Double ";
+constexpr const char* kStorageTypes =
+    "Bool Byte Char Short Int Long Half BFloat16 Float Double ComplexFloat ComplexDouble ";
 
 // PyTorch nests two at most. The limit ends a cycle.
 constexpr int kMaxTensorWrappers = 8;
@@ -71,7 +72,7 @@ const ZipEntry& TorchSave::locate(const Pickled& value, std::string_view name, S
   // (storage, offset, sizes, strides, requires_grad, hooks[, flags])
   const Pickled& arguments = tensor_arguments(value, name);
   if (arguments.items.size() > 6 && !arguments.item(6).items.empty()) {
-    fail("'{}' is a lazily negated view: call resolve_neg() on it before the export", name);
+    fail("'{}' is a lazily negated or conjugated view: call clone() on it before the export", name);
   }
   const Pickled& storage = arguments.item(0);
   if (storage.kind != Pickled::Kind::kPersistentId) fail_not_plain(name, storage);

@@ -32,7 +32,7 @@ Value::Value(Scalar number) {
 
 std::optional<Scalar> number_in(Value value) {
   while (value.node().op->role == Role::kView) value = value.node().operand(0);
-  if (value.node().op != &kScalar) return std::nullopt;
+  if (value.node().op != &kScalar || is_complex(value.dtype())) return std::nullopt;
   return value.node().args[0].number();
 }
 

@@ -16,6 +16,8 @@ namespace {
 
 TensorType comparison_type(Value a, Value b) { return {DType::kBool, binary_type(a, b).shape}; }
 
+TensorType magnitude_type(Value x) { return {real_type(x.dtype()), x.shape()}; }
+
 TensorType where_type(Value a, Value b, Value condition) {
   if (condition.dtype() != DType::kBool) fail("the condition must be bool, not {}", condition.dtype());
   require_same_shape(a.shape(), condition.shape());
@@ -83,7 +85,7 @@ extern constexpr Operator kLessEqual =
 extern constexpr Operator kWhere =
     def<"taper::where(Tensor a, Tensor b, Tensor condition) -> Tensor", where_type>(Role::kPointwise);
 extern constexpr Operator kNeg = def<"taper::neg(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
-extern constexpr Operator kAbs = def<"taper::abs(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
+extern constexpr Operator kAbs = def<"taper::abs(Tensor x) -> Tensor", magnitude_type>(Role::kPointwise);
 extern constexpr Operator kFloor = def<"taper::floor(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
 extern constexpr Operator kRound = def<"taper::round(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
 extern constexpr Operator kSqrt = def<"taper::sqrt(Tensor x) -> Tensor", unary_type>(Role::kPointwise);

@@ -33,7 +33,8 @@ DType result_type(Values operands) {
   }
   DType result = DType::kBool;
   for (const Maybe<DType>& found : classes) {
-    if (found && category(*found) >= category(result)) result = *found;
+    if (!found || category(*found) < category(result)) continue;
+    result = is_complex(result) ? complex_type(*found) : *found;
   }
   return result;
 }
