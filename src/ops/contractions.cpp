@@ -250,6 +250,8 @@ Value cross(Value a, Value b, Maybe<int64_t> given_dim) {
   return turned(a, 1) * turned(b, 2) - turned(a, 2) * turned(b, 1);
 }
 
+Value cross_along(Value a, Value b, int64_t dim) { return cross(a, b, dim); }
+
 }  // namespace
 
 extern constexpr Operator kAtenEinsum =
@@ -267,6 +269,8 @@ extern constexpr Operator kAtenTrilinear =
         "int[] sumdim, int unroll_dim=1) -> Tensor",
         trilinear>();
 extern constexpr Operator kAtenKron = def<"aten::kron(Tensor self, Tensor other) -> Tensor", kron>();
+extern constexpr Operator kAtenLinalgCross =
+    def<"aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor", cross_along>();
 extern constexpr Operator kAtenCross =
     def<"aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor", cross>();
 

@@ -107,6 +107,9 @@ Value triangle_indices(SymInt rows, SymInt columns, SymInt offset, Maybe<DType> 
 
 extern constexpr Operator kAtenDiagonal =
     def<"aten::diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)", diagonal_view>();
+extern constexpr Operator kAtenLinalgDiagonal =
+    def<"aten::linalg_diagonal(Tensor(a) A, *, int offset=0, int dim1=-2, int dim2=-1) -> Tensor(a)",
+        diagonal_view>();
 extern constexpr Operator kAtenDiagonalScatter =
     def<"aten::diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> Tensor",
         diagonal_scatter>();

@@ -2,6 +2,7 @@
 
 #include "kernels/gemm.h"
 #include "kernels/plain_matmul.h"
+#include "ops/complex.h"
 #include "ops/epilogue.h"
 #include "ops/ops.h"
 
@@ -75,6 +76,8 @@ Value dot(Value a, Value b) {
   binary_type(a, b);
   return sum(a * b, {0});
 }
+
+Value vdot(Value a, Value b) { return dot(conjugate(a), b); }
 
 Value outer(Value a, Value b) {
   require_rank(a, 1, 1);
@@ -179,7 +182,7 @@ extern constexpr Operator kAtenAddr =
         add_product<outer>>();
 extern constexpr Operator kAtenMv = def<"aten::mv(Tensor self, Tensor vec) -> Tensor", mv>();
 extern constexpr Operator kAtenDot = def<"aten::dot(Tensor self, Tensor tensor) -> Tensor", dot>();
-extern constexpr Operator kAtenVdot = def<"aten::vdot(Tensor self, Tensor other) -> Tensor", dot>();
+extern constexpr Operator kAtenVdot = def<"aten::vdot(Tensor self, Tensor other) -> Tensor", vdot>();
 extern constexpr Operator kAtenOuter = def<"aten::outer(Tensor self, Tensor vec2) -> Tensor", outer>();
 extern constexpr Operator kAtenGer = def<"aten::ger(Tensor self, Tensor vec2) -> Tensor", outer>();
 extern constexpr Operator kAtenIntMm =

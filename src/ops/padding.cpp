@@ -1,4 +1,6 @@
 // Padding with a constant, or with the tensor's own elements. Negative amounts crop.
+#include "ops/padding.h"
+
 #include "ops/ops.h"
 
 namespace taper {
@@ -60,6 +62,8 @@ Value circular_pad(Value x, std::span<const SymInt> amounts) {
   });
 }
 
+}  // namespace
+
 Value pad_in_mode(Value x, std::span<const SymInt> amounts, std::string_view mode, Maybe<Scalar> fill) {
   if (mode == "constant") return constant_pad(x, amounts, fill.value_or(0));
   if (mode == "reflect") return edge_pad<reflected_border>(x, amounts);
@@ -67,8 +71,6 @@ Value pad_in_mode(Value x, std::span<const SymInt> amounts, std::string_view mod
   if (mode != "circular") fail("'{}' is not a padding mode", mode);
   return circular_pad(x, amounts);
 }
-
-}  // namespace
 
 extern constexpr Operator kAtenPad =
     def<"aten::pad(Tensor self, SymInt[] pad, str mode='constant', float? value=None) -> Tensor",

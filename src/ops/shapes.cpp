@@ -1,6 +1,7 @@
 // ATen's views of a whole tensor or of one slice. A result marked (a) shares its argument's memory wherever
 // the strides that PyTorch recorded say so; the fake pass works that out, so `reshape` and `view` are one
 // function here.
+#include "ops/complex.h"
 #include "ops/ops.h"
 #include "ops/sizes.h"
 
@@ -16,6 +17,9 @@ Value transpose_2d(Value x) {
   require_rank(x, 0, 2);
   return transpose(x, 0, -1);
 }
+
+Value adjoint(Value x) { return conjugate(matrix_transpose(x)); }
+Value adjoint_2d(Value x) { return conjugate(transpose_2d(x)); }
 
 Value expand(Value x, Shape shape, bool /*implicit*/) {
   for (int64_t back = std::min(x.rank(), shape.size()); back > 0; --back) {
@@ -143,9 +147,8 @@ extern constexpr Operator kAtenMovedimIntlist =
 extern constexpr Operator kAtenMoveaxisIntlist =
     def<"aten::moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)", move_dims>();
 extern constexpr Operator kAtenNumpyT = def<"aten::numpy_T(Tensor(a) self) -> Tensor(a)", reverse_dims>();
-extern constexpr Operator kAtenMH = def<"aten::mH(Tensor(a) self) -> Tensor(a)", matrix_transpose>();
-extern constexpr Operator kAtenAdjoint =
-    def<"aten::adjoint(Tensor(a) self) -> Tensor(a)", matrix_transpose>();
-extern constexpr Operator kAtenMatrixH = def<"aten::matrix_H(Tensor(a) self) -> Tensor(a)", transpose_2d>();
+extern constexpr Operator kAtenMH = def<"aten::mH(Tensor(a) self) -> Tensor(a)", adjoint>();
+extern constexpr Operator kAtenAdjoint = def<"aten::adjoint(Tensor(a) self) -> Tensor(a)", adjoint>();
+extern constexpr Operator kAtenMatrixH = def<"aten::matrix_H(Tensor(a) self) -> Tensor(a)", adjoint_2d>();
 
 }  // namespace taper

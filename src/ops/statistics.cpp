@@ -88,6 +88,7 @@ Value power_of_size(Value size, double exponent) {
 
 Value vector_norm(Value x, double order, const Ints& dims, bool keepdim) {
   require_float(x);
+  if (is_complex(x.dtype())) x = abs(x);
   if (order == 0) return sum(cast(x != 0, x.dtype()), dims, keepdim);
   if (order == 1) return sum(abs(x), dims, keepdim);
   if (order == 2) return power_of_size(sum(x * x, dims, keepdim), 0.5);
