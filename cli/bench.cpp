@@ -4,6 +4,7 @@
 #include "inputs.h"
 #include "kernels/simd_level.h"
 #include "numbers.h"
+#include "options.h"
 #include "terminal.h"
 #include "timing.h"
 
@@ -20,21 +21,44 @@ std::vector<Tensor> in_model_order(const Model& model, const std::vector<NamedTe
   return ordered;
 }
 
+struct Bench {
+  void define(Command command) {
+    constexpr int kMaxSeconds = 86400;
+    source.define(command);
+    call.define(command);
+    command.option("--seconds", "S", seconds, "How long to measure, after a warm-up")
+        .showing_default()
+        .within(0, kMaxSeconds);
+    add_json_flag(command, json);
+  }
+
+  void run() const {
+    const Model model = source.load();
+    const int threads = call.threads > 0 ? call.threads : available_cpus();
+    Session session(model, {.threads = threads, .pool = nullptr});
+    const std::vector<NamedTensor> inputs = gather_inputs(model, call.inputs);
+    session.run_named(inputs);  // refuses wrong names, which the timed calls do not look at
+    const Timing timing = time_calls(session, in_model_order(model, inputs), seconds);
+    const char* pattern =
+        json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}"})"
+             : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
+    print_line(text(pattern, number_text(timing.median_ms), number_text(timing.min_ms),
+                    number_text(timing.p90_ms), timing.calls, threads,
+                    kernels::simd_level_name(kernels::simd_level())));
+  }
+
+  ModelOptions source;
+  CallOptions call;
+  double seconds = 2;
+  bool json = false;
+};
+
 }  // namespace
 
-void bench_command(const Arguments& arguments) {
-  const Model model = Model::load(arguments.model, {.program = arguments.program});
-  const int threads = arguments.threads > 0 ? arguments.threads : available_cpus();
-  Session session(model, {.threads = threads, .pool = nullptr});
-  const std::vector<NamedTensor> inputs = gather_inputs(model, arguments.inputs);
-  session.run_named(inputs);  // refuses wrong names, which the timed calls do not look at
-  const Timing timing = time_calls(session, in_model_order(model, inputs), arguments.seconds);
-  const char* pattern =
-      arguments.json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}"})"
-                     : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
-  print_line(text(pattern, number_text(timing.median_ms), number_text(timing.min_ms),
-                  number_text(timing.p90_ms), timing.calls, threads,
-                  kernels::simd_level_name(kernels::simd_level())));
+void add_bench_command(Tool& tool) {
+  tool.add<Bench>("bench", "Time whole calls of a model",
+                  "  taper bench model.pt2\n"
+                  "  taper bench model.pt2 -i in.safetensors --threads 1 --seconds 5 --json");
 }
 
 }  // namespace taper::cli

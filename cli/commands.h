@@ -1,27 +1,13 @@
-// The commands, apart from the parsing of their arguments. Each reports failure by throwing.
+// The commands of the taper tool, each in a file of its name.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
+#include "tool.h"
 
 namespace taper::cli {
 
-// Each command reads the fields that it has an option for.
-struct Arguments {
-  std::string model;
-  std::string program;
-  std::vector<std::string> inputs;
-  std::optional<std::string> output;
-  std::optional<std::string> extra_file;
-  int threads = 0;
-  double seconds = 2;
-  bool json = false;
-};
-
-void run_command(const Arguments& arguments);
-void bench_command(const Arguments& arguments);
-void info_command(const Arguments& arguments);
-void ops_command(const Arguments& arguments);
+void add_run_command(Tool& tool);
+void add_bench_command(Tool& tool);
+void add_info_command(Tool& tool);
+void add_ops_command(Tool& tool);
 
 }  // namespace taper::cli

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "inventory.h"
 #include "json.h"
+#include "options.h"
 #include "terminal.h"
 
 namespace taper::cli {
@@ -104,14 +105,31 @@ void print_info_as_text(const Pt2& archive, const Inventory& inventory) {
   }
 }
 
+struct Info {
+  void define(Command command) {
+    source.define(command);
+    command.option("--extra", "NAME", extra_file, "Print this extra file of the archive instead")
+        .excludes(add_json_flag(command, json));
+  }
+
+  void run() const {
+    const MappedFile file(source.path);
+    const Pt2 archive(file.bytes(), source.path, source.loading.program);
+    if (extra_file) return print_contents(archive.extra_file(*extra_file));
+    (json ? print_info_as_json : print_info_as_text)(archive, take_inventory(archive, source.path));
+  }
+
+  ModelOptions source;
+  std::optional<std::string> extra_file;
+  bool json = false;
+};
+
 }  // namespace
 
-void info_command(const Arguments& arguments) {
-  const MappedFile file(arguments.model);
-  const Pt2 archive(file.bytes(), arguments.model, arguments.program);
-  if (arguments.extra_file) return print_contents(archive.extra_file(*arguments.extra_file));
-  (arguments.json ? print_info_as_json : print_info_as_text)(archive,
-                                                             take_inventory(archive, arguments.model));
+void add_info_command(Tool& tool) {
+  tool.add<Info>("info", "Show a model's inputs, outputs, weights and operators",
+                 "  taper info model.pt2\n"
+                 "  taper info model.pt2 --extra labels.txt");
 }
 
 }  // namespace taper::cli

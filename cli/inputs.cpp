@@ -1,6 +1,7 @@
 #include "inputs.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/fail.h"
 #include "core/platform.h"
@@ -44,9 +45,9 @@ std::vector<NamedTensor> read_argument(const Model& model, const std::string& ar
     if (port.name == name) return {{name, read_value(port, argument.substr(equals + 1))}};
   }
   // A path may hold '=' too, as in runs/lr=0.1/x.npy.
-  if (name.find('/') != std::string::npos || argument.ends_with(".safetensors")) {
+  std::error_code ignored;
+  if (name.find('/') != std::string::npos || std::filesystem::exists(argument, ignored))
     return read_file(model, argument);
-  }
   fail("the model has no input '{}'; it takes {}", name, input_names(model));
 }
 

@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "core/text.h"
 #include "json.h"
+#include "options.h"
 #include "terminal.h"
 
 namespace taper::cli {
@@ -31,12 +32,24 @@ void print_operators_as_text(const std::vector<OperatorRow>& rows) {
   print_line(text("{} overloads", rows.size()));
 }
 
+struct Ops {
+  void define(Command command) { add_json_flag(command, json); }
+
+  void run() const {
+    std::vector<OperatorRow> rows = operator_rows();
+    std::sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
+    (json ? print_operators_as_json : print_operators_as_text)(rows);
+  }
+
+  bool json = false;
+};
+
 }  // namespace
 
-void ops_command(const Arguments& arguments) {
-  std::vector<OperatorRow> rows = operator_rows();
-  std::sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
-  (arguments.json ? print_operators_as_json : print_operators_as_text)(rows);
+void add_ops_command(Tool& tool) {
+  tool.add<Ops>("ops", "List the supported operators",
+                "  taper ops | grep conv\n"
+                "  taper ops --json");
 }
 
 }  // namespace taper::cli

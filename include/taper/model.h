@@ -54,12 +54,12 @@ class Model {
   std::vector<std::string> extra_files() const;
   std::string extra_file(const std::string& name) const;
 
+  // For taper's own use.
   struct Impl;
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+  const std::shared_ptr<const Impl>& impl() const { return impl_; }
 
  private:
-  friend class Session;
-  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
-
   std::shared_ptr<const Impl> impl_;
 };
 

@@ -36,8 +36,11 @@ class Session {
   // Returns the buffers that the model writes to the values in the file.
   void reset();
 
- private:
+  // For taper's own use.
   struct Impl;
+  Impl& impl() const { return *impl_; }
+
+ private:
   std::unique_ptr<Impl> impl_;
 };
 

@@ -12,15 +12,22 @@ namespace {
 
 std::vector<Port> output_ports(const Program& program, const Graph& graph) {
   std::vector<Port> ports(graph.outputs.size());
-  size_t at = 0;
-  for (const ExportedOutput& output : program.outputs) {
-    if (output.written_input >= 0) continue;
+  const ExportedOutput* exported = program.outputs.data();
+  const ExportedOutput* const end = exported + program.outputs.size();
+  for (size_t at = 0; at < ports.size(); ++at) {
+    while (exported != end && exported->written_input >= 0) ++exported;
+    if (exported != end) ports[at].path = exported++->path;
     ports[at].name = text("output_{}", at);
-    ports[at].path = output.path;
     if (graph.outputs[at].defined()) set_port_type(ports[at], graph.outputs[at].type());
-    ++at;
   }
   return ports;
+}
+
+std::shared_ptr<const Model::Impl> prepared(std::unique_ptr<MappedFile> file, Bytes bytes,
+                                            std::string_view label, const LoadOptions& options) {
+  auto impl = std::make_shared<Model::Impl>(std::move(file), bytes, label, options, linked_registry());
+  impl->prepare();
+  return impl;
 }
 
 }  // namespace
@@ -31,11 +38,18 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
       archive(bytes, label, options.program),
       catalog(registry),
       signature(archive.program()),
-      constants_(&archive, file.get()) {
+      input_count(archive.program().inputs.size()),
+      constants_(&archive, file.get()) {}
+
+void Model::Impl::trace(std::span<const int64_t> sizes) const {
+  FakePass(archive.program(), signature, sizes).run();
+}
+
+void Model::Impl::prepare() {
   require_supported(catalog, archive.program().graph);
   const Symbols symbols;
   Tracer tracer(catalog);
-  FakePass(archive.program(), signature, signature.export_sizes()).run();
+  trace(signature.export_sizes());
   outputs = output_ports(archive.program(), tracer.graph());
   for (const Graph::Write& write : tracer.graph().writes)
     written.push_back(write.input.node().args[0].integer());
@@ -45,12 +59,16 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
 
 Model::Impl::~Impl() = default;
 
+bool Model::Impl::is_weight(int64_t input) const {
+  const std::span<const ExportedInput> inputs = archive.program().inputs;
+  return input < std::ssize(inputs) && inputs[input].role != ExportedInput::Role::kUser;
+}
+
 // A Session copies each written weight, so a write would not reach another weight in the same storage.
 void Model::Impl::require_own_storages() const {
   const Program& program = archive.program();
   const auto storage_key = [&](int64_t input) {
-    const bool is_weight = program.inputs[input].role != ExportedInput::Role::kUser;
-    return is_weight ? text("{}", archive.storage_id(input)) : text("input {}", input);
+    return is_weight(input) ? text("{}", archive.storage_id(input)) : text("input {}", input);
   };
   Index owners;
   for (const int64_t input : written) owners.insert(storage_key(input), input);
@@ -70,7 +88,7 @@ std::shared_ptr<const Plan> Model::Impl::plan_for(std::span<const int64_t> sizes
   if (plan == plans_.end()) {
     const Symbols symbols;
     const Tracer tracer(catalog);
-    FakePass(archive.program(), signature, sizes).run();
+    trace(sizes);
     plan = &plans_[lowerings_ % kMaxPlans];
     *plan = lower(constants_);
     ++lowerings_;
@@ -82,11 +100,11 @@ std::shared_ptr<const Plan> Model::Impl::plan_for(std::span<const int64_t> sizes
 Model Model::load(const std::string& path, const LoadOptions& options) {
   auto file = std::make_unique<MappedFile>(path);
   const Bytes bytes = file->bytes();
-  return Model(std::make_shared<Impl>(std::move(file), bytes, path, options, linked_registry()));
+  return Model(prepared(std::move(file), bytes, path, options));
 }
 
 Model Model::load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  return Model(std::make_shared<Impl>(nullptr, bytes, "the model", options, linked_registry()));
+  return Model(prepared(nullptr, bytes, "the model", options));
 }
 
 const std::vector<Port>& Model::inputs() const { return impl_->signature.ports(); }

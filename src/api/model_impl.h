@@ -15,20 +15,29 @@
 namespace taper {
 
 struct Model::Impl {
-  // `bytes` are the mapped file's, if there is one. This lowers the program but touches no weight.
+  // `bytes` are the mapped file's, if there is one. This only reads the program.
   Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label, const LoadOptions& options,
        Registry registry);
-  ~Impl();
+  virtual ~Impl();
+
+  // Lowers the program at the sizes of its export, which touches no weight. Call it once, before any use.
+  void prepare();
+
+  // Fills the current tracer's graph. Training and sharding override it to change that graph.
+  virtual void trace(std::span<const int64_t> sizes) const;
 
   // A plan, ready to run, whose assumptions hold at these values of the signature's symbols.
   std::shared_ptr<const Plan> plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const;
+
+  bool is_weight(int64_t input) const;
 
   std::unique_ptr<MappedFile> file;
   Pt2 archive;
   Catalog catalog;
   Signature signature;
   std::vector<Port> outputs;
-  std::vector<int64_t> written;  // places in Program::inputs
+  std::vector<int64_t> written;  // the inputs in Graph::writes
+  size_t input_count;            // those of the program, and then any that trace() adds
 
  private:
   void require_own_storages() const;

@@ -26,6 +26,9 @@ struct Entry {
     kFusion,       // merges a node with its neighbours
     kSpecialPath,  // takes over the cases that it suits
     kPacking,      // turns any node of its operator into ones that have kernels
+    kGradient,
+    kSharding,
+    kHandler,
   };
 
   Kind kind = Kind::kUnselected;

@@ -24,6 +24,12 @@ TEST_F(Usage, MistakesHaveStatusTwo) {
   }
 }
 
+TEST_F(Usage, AMistypedCommandOrOptionSuggestsTheRightOne) {
+  EXPECT_THAT(error_of("taper rnu model.pt2", 2), mentions("did you mean run?"));
+  EXPECT_THAT(error_of("taper run model.pt2 --thread=2", 2), mentions("did you mean --threads?"));
+  EXPECT_THAT(error_of("taper run model.pt2 --quickly", 2), testing::Not(mentions("did you mean")));
+}
+
 TEST_F(Usage, ErrorsShowControlCharactersAndBrokenTextAsEscapes) {
   EXPECT_THAT(error_of("taper run 'é\x1b[2J\xff.pt2'"), mentions(R"(é\u001b[2J\ufffd.pt2)"));
 }

@@ -1,0 +1,29 @@
+#include "options.h"
+
+namespace taper::cli {
+
+void ModelOptions::define(Command command) {
+  command.option("model", "FILE", path, "A .pt2 file written by torch.export.save").required();
+  command.option("--program", "NAME", loading.program, "Which of the archive's programs to use");
+}
+
+Model ModelOptions::load() const { return Model::load(path, loading); }
+
+void CallOptions::define(Command command) {
+  command.option("-i,--input", "INPUT", inputs,
+                 "FILE.safetensors, NAME=FILE.npy, NAME=NUMBER, or FILE.npy for the only input.\n"
+                 "May be repeated. Without it, the archive's sample inputs are used");
+  add_threads_option(command, threads);
+}
+
+Option add_threads_option(Command command, int& threads) {
+  constexpr int kMaxThreads = 1024;
+  return command.option("--threads", "N", threads, "By default, the CPUs that this process may use")
+      .within(1, kMaxThreads);
+}
+
+Option add_json_flag(Command command, bool& json) {
+  return command.flag("--json", json, "Print one line of JSON");
+}
+
+}  // namespace taper::cli

@@ -1,0 +1,30 @@
+// The options that several commands share.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "taper/model.h"
+#include "tool.h"
+
+namespace taper::cli {
+
+struct ModelOptions {
+  void define(Command command);
+  Model load() const;
+
+  std::string path;
+  LoadOptions loading;
+};
+
+struct CallOptions {
+  void define(Command command);
+
+  std::vector<std::string> inputs;
+  int threads = 0;
+};
+
+Option add_threads_option(Command command, int& threads);
+Option add_json_flag(Command command, bool& json);
+
+}  // namespace taper::cli

@@ -1,0 +1,45 @@
+// What a Session is made of, for the trainer and the tools.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "api/model_impl.h"
+#include "runtime/executor.h"
+#include "taper/session.h"
+
+namespace taper {
+
+struct Session::Impl {
+  Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOptions& options);
+  ~Impl();
+
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+  void reset();
+
+  // Bound to these values of the signature's symbols.
+  Executor& executor_for(std::span<const int64_t> sizes);
+
+  // Copies a tensor to the contiguous memory that this session keeps for an input, or back from it.
+  void stage(const Tensor& tensor, int64_t input, bool back = false);
+
+  std::shared_ptr<const Model::Impl> model;
+  std::shared_ptr<ThreadPool> pool;
+  Workspace workspace;
+  std::vector<void*> addresses;  // of each of the model's inputs; run() sets those of its ports
+
+ private:
+  struct Runner;
+
+  bool is_written(size_t port) const;
+  void require_apart(std::span<const Tensor> inputs, size_t port) const;
+
+  std::vector<Memory> staged_;  // the written weights, and copies of strided inputs
+  std::vector<int64_t> symbol_values_;
+  std::array<std::unique_ptr<Runner>, 8> runners_;
+  size_t runners_made_ = 0;
+};
+
+}  // namespace taper
