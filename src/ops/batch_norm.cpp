@@ -66,6 +66,7 @@ std::array<Value, 3> native_batch_norm(Value x, Maybe<Value> weight, Maybe<Value
 Value batch_norm(Value x, Maybe<Value> weight, Maybe<Value> bias, Maybe<Value> running_mean,
                  Maybe<Value> running_variance, bool training, double momentum, double epsilon,
                  bool /*cudnn*/) {
+  if (known(x.numel() == 0)) return x;
   return native_batch_norm(x, weight, bias, running_mean, running_variance, training, momentum, epsilon)[0];
 }
 

@@ -107,11 +107,12 @@ std::array<Value, 2> choose_symmetric(Value x, SymInt low, SymInt high, double s
                        full({1}, dtype == DType::kUInt8 ? 128 : 0, DType::kInt64));
 }
 
+// The dtypes are those that an export records; run eagerly, PyTorch leaves both in the input's.
 std::array<Value, 2> choose_symmetric_per_token(Value x, DType dtype) {
   if (dtype != DType::kInt8) fail("tokens can be quantised to int8, not to {}", dtype);
   const Value largest = amax(abs(x), {-1}, true);
   const Value scales = maximum(x.dtype() == DType::kFloat16 ? as_single(largest) : largest, 1e-5) / INT8_MAX;
-  return {scales, full_like(scales, 0)};
+  return as_parameters(rounded(scales), full_like(scales, 0));
 }
 
 // The zero point comes from whichever end of the range gives it the smaller error.

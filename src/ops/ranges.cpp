@@ -7,6 +7,10 @@ namespace taper {
 namespace {
 
 Value arange(Scalar start, Scalar end, Scalar step, Maybe<DType> wanted) {
+  // Only for int64 does PyTorch truncate the numbers before it counts the steps.
+  for (Scalar* number : {&start, &end, &step}) {
+    if (wanted == DType::kInt64) *number = calculate(ScalarOp::kTrunc, *number);
+  }
   const bool real = (start + end + step).category() == Category::kFloat;
   const DType dtype = wanted.value_or(real ? DType::kFloat32 : DType::kInt64);
   require(step != 0, "the step must not be zero");

@@ -106,13 +106,13 @@ Value channel_shuffle(Value x, SymInt groups) {
 
 // What undoes a broadcast.
 Value sum_to_size(Value x, const Shape& shape) {
-  const Shape broadcast = broadcast_to(full(shape, 0, x.dtype()), x.shape()).shape();
-  const int64_t added = broadcast.size() - shape.size();
+  broadcast_to(full(shape, 0, x.dtype()), x.shape());  // checks the shape
+  const int64_t added = x.rank() - shape.size();
   Ints dims = identity_order(added);
   for (int64_t dim = added; dim < x.rank(); ++dim) {
     if (!decided_true(shape[dim - added] == x.size(dim))) dims.push_back(dim);
   }
-  return dims.empty() ? x : reshape(sum(accumulating(x, {}), dims, true), shape);
+  return dims.empty() && !shape.empty() ? x : reshape(sum(accumulating(x, {}), dims, true), shape);
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 """Convolutions."""
 
+import torch.nn.functional as F
 from torch import nn
 
-from case import case, f32
+from case import Size, case, f32
 
 CASES = [
     case("3x3", nn.Conv2d(19, 35, 3, padding=1), f32(2, 19, 13, 11)),
@@ -14,4 +15,19 @@ CASES = [
     case("1d_unbatched", nn.Conv1d(5, 7, 4, stride=3, padding=2), f32(5, 29)),
     case("3d", nn.Conv3d(2, 3, 2), f32(1, 2, 4, 5, 3)),
     case("transposed", nn.ConvTranspose2d(4, 6, 3, stride=2, padding=1, output_padding=1), f32(2, 4, 5, 4)),
+    case(
+        "transposed_in_phases",
+        nn.ConvTranspose2d(4, 6, (4, 3), (2, 1), (3, 1), (1, 0), groups=2, dilation=(1, 2)),
+        f32(2, 4, Size(5, 8), 4),
+    ),
+    case(
+        "transposed_1d_3d",
+        lambda x, w, b: (
+            F.conv_transpose1d(x[0, :, 0, 0], w[:, :, 0, 0], b, 3, dilation=2),
+            F.conv_transpose3d(x, w, b, 2),
+        ),
+        f32(2, 4, 3, 2, 5),
+        f32(4, 3, 2, 4, 2),
+        f32(3),
+    ),
 ]

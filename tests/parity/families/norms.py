@@ -1,9 +1,18 @@
 """Normalisation layers."""
 
+import torch
 import torch.nn.functional as F
 from torch import nn
 
-from case import case, f32
+from case import case, f32, i64
+
+
+def in_training(x, mean, variance):
+    mean, variance = mean.clone(), variance.clone()
+    batch = F.batch_norm(x, mean, variance, training=True)
+    instance = F.instance_norm(x, mean, variance, momentum=0.3)
+    return batch, instance, mean, variance, F.batch_norm(x[:0], mean, variance)
+
 
 CASES = [
     case("layer", nn.LayerNorm(37), f32(2, 5, 37)),
@@ -15,4 +24,12 @@ CASES = [
     ),
     case("group", nn.GroupNorm(2, 6), f32(2, 6, 3, 5)),
     case("unit_length", lambda x: F.normalize(x), f32(3, 17)),
+    case("training", in_training, f32(3, 4, 5), f32(4), f32(4, low=1, high=2)),
+    case(
+        "weights",
+        lambda v, g, i: (torch._weight_norm(v, g, 0), F.embedding(i, v.clone(), max_norm=1.0)),
+        f32(5, 3),
+        f32(5, 1),
+        i64(7, high=5),
+    ),
 ]
