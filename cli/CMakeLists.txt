@@ -8,12 +8,13 @@ add_library(taper_commands STATIC ${sources})
 target_compile_definitions(taper_commands PRIVATE TAPER_VERSION="${PROJECT_VERSION}")
 target_include_directories(taper_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(taper_commands SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
-target_link_libraries(taper_commands PUBLIC taper taper_options PRIVATE CLI11::CLI11)
+target_link_libraries(taper_commands PUBLIC taper taper_options PRIVATE CLI11::CLI11 ${CMAKE_DL_LIBS})
 
 # CLI11 is slow to optimise, and runs once.
 list(FILTER sources EXCLUDE REGEX "/tool\\.cpp$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -Os)
 
 add_executable(taper_cli main.cpp)
-set_target_properties(taper_cli PROPERTIES OUTPUT_NAME taper RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Operator libraries call into the executable.
+set_target_properties(taper_cli PROPERTIES ENABLE_EXPORTS ON OUTPUT_NAME taper RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(taper_cli PRIVATE taper_commands)

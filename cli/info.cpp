@@ -114,9 +114,10 @@ struct Info {
 
   void run() const {
     const MappedFile file(source.path);
-    const Pt2 archive(file.bytes(), source.path, source.loading.program);
+    const Pt2 archive(file.bytes(), source.path, source.program);
     if (extra_file) return print_contents(archive.extra_file(*extra_file));
-    (json ? print_info_as_json : print_info_as_text)(archive, take_inventory(archive, source.path));
+    (json ? print_info_as_json : print_info_as_text)(archive,
+                                                     take_inventory(archive, source.path, source.loading()));
   }
 
   ModelOptions source;

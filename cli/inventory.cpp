@@ -3,8 +3,8 @@
 #include <set>
 #include <utility>
 
-#include "api/operators.h"
 #include "core/fail.h"
+#include "fake/resolve.h"
 
 namespace taper::cli {
 namespace {
@@ -90,9 +90,10 @@ class RecordedPorts {
   std::map<std::string_view, Dimension> named_;
 };
 
-void add_ports(const Pt2& archive, const std::string& path, Inventory& inventory) {
+void add_ports(const Pt2& archive, const std::string& path, const LoadOptions& loading,
+               Inventory& inventory) {
   try {
-    const Model model = Model::load(path, {.program = std::string(archive.program_name())});
+    const Model model = Model::load(path, loading);
     inventory.inputs = model.inputs();
     inventory.outputs = model.outputs();
   } catch (const Error& error) {
@@ -135,31 +136,31 @@ void add_weights(const Pt2& archive, Inventory& inventory) {
   }
 }
 
-void add_operators(const ExportedGraph& graph, Inventory& inventory);
+void add_operators(const Catalog& catalog, const ExportedGraph& graph, Inventory& inventory);
 
-void add_subgraph_operators(std::span<const ExportedArg> args, Inventory& inventory) {
+void add_subgraph_operators(const Catalog& catalog, std::span<const ExportedArg> args, Inventory& inventory) {
   for (const ExportedArg& arg : args) {
-    if (arg.graph != nullptr) add_operators(*arg.graph, inventory);
-    add_subgraph_operators(arg.items, inventory);
+    if (arg.graph != nullptr) add_operators(catalog, *arg.graph, inventory);
+    add_subgraph_operators(catalog, arg.items, inventory);
   }
 }
 
-void add_operators(const ExportedGraph& graph, Inventory& inventory) {
+void add_operators(const Catalog& catalog, const ExportedGraph& graph, Inventory& inventory) {
   for (const ExportedNode& node : graph.nodes) {
     OperatorUse& use = inventory.operators[node.target];
     ++use.count;
-    use.supported = use.supported && is_supported(graph, node);
-    add_subgraph_operators(node.inputs, inventory);
+    use.supported = use.supported && resolve(catalog, graph, node).op != nullptr;
+    add_subgraph_operators(catalog, node.inputs, inventory);
   }
 }
 
 }  // namespace
 
-Inventory take_inventory(const Pt2& archive, const std::string& path) {
+Inventory take_inventory(const Pt2& archive, const std::string& path, const LoadOptions& loading) {
   Inventory inventory;
-  add_ports(archive, path, inventory);
+  add_ports(archive, path, loading, inventory);
   add_weights(archive, inventory);
-  add_operators(archive.program().graph, inventory);
+  add_operators(Catalog(loading.operators), archive.program().graph, inventory);
   return inventory;
 }
 

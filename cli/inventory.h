@@ -36,6 +36,6 @@ struct Inventory {
 };
 
 // `path` is where `archive` was read from.
-Inventory take_inventory(const Pt2& archive, const std::string& path);
+Inventory take_inventory(const Pt2& archive, const std::string& path, const LoadOptions& loading);
 
 }  // namespace taper::cli

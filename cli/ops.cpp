@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "core/text.h"
 #include "json.h"
+#include "libraries.h"
 #include "options.h"
 #include "terminal.h"
 
@@ -33,14 +34,18 @@ void print_operators_as_text(const std::vector<OperatorRow>& rows) {
 }
 
 struct Ops {
-  void define(Command command) { add_json_flag(command, json); }
+  void define(Command command) {
+    add_library_option(command, libraries);
+    add_json_flag(command, json);
+  }
 
   void run() const {
-    std::vector<OperatorRow> rows = operator_rows();
+    std::vector<OperatorRow> rows = operator_rows(load_libraries(libraries));
     std::sort(rows.begin(), rows.end(), [](const auto& a, const auto& b) { return a.name < b.name; });
     (json ? print_operators_as_json : print_operators_as_text)(rows);
   }
 
+  std::vector<std::string> libraries;
   bool json = false;
 };
 

@@ -1,13 +1,18 @@
 #include "options.h"
 
+#include "libraries.h"
+
 namespace taper::cli {
 
 void ModelOptions::define(Command command) {
   command.option("model", "FILE", path, "A .pt2 file written by torch.export.save").required();
-  command.option("--program", "NAME", loading.program, "Which of the archive's programs to use");
+  command.option("--program", "NAME", program, "Which of the archive's programs to use");
+  add_library_option(command, libraries);
 }
 
-Model ModelOptions::load() const { return Model::load(path, loading); }
+LoadOptions ModelOptions::loading() const { return {program, load_libraries(libraries)}; }
+
+Model ModelOptions::load() const { return Model::load(path, loading()); }
 
 void CallOptions::define(Command command) {
   command.option("-i,--input", "INPUT", inputs,

@@ -11,10 +11,12 @@ namespace taper::cli {
 
 struct ModelOptions {
   void define(Command command);
+  LoadOptions loading() const;  // loads the libraries
   Model load() const;
 
   std::string path;
-  LoadOptions loading;
+  std::string program;
+  std::vector<std::string> libraries;
 };
 
 struct CallOptions {

@@ -28,8 +28,11 @@ struct Port {
   std::vector<Dimension> shape;
 };
 
+struct Entry;
+
 struct LoadOptions {
   std::string program;  // which of the archive's programs; by default "model", or the only one
+  std::span<const Entry* const> operators{};  // from registry_with; by default the built-in ones
 };
 
 // Immutable, cheap to copy, and safe to share between threads.

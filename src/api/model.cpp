@@ -36,7 +36,7 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
                   const LoadOptions& options, Registry registry)
     : file(std::move(mapped)),
       archive(bytes, label, options.program),
-      catalog(registry),
+      catalog(options.operators.empty() ? registry : options.operators),
       signature(archive.program()),
       input_count(archive.program().inputs.size()),
       constants_(&archive, file.get()) {}

@@ -15,7 +15,8 @@
 namespace taper {
 
 struct Model::Impl {
-  // `bytes` are the mapped file's, if there is one. This only reads the program.
+  // `bytes` are the mapped file's, if there is one. This only reads the program. `registry` serves
+  // unless the options name another.
   Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label, const LoadOptions& options,
        Registry registry);
   virtual ~Impl();

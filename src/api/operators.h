@@ -1,10 +1,10 @@
-// What the linked registry can run, for tools that report on it.
+// What a registry can run, for tools that report on it.
 #pragma once
 
 #include <string_view>
 #include <vector>
 
-#include "formats/program.h"
+#include "graph/entry.h"
 
 namespace taper {
 
@@ -16,8 +16,6 @@ struct OperatorRow {
   bool sharding = false;
 };
 
-std::vector<OperatorRow> operator_rows();
-
-bool is_supported(const ExportedGraph& graph, const ExportedNode& node);
+std::vector<OperatorRow> operator_rows(Registry registry);
 
 }  // namespace taper

@@ -11,8 +11,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {"taper", "core",  "kernels", "runtime", "graph",  "ops", "formats",
-                                          "fake",  "lower", "grad",    "shard",   "tailor", "api"};
+const std::vector<std::string> kLayers = {"taper", "core",    "kernels", "runtime", "graph",
+                                          "ops",   "formats", "fake",    "lower",   "check",
+                                          "grad",  "shard",   "tailor",  "api"};
 
 struct Include {
   std::string file;
@@ -49,6 +50,7 @@ class Layout : public testing::Test {
 
 TEST_F(Layout, AFolderIncludesOnlyThoseBeforeIt) {
   for (const Include& include : includes) {
+    if (include.file == "taper/library.h") continue;  // it hands users the vocabulary of the folders
     const auto own = std::find(kLayers.begin(), kLayers.end(), include.layer);
     ASSERT_NE(own, kLayers.end()) << include.file << " is in a folder that has no place in the order";
     const std::string folder = include.header.substr(0, include.header.find('/'));

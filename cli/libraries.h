@@ -1,0 +1,21 @@
+// Loads the operator libraries that --library names.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/library.h"
+#include "tool.h"
+
+namespace taper::cli {
+
+// A shared object that defines taper_library. It stays loaded.
+Library open_library(const std::string& path);
+
+// The built-in entries, and then each library's in its own order.
+Registry load_libraries(std::span<const std::string> paths);
+
+Option add_library_option(Command command, std::vector<std::string>& paths);
+
+}  // namespace taper::cli
