@@ -64,9 +64,9 @@ bool agrees(Arg value, const ExportedValue& recorded) {
 }  // namespace
 
 FakePass::FakePass(const Program& program, const Signature& signature, std::span<const int64_t> sizes)
-    : outer_(current_pass),
+    : bindings_(program),
+      outer_(current_pass),
       program_(program),
-      bindings_(program),
       at_export_sizes_(std::ranges::equal(sizes, signature.export_sizes())) {
   signature.declare(sizes, bindings_);
   // Empty inputs are rare, and ruling them out simplifies most sizes.
@@ -159,21 +159,27 @@ void FakePass::run_node(const ExportedNode& node) {
   }
 }
 
+Arg FakePass::call_operator(const Resolution& resolution, std::span<const Arg> args) {
+  return call_boxed(*resolution.op, args);
+}
+
 void FakePass::apply(const Resolution& resolution) {
   const Schema& schema = resolution.schema;
   std::array<Arg, kMaxParams> args;
   for (int at = 0; at < schema.args.count; ++at)
     args[at] = argument(schema.args.items[at], resolution.given[at]);
-  const Arg result = call_boxed(*resolution.op, std::span(args).first(schema.args.count));
+  const Arg result = call_operator(resolution, std::span(args).first(schema.args.count));
 
   std::vector<Graph::Write>& mutations = Tracer::current().mutations();
   for (int at = 0; at < schema.args.count; ++at) {
-    if (!schema.args.items[at].written || args[at].kind() != Arg::Kind::kTensor) continue;
-    for (Graph::Write& mutation : mutations) {
-      if (!mutation.input.is(args[at].tensor())) continue;
-      write(variable(*resolution.given[at]), mutation.content);
-      mutation.input = {};
-      break;
+    if (!schema.args.items[at].written) continue;
+    for (const Arg& item : args[at].flat()) {
+      for (Graph::Write& mutation : mutations) {
+        if (item.kind() != Arg::Kind::kTensor || !mutation.input.is(item.tensor())) continue;
+        write(variable(items_of(*resolution.given[at])[&item - args[at].flat().data()]), mutation.content);
+        mutation.input = {};
+        break;
+      }
     }
   }
   mutations.clear();

@@ -29,6 +29,7 @@ class FakePass {
   // The rest is for definitions that need more than their arguments' values, as higher-order operators do.
   static FakePass& current();
   const ExportedNode& node() const { return *node_; }
+  const ExportedGraph& graph() const { return *graph_; }
   const Bindings& bindings() const { return bindings_; }
 
   // What an argument of the current node names. A constant gets a variable of its own.
@@ -42,18 +43,25 @@ class FakePass {
   // Names the current node's results.
   void define_outputs(Variables results);
 
+ protected:
+  // The checker overrides these two, and compares results with the file in its own way.
+  virtual void run_node(const ExportedNode& node);
+  virtual Arg call_operator(const Resolution& resolution, std::span<const Arg> args);
+  void trust_results() { at_export_sizes_ = false; }
+
+  void define(const ExportedArg& name, Variable& variable);
+
+  Bindings bindings_;
+
  private:
-  void run_node(const ExportedNode& node);
   void apply(const Resolution& resolution);
   Arg argument(const Param& param, const ExportedArg* given);
   Variable& result_variable(const Resolution& resolution, const Param& param, Arg result);
   void write(Variable& variable, Value content);
-  void define(const ExportedArg& name, Variable& variable);
   Value output_tensor(Variable& variable);
 
   FakePass* outer_;
   const Program& program_;
-  Bindings bindings_;
   bool at_export_sizes_;  // at others, a result's rank may differ from the file's, as squeeze() at batch 1
                           // does
   const ExportedGraph* graph_ = nullptr;
