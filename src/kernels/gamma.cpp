@@ -23,6 +23,7 @@ double zeta_sum(double s, double q) {
   double sum = 0;
   for (int k = 0; k < kAsymptotic; ++k) sum += std::pow(q++, -s);
   double term = std::pow(q, -s);
+  if (term == 0 && sum != 0) return sum;
   sum += term * (q / (s - 1) + 0.5);
   term *= s / (2 * q);
   double k = 2;
@@ -71,9 +72,10 @@ double upper_gamma_fraction(double a, double x) {
 }
 
 double incomplete_gamma(double a, double x, bool upper) {
-  if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || std::isinf(a)))) return NAN;
+  if (a < 0 || x < 0 || (a == 0 && !(x > 0)) || (std::isinf(a) && std::isinf(x))) return NAN;
   if (x == 0 || std::isinf(a)) return upper ? 1 : 0;
   if (a == 0 || std::isinf(x)) return upper ? 0 : 1;
+  if (std::isnan(a + x)) return NAN;
   if (a > 1e5) return incomplete_gamma_at_scale(a, x, upper);
   const bool in_upper_tail = x > a + 1;
   const double tail = std::exp(a * std::log(x) - x - log_gamma(a)) *

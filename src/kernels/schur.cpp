@@ -13,6 +13,32 @@ namespace {
 
 using ComplexDouble = std::complex<double>;
 
+// Scales rows against columns by powers of two until each pair is alike in size. That keeps the eigenvalues,
+// and spares those of a badly scaled matrix the rounding errors of its large elements.
+void balance(DenseMatrix m, double* scales) {
+  std::fill_n(scales, m.rows, 1);
+  for (int rounds_left = 100, changes = 1; changes > 0 && rounds_left > 0; --rounds_left) {
+    changes = 0;
+    for (int64_t k = 0; k < m.rows; ++k) {
+      double row = 0;
+      double column = 0;
+      for (int64_t j = 0; j < m.rows; ++j) {
+        row += std::fabs(m[k][j]);
+        column += std::fabs(m[j][k]);
+      }
+      if (row == 0 || column == 0) continue;
+      const double factor = std::ldexp(1, (std::ilogb(row) - std::ilogb(column)) / 2);
+      if (factor == 1) continue;
+      for (int64_t j = 0; j < m.rows; ++j) {
+        m[k][j] /= factor;
+        m[j][k] *= factor;
+      }
+      scales[k] *= factor;
+      ++changes;
+    }
+  }
+}
+
 // The matrix is transpose(basis) form basis throughout.
 class SchurForm {
  public:
@@ -141,12 +167,12 @@ class SchurForm {
       }
       const ComplexDouble top = form_[i][i] - shift;
       if (pair_at(i)) {
-        const ComplexDouble bottom = form_[i + 1][i + 1] - shift;
-        const double unit =
-            std::fabs(form_[i][i + 1]) + std::fabs(form_[i + 1][i]) + std::abs(top) + std::abs(bottom);
-        const ComplexDouble det = nonzero((top * bottom - form_[i][i + 1] * form_[i + 1][i]) / unit) * unit;
-        x[i] = (bottom * right[0] - form_[i][i + 1] * right[1]) / det;
-        x[i + 1] = (top * right[1] - form_[i + 1][i] * right[0]) / det;
+        std::array<ComplexDouble, 3> upper = {top, form_[i][i + 1], right[0]};
+        std::array<ComplexDouble, 3> lower = {form_[i + 1][i], form_[i + 1][i + 1] - shift, right[1]};
+        if (std::abs(lower[0]) > std::abs(upper[0])) std::swap(upper, lower);
+        const ComplexDouble factor = lower[0] / upper[0];
+        x[i + 1] = (lower[2] - factor * upper[2]) / nonzero(lower[1] - factor * upper[1]);
+        x[i] = (upper[2] - upper[1] * x[i + 1]) / upper[0];
       } else {
         x[i] = right[0] / nonzero(top);
       }
@@ -168,12 +194,18 @@ class SchurForm {
 
 void general_eigen(Context& context, const View& a, const View& values, const View& vectors) {
   const int64_t n = a.size(-1);
-  for_each_matrix(context, a, 2 * (n + 1) * n, [&](int64_t at, double* scratch) {
+  for_each_matrix(context, a, (2 * n + 3) * n, [&](int64_t at, double* scratch) {
     const DenseMatrix form{scratch, n, n};
     const DenseMatrix basis{form.end(), n, n};
     std::ranges::copy(matrix_at(a, at), form.data);
-    const int exponent = normalize_matrix(form);
+    double* const scales = basis.end() + 2 * n;
+    int exponent = normalize_matrix(form);
+    balance(form, scales);
+    exponent += normalize_matrix(form);
     const SchurForm schur(form, basis, basis.end());
+    for (int64_t i = 0; i < n; ++i) {
+      for (int64_t j = 0; j < n; ++j) basis[i][j] *= scales[j];
+    }
     for (int64_t k = 0; k < n; ++k) {
       ComplexDouble* const value = values.as<ComplexDouble>() + at * n + k;
       ComplexDouble* const vector = vectors.as<ComplexDouble>() + (at * n + k) * n;
