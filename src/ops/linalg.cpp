@@ -129,13 +129,6 @@ Value in_batch(Value matrices, const Shape& batch) {
   return broadcast_to(matrices, matrices_shape(batch, matrices.size(-2), matrices.size(-1)));
 }
 
-bool holds_vectors(Value matrices, Value b) {
-  bool alike = b.rank() == matrices.rank() - 1;
-  for (int64_t dim = 0; alike && dim < b.rank(); ++dim)
-    alike = decided_true(b.size(dim) == matrices.size(dim));
-  return alike || b.rank() == 1;
-}
-
 Value transposed(Value matrices) { return transpose(matrices, -2, -1); }
 
 Value identity_matrix(SymInt rows, SymInt columns, DType dtype) {

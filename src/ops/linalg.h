@@ -31,9 +31,6 @@ Shape matrices_shape(const Shape& batch, SymInt rows, SymInt columns);
 // Broadcasts only the sizes before the last two.
 Value in_batch(Value matrices, const Shape& batch);
 
-// Whether PyTorch reads the right-hand side `b` as one vector for each matrix.
-bool holds_vectors(Value matrices, Value b);
-
 Value transposed(Value matrices);
 Value identity_matrix(SymInt rows, SymInt columns, DType dtype = DType::kFloat64);
 

@@ -85,6 +85,14 @@ Value legacy_lu_solve(Value b, Value packed, Value pivots) {
   return lu_solve(packed, pivots, b, true, false);
 }
 
+// Whether PyTorch reads the right-hand side `b` as one vector for each matrix.
+bool holds_vectors(Value matrices, Value b) {
+  bool alike = b.rank() == matrices.rank() - 1;
+  for (int64_t dim = 0; alike && dim < b.rank(); ++dim)
+    alike = decided_true(b.size(dim) == matrices.size(dim));
+  return alike || b.rank() == 1;
+}
+
 std::array<Value, 4> solve_with_factors(Value a, Value b, bool left, bool check_errors) {
   require_same_dtype(a, b);
   const LuFactors lu = factor_lu(wide_squares(a));

@@ -1,6 +1,6 @@
-// What follows from the orthogonal factorisations: QR, eigenvalues, singular values, ranks and least squares.
-// As in PyTorch, the sign of an eigenvector or of a pair of singular vectors is arbitrary, and so is the
-// order of an unsymmetric matrix's eigenvalues.
+// What follows from the orthogonal factorisations: QR, eigenvalues, singular values, ranks and
+// pseudoinverses. As in PyTorch, the sign of an eigenvector or of a pair of singular vectors is arbitrary,
+// and so is the order of an unsymmetric matrix's eigenvalues.
 #include "ops/spectra.h"
 
 #include <cfloat>
@@ -9,7 +9,6 @@
 #include "ops/linalg.h"
 #include "ops/matmul.h"
 #include "ops/ops.h"
-#include "ops/sizes.h"
 
 namespace taper {
 namespace {
@@ -108,13 +107,6 @@ struct Spectrum {
   Value values;
   Value right;
   Value significant;
-
-  Value rank() const { return sum(cast(significant, DType::kInt64), {-1}); }
-
-  Value pseudoinverse() const {
-    const Value inverses = where(significant, 1 / where(significant, values, 1), 0);
-    return matmul(transposed(right) * unsqueeze(inverses, -2), transposed(left));
-  }
 };
 
 Spectrum spectrum_of(Value a, Maybe<Value> absolute, Maybe<Value> relative, bool symmetric) {
@@ -139,38 +131,18 @@ Spectrum spectrum_of(Value a, Maybe<Value> absolute, Maybe<Value> relative, bool
 }
 
 Value matrix_rank(Value a, Maybe<Value> absolute, Maybe<Value> relative, bool symmetric) {
-  return spectrum_of(a, absolute, relative, symmetric).rank();
+  return sum(cast(spectrum_of(a, absolute, relative, symmetric).significant, DType::kInt64), {-1});
 }
 
 Value pinv(Value a, Maybe<Value> absolute, Maybe<Value> relative, bool symmetric) {
-  return cast(spectrum_of(a, absolute, relative, symmetric).pseudoinverse(), a.dtype());
+  const auto [left, values, right, significant] = spectrum_of(a, absolute, relative, symmetric);
+  const Value inverses = where(significant, 1 / where(significant, values, 1), 0);
+  return cast(matmul(transposed(right) * unsqueeze(inverses, -2), transposed(left)), a.dtype());
 }
 
 Value rank_above(Value a, Value absolute, bool symmetric) { return matrix_rank(a, absolute, 0, symmetric); }
 Value pinv_above(Value a, Value relative, bool symmetric) { return pinv(a, {}, relative, symmetric); }
 Value pinverse(Value a, Value relative) { return pinv_above(a, relative, false); }
-
-// The driver decides which results are given.
-std::array<Value, 4> lstsq(Value a, Value b, Maybe<double> relative, Maybe<std::string_view> named) {
-  const std::string_view driver = named.value_or("gelsy");
-  const bool by_svd = driver == "gelsd" || driver == "gelss";
-  if (!by_svd && driver != "gels" && driver != "gelsy") fail("'{}' is not a driver of lstsq", driver);
-  require_same_dtype(a, b);
-  Maybe<Value> cutoff;
-  if (relative && *relative >= 0) cutoff = *relative;
-  const Spectrum spectrum = spectrum_of(a, {}, driver == "gels" ? Value(0) : cutoff, false);
-  const bool vectors = holds_vectors(a, b);
-  const Value targets = wide_matrices(vectors ? unsqueeze(b, -1) : b);
-  const Value x = matmul(spectrum.pseudoinverse(), targets);
-  Value residuals = omitted(a);
-  if (driver != "gelsy" && a.size(-2) > a.size(-1)) {
-    residuals = checked(sum(pow(matmul(wide_matrices(a), x) - targets, 2), {-2}), spectrum.significant,
-                        "lstsq gives residuals only for matrices of full rank");
-  }
-  const Value rank = driver == "gels" ? omitted(a) : broadcast_to(spectrum.rank(), batch_shape(x));
-  return {cast(vectors ? drop_dim(x, -1) : x, a.dtype()), cast(residuals, a.dtype()),
-          cast(rank, DType::kInt64), by_svd ? cast(spectrum.values, a.dtype()) : omitted(a)};
-}
 
 Value matrix_exp(Value a) { return cast(call(kMatrixExp, {wide_squares(a)}), a.dtype()); }
 
@@ -249,10 +221,6 @@ extern constexpr Operator kAtenLinalgPinv =
     def<"aten::linalg_pinv(Tensor self, float rcond, bool hermitian=False) -> Tensor", pinv_above>();
 extern constexpr Operator kAtenPinverse =
     def<"aten::pinverse(Tensor self, float rcond=1e-15) -> Tensor", pinverse>();
-extern constexpr Operator kAtenLinalgLstsq =
-    def<"aten::linalg_lstsq(Tensor self, Tensor b, float? rcond=None, *, str? driver=None) -> (Tensor "
-        "solution, Tensor residuals, Tensor rank, Tensor singular_values)",
-        lstsq>();
 extern constexpr Operator kAtenLinalgMatrixExp =
     def<"aten::linalg_matrix_exp(Tensor self) -> Tensor", matrix_exp>();
 extern constexpr Operator kAtenMatrixExp = def<"aten::matrix_exp(Tensor self) -> Tensor", matrix_exp>();

@@ -53,8 +53,7 @@ Value overlap_add(Value frames, SymInt step) {
 
 Value istft(Value x, SymInt frame, Maybe<SymInt> hop, Maybe<SymInt> window_length, Maybe<Value> given,
             bool center, bool normalized, Maybe<bool> one_sided, Maybe<SymInt> length, bool return_complex) {
-  if (!is_complex(x.dtype()) || (given && is_complex(given->dtype())))
-    fail("istft takes a complex tensor and a real window");
+  if (!is_complex(x.dtype())) fail("{} must be complex", x);
   require_rank(x, 2, 3);
   const SymInt step = hop.value_or(frame / 4);
   require((step > 0) & (x.size(-1) > 0), "the hop length and the number of frames must be positive");
@@ -68,18 +67,15 @@ Value istft(Value x, SymInt frame, Maybe<SymInt> hop, Maybe<SymInt> window_lengt
   const SymInt wanted = length.value_or(envelope.size(0) - 2 * start);
   const SymInt kept = min(wanted, envelope.size(0) - start);
   Value divisor = slice(envelope, 0, start, kept);
-  divisor = checked(divisor, divisor >= 1e-11, "the windows leave a gap when they are overlapped");
+  divisor = checked(divisor, abs(divisor) >= 1e-11, "the windows leave a gap when they are overlapped");
   const Value scaled_weights = weights / (normalized ? calculate(ScalarOp::kSqrt, frame) : frame);
-  const auto signal = [&](Value frames) {
-    return pad(slice(overlap_add(frames * scaled_weights, step), -1, start, kept) / divisor, -1, 0,
-               wanted - kept, 0);
-  };
 
   const Value spectra = transpose(x, -2, -1);
-  if (!return_complex)
-    return signal(hermitian_transform(parts_of(slice(spectra, -1, 0, frame / 2 + 1)), -1, frame, false));
-  const Complex frames = fourier_transform(parts_of(spectra), -1, false);
-  return joined({signal(frames.real), signal(frames.imag)});
+  const Value frames =
+      return_complex ? joined(fourier_transform(parts_of(spectra), -1, false))
+                     : hermitian_transform(parts_of(slice(spectra, -1, 0, frame / 2 + 1)), -1, frame, false);
+  const Value signal = slice(overlap_add(frames * scaled_weights, step), -1, start, kept) / divisor;
+  return pad(signal, -1, 0, wanted - kept, 0);
 }
 
 }  // namespace
