@@ -107,6 +107,7 @@ extern constexpr Kernel kMatrixExpFloat64 =
 
 Value wide_matrices(Value x) {
   require_float(x);
+  if (is_complex(x.dtype())) fail("taper factorises only real matrices, not {}", x);
   require_rank(x, 2, kMaxRank);
   return cast(x, DType::kFloat64);
 }

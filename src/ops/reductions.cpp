@@ -141,7 +141,8 @@ Value mean(Value x, const Ints& dims, bool keepdim) {
 }
 
 Value variance(Value x, const Ints& dims, Scalar correction, bool keepdim) {
-  const Value deviation = x - mean(x, dims, true);
+  Value deviation = x - mean(x, dims, true);
+  if (is_complex(x.dtype())) deviation = abs(deviation);
   return sum(deviation * deviation, dims, keepdim) /
          calculate(ScalarOp::kMax, reduced_count(x, dims) - correction, 0);
 }
