@@ -17,44 +17,46 @@ struct GridAxis {
   SymInt span() const { return align_corners ? size - 1 : size; }
   double margin() const { return align_corners ? 0 : 0.5; }
 
-  Value in_pixels(Value coordinate) const { return (coordinate + 1) * span() / 2 - margin(); }
+  // In half precision PyTorch rounds each step, which moves a point by a visible part of a pixel.
+  Value in_pixels(Value coordinate) const {
+    return rounded(rounded(rounded(coordinate + 1) * span() / 2) - margin());
+  }
 
   Value folded_inside(Value at) const {
     if (padding == kGridZeros) return at;
     if (padding == kGridReflection) {
       const SymInt period = 2 * symbolic_max(span(), 1);
-      const Value phase = fmod(abs(at + margin()), period);
-      at = minimum(phase, Value(period) - phase) - margin();
+      const Value phase = fmod(abs(rounded(at + margin())), period);
+      at = rounded(rounded(minimum(phase, Value(period) - phase)) - margin());
     }
     // A NaN goes to zero, and the edges have no gradient.
     return where(at > 0, where(at < size - 1, at, size - 1), 0);
   }
 };
 
-// One pixel for each point, and its share of the result.
-struct GridTap {
-  Value position;
+// The pixels that each point is made of, and their shares. All are [taps, points].
+struct GridTaps {
+  Value positions;
   Value inside;
-  Value weight;
+  Value weights;
 };
 
-std::vector<GridTap> grid_taps(Value coordinate, const GridAxis& axis, int64_t mode) {
-  const auto tap = [&](Value pixel, Value weight) {
-    const Value inside = (pixel >= 0) & (pixel < axis.size);
-    return GridTap{cast(where(inside, pixel, 0), DType::kInt64), inside, weight};
-  };
-  Value at = axis.in_pixels(coordinate);
+GridTaps grid_taps(Value coordinates, const GridAxis& axis, int64_t mode) {
+  Value at = unsqueeze(axis.in_pixels(coordinates), 0);
   if (mode != kGridCubic) at = axis.folded_inside(at);
-  if (mode == kGridNearest) return {tap(round(at), 1)};
-  const Value base = floor(at);
-  const Value fraction = at - base;
-  if (mode == kGridLinear) return {tap(base, 1 - fraction), tap(base + 1, fraction)};
-  std::vector<GridTap> taps;
-  for (int offset = -1; offset <= 2; ++offset) {
-    const Value distance = offset <= 0 ? fraction - offset : offset - fraction;
-    taps.push_back(tap(axis.folded_inside(base + offset), cubic_weight(distance)));
+  at = cast(at, compute_type(at.dtype()));
+  Value pixels = round(at);
+  Value weights = full_like(at, 1);
+  if (mode != kGridNearest) {
+    const Value offsets = unsqueeze(mode == kGridCubic ? iota(4) - 1 : iota(2), 1);
+    const Value fraction = at - floor(at);
+    const Value distance = where(offsets > 0, offsets - fraction, fraction - offsets);
+    pixels = floor(at) + offsets;
+    weights = mode == kGridCubic ? cubic_weight(distance) : 1 - distance;
   }
-  return taps;
+  if (mode == kGridCubic) pixels = axis.folded_inside(pixels);
+  const Value inside = (pixels >= 0) & (pixels < axis.size);
+  return {cast(where(inside, pixels, 0), DType::kInt64), inside, weights};
 }
 
 Value grid_sampler(Value x, Value grid, int64_t mode, int64_t padding, bool align_corners) {
@@ -67,28 +69,25 @@ Value grid_sampler(Value x, Value grid, int64_t mode, int64_t padding, bool alig
   if (mode < kGridLinear || mode > kGridCubic || padding < kGridZeros || padding > kGridReflection)
     fail("{} and {} are not modes of interpolation and padding", mode, padding);
 
-  // The grid's coordinates begin with the last dimension.
-  const Value points = unsqueeze(flatten(cast(grid, compute_type(x.dtype())), 1, -2), 1);
-  std::vector<GridTap> corners;
+  // The images count as one list of pixels, so the batch is the outermost dimension to sample.
+  const Shape points = grid.shape().slice(0, grid.rank() - 1);
+  const Value images = broadcast_to(along(iota(x.size(0)), 0, points.size()), points);
+  GridTaps taps{reshape(images, {1, product(points)}), full({1, 1}, true, DType::kBool),
+                full({1, 1}, 1, compute_type(x.dtype()))};
   for (int64_t dim = 2; dim < x.rank(); ++dim) {
-    const std::vector<GridTap> taps =
-        grid_taps(select(points, -1, x.rank() - 1 - dim), {x.size(dim), padding, align_corners}, mode);
-    std::vector<GridTap> product;
-    for (const GridTap& corner : corners) {
-      for (const GridTap& tap : taps) {
-        product.push_back({corner.position * x.size(dim) + tap.position, corner.inside & tap.inside,
-                           corner.weight * tap.weight});
-      }
-    }
-    corners = dim == 2 ? taps : product;
+    // The grid's coordinates begin with the last dimension.
+    const GridTaps next = grid_taps(select(as_matrix(grid), 1, x.rank() - 1 - dim),
+                                    {x.size(dim), padding, align_corners}, mode);
+    taps = {flatten(unsqueeze(taps.positions, 1) * x.size(dim) + next.positions, 0, 1),
+            flatten(unsqueeze(taps.inside, 1) & next.inside, 0, 1),
+            flatten(unsqueeze(taps.weights, 1) * next.weights, 0, 1)};
   }
-
-  Value total;
-  for (const GridTap& corner : corners) {
-    const Value term = where(corner.inside, gather(flatten(x, 2), 2, corner.position), 0) * corner.weight;
-    total = total.defined() ? total + term : term;
-  }
-  return cast(unflatten(total, 2, grid.shape().slice(1, grid.rank() - 1)), x.dtype());
+  // Only in two dimensions does PyTorch make a NaN of a point that is not finite.
+  const Value counted = x.rank() == 4 ? taps.inside | isnan(taps.weights) : taps.inside;
+  const Value pixels = as_matrix(move_dim(cast(x, compute_type(x.dtype())), 1, -1));
+  const Value samples =
+      resample(pixels, 0, transpose(where(counted, taps.positions, -1), 0, 1), transpose(taps.weights, 0, 1));
+  return cast(move_dim(unflatten(samples, 0, points), -1, 1), x.dtype());
 }
 
 Value affine_grid(Value theta, const Shape& image, bool align_corners) {

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "ops/ops.h"
+#include "ops/special.h"
 
 namespace taper {
 namespace {
@@ -98,6 +99,16 @@ Value bartlett(SymInt length, bool periodic, Maybe<DType> dtype) {
   return finished_window(1 - abs(window_phase(length, periodic) * 2 - 1), dtype);
 }
 
+Value kaiser_with_beta(SymInt length, bool periodic, double beta, Maybe<DType> dtype) {
+  const Value from_middle = window_phase(length, periodic) * 2 - 1;
+  const Value peak = scalar(beta, DType::kFloat64);
+  return finished_window(i0(peak * sqrt(1 - from_middle * from_middle)) / i0(peak), dtype);
+}
+
+Value kaiser(SymInt length, bool periodic, Maybe<DType> dtype) {
+  return kaiser_with_beta(length, periodic, 12, dtype);
+}
+
 template <auto kWindow>
 Value periodic_window(SymInt length, Maybe<DType> dtype) {
   return kWindow(length, true, dtype);
@@ -173,5 +184,17 @@ extern constexpr Operator kAtenBartlettWindowPeriodic =
     def<"aten::bartlett_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None, Layout? "
         "layout=None, Device? device=None, bool? pin_memory=None) -> Tensor",
         bartlett>();
+extern constexpr Operator kAtenKaiserWindow =
+    def<"aten::kaiser_window(int window_length, *, ScalarType? dtype=None, Layout? layout=None, Device? "
+        "device=None, bool? pin_memory=None) -> Tensor",
+        periodic_window<kaiser>>();
+extern constexpr Operator kAtenKaiserWindowPeriodic =
+    def<"aten::kaiser_window.periodic(int window_length, bool periodic, *, ScalarType? dtype=None, Layout? "
+        "layout=None, Device? device=None, bool? pin_memory=None) -> Tensor",
+        kaiser>();
+extern constexpr Operator kAtenKaiserWindowBeta =
+    def<"aten::kaiser_window.beta(int window_length, bool periodic, float beta, *, ScalarType? dtype=None, "
+        "Layout? layout=None, Device? device=None, bool? pin_memory=None) -> Tensor",
+        kaiser_with_beta>();
 
 }  // namespace taper

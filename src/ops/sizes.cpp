@@ -33,6 +33,14 @@ void assert_scalar(Scalar condition, std::string_view message) {
   require(condition.as_bool(), "{}", message);
 }
 
+void assert_tensor(Value condition, std::string_view message) {
+  assert_scalar(item(cast(condition, DType::kBool)), message);
+}
+
+void assert_tensor_plainly(Value condition) {
+  assert_tensor(condition, "an assertion of the model does not hold");
+}
+
 void constrain_range(Scalar size, Maybe<SymInt> low, Maybe<SymInt> high) {
   if (low) require(size >= *low, "{} must be at least {}", size, *low);
   if (high) require(size <= *high, "{} must be at most {}", size, *high);
@@ -87,6 +95,10 @@ extern constexpr Operator kAtenLocalScalarDense =
     def<"aten::_local_scalar_dense(Tensor self) -> Scalar", item>();
 extern constexpr Operator kAtenAssertScalar =
     def<"aten::_assert_scalar(Scalar self, str assert_msg) -> ()", assert_scalar>();
+extern constexpr Operator kAtenAssertAsync =
+    def<"aten::_assert_async(Tensor self) -> ()", assert_tensor_plainly>();
+extern constexpr Operator kAtenAssertAsyncMsg =
+    def<"aten::_assert_async.msg(Tensor self, str assert_msg) -> ()", assert_tensor>();
 extern constexpr Operator kAtenSymConstrainRange =
     def<"aten::sym_constrain_range(Scalar size, *, int? min=None, int? max=None) -> ()", constrain_range>();
 extern constexpr Operator kAtenSymConstrainRangeForSize =

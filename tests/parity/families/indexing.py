@@ -21,7 +21,7 @@ def slices_by_index(x, index, source):
         x.index_reduce(1, index, source, "mean", include_self=False),
     )
     flat = x.take(-index), x.put(index, source[0], accumulate=True), x.take_along_dim(index[None], 1)
-    return added, flat, x.index_fill(1, index - 5, 3), F.one_hot(index, 5)
+    return added, flat, x.index_fill(1, index - 5, 3)
 
 
 def bags(table, indices, offsets, weights):
@@ -71,5 +71,6 @@ CASES = [
         f32(2, 3, 4),
         mask(3, 4),
     ),
+    case("one_hot", lambda i: F.one_hot(i, 3), i64(4, high=3), refuse=[(i64(4, low=3, high=4),)]),
     case("bags", bags, f32(9, 5), i64(8, high=9), torch.tensor([0, 3, 3, 7]), f32(8)),
 ]

@@ -23,6 +23,7 @@ def spaced(end):
     ranges = torch.linspace(-1, end, 7), torch.logspace(0, 2, 4, 3), torch.linspace(0, 1, 1)
     truncated = [torch.arange(0, 4, 1.9, dtype=dtype) for dtype in (torch.int32, torch.int64)]
     windows = torch.hann_window, torch.hamming_window, torch.blackman_window, torch.bartlett_window
+    windows += (torch.kaiser_window,)
     return ranges, truncated, [(window(8), window(5, False), window(1)) for window in windows]
 
 
@@ -56,6 +57,7 @@ CASES = [
         lambda x: (x.tensor_split(3), x.tensor_split([3, 1, -1], 1), x.hsplit(2)),
         f32(Size(7, 10), 4),
     ),
+    case("adjoint", lambda x: torch.view_as_real(torch.view_as_complex(x).mH * 2), f32(3, 4, 2)),
     case("stacks", stacks, f32(3), i64(2, 3)),
     case(
         "shuffles",
