@@ -22,7 +22,10 @@ add_library(taper STATIC ${sources} ${registry})
 add_library(taper::taper ALIAS taper)
 target_compile_features(taper PUBLIC cxx_std_20)
 target_compile_options(taper PRIVATE -Os)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+# Parsing these is half the work of compiling a typical file.
+target_precompile_headers(taper PRIVATE
+  <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
 target_include_directories(taper PUBLIC include)
 target_include_directories(taper SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(taper PRIVATE taper_options PkgConfig::MINIZIP ZLIB::ZLIB Threads::Threads)
