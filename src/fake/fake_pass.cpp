@@ -295,7 +295,9 @@ void FakePass::define(const ExportedArg& name, Variable& variable) {
   if (variable.recorded != nullptr) return;
   const ExportedValue& recorded = graph_->values[name.integer];
   variable.recorded = &recorded;
-  if (at_export_sizes_) variable.unverified = origin_;
+  // Along a negative dimension, PyTorch records shapes for unique_consecutive that its kernel does not give.
+  const bool trusted = origin_ == nullptr || origin_->target != "aten::unique_consecutive";
+  if (at_export_sizes_ && trusted) variable.unverified = origin_;
   // Later strides may mention a size that depends on data by PyTorch's name for it.
   const Arg value = variable.read(bindings_);
   const auto bind = [&](const RecordedSize& size, SymInt own) {

@@ -78,7 +78,9 @@ Value gcd(Value a, Value b) {
 
 Value lcm(Value a, Value b) {
   const Value divisor = gcd(a, b);
-  return abs(trunc_div(a, where(divisor == 0, 1, divisor)) * b);
+  const Value multiple = trunc_div(a, where(divisor == 0, 1, divisor)) * b;
+  // As in C++, narrower integers are widened for the product, but int32 wraps before it loses its sign.
+  return abs(multiple.dtype() == DType::kInt32 ? rounded(multiple) : multiple);
 }
 
 }  // namespace
@@ -105,7 +107,7 @@ Value lerp(Value start, Value end, Value weight) {
 
 Value remainder(Value a, Value b) {
   const Value rest = fmod(a, b);
-  b = cast(b, rest.dtype());
+  b = rest.node().operand(1);  // as fmod has cast and rounded it
   return where(needs_flooring(rest, b), rest + b, rest);
 }
 

@@ -120,6 +120,16 @@ std::array<Arg, 2> square_histogramdd(Value points, int64_t count, const Maybe<D
   return even_histogramdd(points, Ints::filled(points.size(-1).fixed(), count), range, weights, density);
 }
 
+std::vector<Value> histogramdd_edges(Value points, const Ints& counts, const Maybe<Dims<double>>& range,
+                                     Maybe<Value> /*weights*/, bool /*density*/) {
+  return even_grid(points, counts, range);
+}
+
+Value histogram_by_counts(Value points, const Ints& counts, const Maybe<Dims<double>>& range,
+                          Maybe<Value> weights, bool density) {
+  return histogram_by_edges(points, even_grid(points, counts, range), weights, density);
+}
+
 std::pair<Combine, Scalar> segment_combination(std::string_view name) {
   if (name == "sum" || name == "mean") return {Combine::kSum, 0};
   if (name == "prod") return {Combine::kProduct, 1};
@@ -182,6 +192,18 @@ extern constexpr Operator kAtenHistogramddEdges =
     def<"aten::histogramdd.TensorList_bins(Tensor self, Tensor[] bins, float[]? range=None, Tensor? "
         "weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)",
         histogramdd>();
+extern constexpr Operator kAtenHistogramddBinEdges =
+    def<"aten::_histogramdd_bin_edges(Tensor self, int[] bins, *, float[]? range=None, Tensor? weight=None, "
+        "bool density=False) -> Tensor[]",
+        histogramdd_edges>();
+extern constexpr Operator kAtenHistogramddFromBinCts =
+    def<"aten::_histogramdd_from_bin_cts(Tensor self, int[] bins, *, float[]? range=None, Tensor? "
+        "weight=None, bool density=False) -> Tensor",
+        histogram_by_counts>();
+extern constexpr Operator kAtenHistogramddFromBinTensors =
+    def<"aten::_histogramdd_from_bin_tensors(Tensor self, Tensor[] bins, *, Tensor? weight=None, bool "
+        "density=False) -> Tensor",
+        histogram_by_edges>();
 extern constexpr Operator kAtenSegmentReduce =
     def<"aten::segment_reduce(Tensor data, str reduce, *, Tensor? lengths=None, Tensor? indices=None, "
         "Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor",

@@ -63,7 +63,10 @@ void sum_private_dims(Factor& factor, const Factor& partner, const LabelCounts& 
     dims.push_back(dim);
     factor.labels.erase(dim);
   }
-  if (!dims.empty()) factor.x = sum(factor.x, dims);
+  if (dims.empty()) return;
+  // PyTorch only calls sum, which widens integers, where there is something to add.
+  const bool widens = !is_float(factor.x.dtype()) && !decided_true(reduced_count(factor.x, dims) == 1);
+  factor.x = sum(widens ? accumulating(factor.x, {}) : factor.x, dims);
 }
 
 Value in_label_order(const Factor& factor, const Ints& labels) {

@@ -139,6 +139,9 @@ extern constexpr Operator kAtenScalarTensor =
     def<"aten::scalar_tensor(Scalar s, *, ScalarType? dtype=None, Layout? layout=None, Device? device=None, "
         "bool? pin_memory=None) -> Tensor",
         scalar_tensor>();
+extern constexpr Operator kPrimsScalarTensor =
+    def<"prims::scalar_tensor(Scalar s, *, ScalarType? dtype=None, Device? device=None) -> Tensor",
+        scalar_tensor>();
 extern constexpr Operator kAtenEmptyStrided =
     def<"aten::empty_strided(SymInt[] size, SymInt[] stride, *, ScalarType? dtype=None, Layout? layout=None, "
         "Device? device=None, bool? pin_memory=None) -> Tensor",

@@ -72,7 +72,7 @@ Value poisson_nll_loss(Value x, Value target, bool log_input, bool with_stirling
 }
 
 Value soft_margin_loss(Value x, Value target, int64_t reduction) {
-  return reduce_losses(log1p(exp(-x * cast(target, x.dtype()))), reduction);
+  return reduce_losses(log1p(rounded(exp(-x * cast(target, x.dtype())))), reduction);
 }
 
 Value margin_ranking_loss(Value a, Value b, Value target, double margin, int64_t reduction) {
@@ -80,7 +80,8 @@ Value margin_ranking_loss(Value a, Value b, Value target, double margin, int64_t
 }
 
 Value hinge_embedding_loss(Value x, Value target, double margin, int64_t reduction) {
-  return reduce_losses(where(target != 1, hinge(margin - x), 0) + where(target != -1, x, 0), reduction);
+  const Value apart = where(target != 1, hinge(rounded(margin - x)), 0);
+  return reduce_losses(rounded(apart + where(target != -1, x, 0)), reduction);
 }
 
 Value cosine_embedding_loss(Value a, Value b, Value target, double margin, int64_t reduction) {

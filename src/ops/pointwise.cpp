@@ -36,14 +36,15 @@ Value bitwise(const Operator& op, const Operator& on_bools, Value a, Value b) {
   return promoted(op, on_bools, a, b);
 }
 
+// Outside the four basic operations, PyTorch takes a Python number as the tensor's dtype holds it.
+Value held_as(Value x, DType dtype) {
+  return x->weak && dtype != compute_type(dtype) ? rounded(cast(x, dtype)) : x;
+}
+
 Value comparison(const Operator& op, Value a, Value b) {
   DType dtype = result_type({a, b});
   if (dtype == DType::kBool && &op != &kEqual) dtype = DType::kInt64;
-  // PyTorch compares with the number as the tensor's dtype holds it.
-  const auto held = [&](Value x) {
-    return x->weak && dtype != compute_type(dtype) ? rounded(cast(x, dtype)) : x;
-  };
-  return pointwise(op, dtype, {held(a), held(b)});
+  return pointwise(op, dtype, {held_as(a, dtype), held_as(b, dtype)});
 }
 
 Value of_floats(const Operator& op, Value x) { return call(op, {to_float(x)}); }
@@ -122,9 +123,15 @@ Value operator-(Value x) {
 }
 
 Value trunc_div(Value a, Value b) {
-  return is_float(result_type({a, b})) ? trunc(a / b) : promoted(kTruncDiv, a, b);
+  if (!is_float(result_type({a, b}))) return promoted(kTruncDiv, a, b);
+  // PyTorch rounds a half-precision quotient first, unless it divides by a single number.
+  return trunc(known(b.numel() == 1) ? a / b : rounded(a / b));
 }
-Value fmod(Value a, Value b) { return promoted(kFmod, a, b); }
+
+Value fmod(Value a, Value b) {
+  const DType dtype = result_type({a, b});
+  return pointwise(kFmod, dtype, {held_as(a, dtype), held_as(b, dtype)});
+}
 
 Value pow(Value base, Value exponent) {
   const DType dtype = result_type({base, exponent});
@@ -141,7 +148,7 @@ Value pow(Value base, Value exponent) {
     if (power.is(-1)) return 1 / x;
     if (power.is(-2)) return 1 / (x * x);
   }
-  return pointwise(kPow, dtype, {base, exponent});
+  return pointwise(kPow, dtype, {held_as(base, dtype), held_as(exponent, dtype)});
 }
 
 Value maximum(Value a, Value b) { return promoted(kMaximum, a, b); }

@@ -83,7 +83,9 @@ Value renorm(Value x, double order, int64_t dim, double limit) {
 }  // namespace
 
 Value power_of_size(Value size, double exponent) {
-  return where(size == 0, std::pow(0, exponent), pow(where(size == 0, 1, size), exponent));
+  const Value base = where(size == 0, 1, size);
+  return where(size == 0, std::pow(0, exponent),
+               exponent == 0.5 ? sqrt(base) : pow(base, scalar(exponent, size.dtype())));
 }
 
 Value vector_norm(Value x, double order, const Ints& dims, bool keepdim) {

@@ -35,5 +35,11 @@ CASES = [
         f32(2, 4),
         f32(2, 3, 4),
     ),
+    case(
+        "integer_sums_widen",
+        lambda m, v: (torch.einsum("ij,k->ik", m, v), torch.einsum("ij->i", m)),
+        i32(2, 3),
+        i32(4),
+    ),
     case("vectors", vectors, i32(3, 3), i32(3)),
 ]

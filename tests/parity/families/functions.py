@@ -74,6 +74,20 @@ CASES = [
         f16(9),
         i64(9),
     ),
+    case(
+        "half_precision_steps",
+        lambda x, y: (
+            (x * 99).fmod(0.3),
+            (x * 99) % -0.3,
+            (x * 1e30).abs() ** 0.3,
+            x.div(y, rounding_mode="trunc").long(),
+        ),
+        bf16(300),
+        bf16(300, low=0.02, high=0.1),
+    ),
+    case(
+        "int32_wraps", lambda a, b: a.lcm(b), i32(40, low=2**20, high=2**30), i32(40, low=2**20, high=2**30)
+    ),
     case("activations", each(F.mish, F.selu, F.celu, F.hardshrink, F.softshrink, F.logsigmoid), EDGES),
     case(
         "gates",

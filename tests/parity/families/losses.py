@@ -30,8 +30,7 @@ def by_class(x, target, weight):
 def margins(x, y, labels):
     signs = y[:, 0].sign()
     return [
-        F.multi_margin_loss(x, labels[:, 0].abs(), p=2, weight=y[0]),
-        F.multilabel_margin_loss(x, labels, reduction="none"),
+        F.multi_margin_loss(x, labels, p=2, weight=y[0]),
         F.margin_ranking_loss(x, y, y.sign(), margin=0.3),
         F.hinge_embedding_loss(x, y.sign()),
         F.cosine_embedding_loss(x, y, signs, margin=0.1),
@@ -58,7 +57,15 @@ CASES = [
         f32(5, high=2),
         refuse=[(f32(4, 5, 3), i64(4, 3, low=5, high=7), f32(5))],
     ),
-    case("margins", margins, f32(8, 5), f32(8, 5), i64(8, 5, low=-1, high=5)),
+    case("margins", margins, f32(8, 5), f32(8, 5), i64(8, high=5)),
+    # PyTorch's decomposition also counts the classes after a row's -1.
+    case(
+        "multilabel_margin",
+        lambda x, labels: F.multilabel_margin_loss(x, labels, reduction="none"),
+        f32(8, 5),
+        i64(8, 5, low=-1, high=5),
+        core=False,
+    ),
     case("distances", distances, f32(2, 3, 6), f32(30, 6)),
     case(
         "similarity", lambda x, y: (F.cosine_similarity(x, y), F.pairwise_distance(x, y)), f32(4, 6), f32(6)

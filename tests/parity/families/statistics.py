@@ -18,7 +18,8 @@ def segments(x, lengths):
 
 def distinct(x):
     everything = {"return_inverse": True, "return_counts": True}
-    return x.unique(**everything), x.unique(dim=0, **everything), x.unique_consecutive(**everything)
+    runs = x.unique_consecutive(**everything), x[:, :2].T.unique_consecutive(dim=-1)
+    return x.unique(**everything), x.unique(dim=0, **everything), runs
 
 
 CASES = [
