@@ -15,6 +15,7 @@ enum class Ordering : uint8_t {
   kUnstable,
   kTop,          // as topk
   kTopUnsorted,  // the same elements, in any order
+  kFirstBest,    // one element, and the first of its equals
 };
 
 // The positions of the first out.size(-1) elements of each row of `x`, once it is sorted.

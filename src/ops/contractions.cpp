@@ -202,7 +202,7 @@ Value tensordot(Value a, Value b, const Ints& a_dims, const Ints& b_dims) {
   for (const int64_t dim : dims_outside(b_dims, b.rank())) output.push_back(b_labels[dim] += kMaxRank);
   for (int64_t at = 0; at < a_dims.size(); ++at)
     b_labels[wrap_dim(b_dims[at], b.rank())] = wrap_dim(a_dims[at], a.rank());
-  return contract({{a, identity_order(a.rank())}, {b, b_labels}}, output);
+  return cast(contract({{a, identity_order(a.rank())}, {b, b_labels}}, output), result_type({a, b}));
 }
 
 Value inner_product(Value a, Value b) {

@@ -80,7 +80,7 @@ Value margin_ranking_loss(Value a, Value b, Value target, double margin, int64_t
 }
 
 Value hinge_embedding_loss(Value x, Value target, double margin, int64_t reduction) {
-  const Value apart = where(target != 1, hinge(rounded(margin - x)), 0);
+  const Value apart = where(target != 1, hinge(rounded(rounded(scalar(margin, x.dtype())) - x)), 0);
   return reduce_losses(rounded(apart + where(target != -1, x, 0)), reduction);
 }
 

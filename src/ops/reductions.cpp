@@ -5,6 +5,7 @@
 #include "kernels/reduce.h"
 #include "kernels/scan.h"
 #include "ops/ops.h"
+#include "ops/sorting.h"
 
 namespace taper {
 namespace {
@@ -13,12 +14,6 @@ TensorType reduced_type(Value x, const Ints& dims) {
   TensorType type = x.type();
   for (const int64_t dim : dims) type.shape[dim] = 1;
   return type;
-}
-
-TensorType extreme_type(Value x, const Ints& dims) {
-  for (const int64_t dim : dims)
-    require(x.size(dim) > 0, "dimension {} of {} is empty, so it has no extreme", dim, x);
-  return reduced_type(x, dims);
 }
 
 template <auto kReduce>
@@ -40,6 +35,12 @@ Value reduce(const Operator& op, Value x, const Ints& dims, bool keepdim) {
   Shape shape;
   for (const int64_t dim : kept) shape.push_back(x.size(dim));
   return keepdim ? reduced : reshape(reduced, shape);
+}
+
+Value extreme(const Operator& op, Value x, const Ints& dims, bool keepdim) {
+  for (const int64_t dim : dims_outside(kept_dims(x, dims), x.rank()))
+    require(x.size(dim) > 0, "dimension {} of {} is empty, so it has no extreme", dim, x);
+  return reduce(op, x, dims, keepdim);
 }
 
 Value sum_dims(Value x, const Maybe<Ints>& dims, bool keepdim, Maybe<DType> dtype) {
@@ -79,19 +80,27 @@ Value truth_all(Value x) {
 }
 
 // The first extreme and its position. A NaN is the extreme in both directions.
-template <auto kExtreme>
+template <bool kLargest>
 std::array<Value, 2> extreme_with_index(Value x, int64_t dim, bool keepdim) {
-  const Value best = kExtreme(x, {dim}, true);
+  const Value best = (kLargest ? amax : amin)(x, {dim}, true);
   if (x.rank() == 0) return {best, scalar(0, DType::kInt64)};
-  const Value positions = along(iota(x.size(dim)), dim, x.rank());
-  const Value first = amin(where((x == best) | isnan(x), positions, x.size(dim)), {dim}, keepdim);
-  return {reshape(best, first.shape()), first};
+  constexpr int64_t kLongRow = 512;  // from here on, one pass that skips whole blocks beats several full ones
+  const bool long_rows = wrap_dim(dim, x.rank()) == x.rank() - 1 && x.size(dim).estimate() >= kLongRow;
+  Value first;
+  if (long_rows && is_float(x.dtype())) {
+    first = first_largest(kLargest ? x : -x);
+  } else {
+    const Value positions = along(iota(x.size(dim)), dim, x.rank());
+    first = amin(where((x == best) | isnan(x), positions, x.size(dim)), {dim}, true);
+  }
+  if (keepdim) return {best, first};
+  return {drop_dim(best, dim), drop_dim(first, dim)};
 }
 
-template <auto kExtreme>
+template <bool kLargest>
 Value index_of_extreme(Value x, Maybe<int64_t> dim, bool keepdim) {
-  if (dim) return extreme_with_index<kExtreme>(x, *dim, keepdim)[1];
-  return reshape(extreme_with_index<kExtreme>(flatten(x), 0, false)[1],
+  if (dim) return extreme_with_index<kLargest>(x, *dim, keepdim)[1];
+  return reshape(extreme_with_index<kLargest>(flatten(x), 0, false)[1],
                  Shape::filled(keepdim ? x.rank() : 0, 1));
 }
 
@@ -110,14 +119,14 @@ extern constexpr Kernel kProdFloat64 =
 extern constexpr Kernel kProdInt64 =
     impl<kProd, reduce_kernel<kernels::reduce_product<int64_t>>>(DType::kInt64);
 
-extern constexpr Operator kAmax = def<"taper::amax(Tensor x, int[] dims) -> Tensor", extreme_type>();
+extern constexpr Operator kAmax = def<"taper::amax(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kAmaxFloat32 =
     impl<kAmax, reduce_kernel<kernels::reduce_max<float>>>(DType::kFloat32);
 extern constexpr Kernel kAmaxFloat64 =
     impl<kAmax, reduce_kernel<kernels::reduce_max<double>>>(DType::kFloat64);
 extern constexpr Kernel kAmaxInt64 = impl<kAmax, reduce_kernel<kernels::reduce_max<int64_t>>>(DType::kInt64);
 
-extern constexpr Operator kAmin = def<"taper::amin(Tensor x, int[] dims) -> Tensor", extreme_type>();
+extern constexpr Operator kAmin = def<"taper::amin(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kAminFloat32 =
     impl<kAmin, reduce_kernel<kernels::reduce_min<float>>>(DType::kFloat32);
 extern constexpr Kernel kAminFloat64 =
@@ -132,8 +141,9 @@ extern constexpr Kernel kCumsumInt64 = impl<kCumsum, cumsum_kernel<int64_t>>(DTy
 
 Value sum(Value x, const Ints& dims, bool keepdim) { return reduce(kSum, x, dims, keepdim); }
 Value prod(Value x, const Ints& dims, bool keepdim) { return reduce(kProd, x, dims, keepdim); }
-Value amax(Value x, const Ints& dims, bool keepdim) { return reduce(kAmax, x, dims, keepdim); }
-Value amin(Value x, const Ints& dims, bool keepdim) { return reduce(kAmin, x, dims, keepdim); }
+Value amax(Value x, const Ints& dims, bool keepdim) { return extreme(kAmax, x, dims, keepdim); }
+Value amin(Value x, const Ints& dims, bool keepdim) { return extreme(kAmin, x, dims, keepdim); }
+Value peak(Value x, const Ints& dims) { return reduce(kAmax, x, dims, true); }
 
 Value mean(Value x, const Ints& dims, bool keepdim) {
   require_float(x);
@@ -190,19 +200,19 @@ extern constexpr Operator kAtenCumsum =
 extern constexpr Operator kAtenMax = def<"aten::max(Tensor self) -> Tensor", max_all>();
 extern constexpr Operator kAtenMaxDim =
     def<"aten::max.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)",
-        extreme_with_index<amax>>();
+        extreme_with_index<true>>();
 extern constexpr Operator kAtenAmax =
     def<"aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", amax>();
 extern constexpr Operator kAtenArgmax =
-    def<"aten::argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", index_of_extreme<amax>>();
+    def<"aten::argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", index_of_extreme<true>>();
 extern constexpr Operator kAtenMin = def<"aten::min(Tensor self) -> Tensor", min_all>();
 extern constexpr Operator kAtenMinDim =
     def<"aten::min.dim(Tensor self, int dim, bool keepdim=False) -> (Tensor values, Tensor indices)",
-        extreme_with_index<amin>>();
+        extreme_with_index<false>>();
 extern constexpr Operator kAtenAmin =
     def<"aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor", amin>();
 extern constexpr Operator kAtenArgmin =
-    def<"aten::argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", index_of_extreme<amin>>();
+    def<"aten::argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor", index_of_extreme<false>>();
 extern constexpr Operator kAtenAny = def<"aten::any(Tensor self) -> Tensor", truth_all<any>>();
 extern constexpr Operator kAtenAnyDim =
     def<"aten::any.dim(Tensor self, int dim, bool keepdim=False) -> Tensor", truth_dim<any>>();

@@ -18,6 +18,9 @@ Value any(Value x, const Ints& dims, bool keepdim = false);
 Value all(Value x, const Ints& dims, bool keepdim = false);
 Value cumsum(Value x, int64_t dim);
 
+// As amax with keepdim, but the peak of no floats is minus infinity, not an Error.
+Value peak(Value x, const Ints& dims);
+
 // How many elements go into each result.
 SymInt reduced_count(Value x, const Ints& dims);
 

@@ -8,12 +8,12 @@ namespace taper {
 namespace {
 
 Value softmax_parts(Value rows) {
-  const Value powers = exp(rows - amax(rows, {1}, true));
+  const Value powers = exp(rows - peak(rows, {1}));
   return powers / sum(powers, {1}, true);
 }
 
 Value log_softmax_parts(Value rows) {
-  const Value shifted = rows - amax(rows, {1}, true);
+  const Value shifted = rows - peak(rows, {1});
   return shifted - log(sum(exp(shifted), {1}, true));
 }
 
@@ -25,7 +25,6 @@ void rows_kernel(Context& context, Rows x, Dense out) {
 Value over_rows(const Operator& op, Value x, int64_t dim) {
   require_float(x);
   const Value moved = move_dim(x, dim, -1);
-  if (x.rank() > 0 && decided_true(x.size(dim) == 0)) return x;
   return move_dim(reshape(call(op, {x.rank() == 0 ? reshape(x, {1, 1}) : as_matrix(moved)}), moved.shape()),
                   -1, dim);
 }

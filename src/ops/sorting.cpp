@@ -89,8 +89,10 @@ std::array<Value, 2> median_along(Value x, int64_t dim, bool keepdim) {
 
 template <bool kSkipNan>
 Value median_of_all(Value x) {
-  if (decided_true(x.numel() == 0)) return cast(scalar(NAN, DType::kFloat32), x.dtype());
-  return median_along<kSkipNan>(flatten(x), 0, false)[0];
+  // The median of nothing is NaN.
+  const Value filler =
+      broadcast_to(cast(scalar(NAN, DType::kFloat32), x.dtype()), {(x.numel() == 0).as_int()});
+  return median_along<kSkipNan>(concat({flatten(x), filler}, 0), 0, false)[0];
 }
 
 // The smallest of the most frequent elements, at the end of its run.
@@ -142,6 +144,7 @@ extern constexpr Kernel kOrderFloat64 = impl<kOrder, order_kernel<double>>(DType
 extern constexpr Kernel kOrderInt64 = impl<kOrder, order_kernel<int64_t>>(DType::kInt64);
 
 Value argsort(Value x) { return order(x, x.size(-1), false, Ordering::kStable); }
+Value first_largest(Value x) { return order(x, 1, true, Ordering::kFirstBest); }
 Value sorted(Value x) { return gather(x, -1, argsort(x)); }
 
 extern constexpr Operator kAtenSort =

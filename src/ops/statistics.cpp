@@ -100,9 +100,8 @@ Value vector_norm(Value x, double order, const Ints& dims, bool keepdim) {
 
 Value logsumexp(Value x, const Ints& dims, bool keepdim) {
   x = to_float(x);
-  if (decided_true(reduced_count(x, dims) == 0)) return log(sum(x, dims, keepdim));
-  const Value peak = amax(x, dims, true);
-  const Value shift = where(isinf(peak), 0, peak);
+  const Value largest = peak(x, dims);
+  const Value shift = where(isinf(largest), 0, largest);
   const Value total = sum(exp(x - shift), dims, keepdim);
   return log(total) + reshape(shift, total.shape());
 }

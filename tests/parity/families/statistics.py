@@ -22,6 +22,11 @@ def distinct(x):
     return x.unique(**everything), x.unique(dim=0, **everything), runs
 
 
+def of_selection(x):
+    chosen = x[x > 0]
+    return chosen.softmax(0), chosen.logsumexp(0), chosen.median(), chosen.norm(), *chosen.sort()
+
+
 CASES = [
     case(
         "moments_and_norms",
@@ -84,5 +89,11 @@ CASES = [
         f32(2, 30, low=-9, high=9),
         i64(2, 8),
     ),
+    case(
+        "long_arg_extremes",
+        lambda x: (x.round().argmax(1), *x.round().min(1), x.log().argmin(1)),
+        f32(3, Size(900, 9)),
+    ),
+    case("none_selected", of_selection, f32(6, low=-2, high=-1)),
     case("distinct", distinct, i64(20, 3, high=2)),
 ]
