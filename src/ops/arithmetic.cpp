@@ -17,8 +17,23 @@ Value scaled_term(Value a, Value b, Scalar alpha) {
   return cast(b, dtype) * scalar(alpha, dtype);
 }
 
-Value add(Value a, Value b, Scalar alpha) { return a + scaled_term(a, b, alpha); }
-Value sub(Value a, Value b, Scalar alpha) { return a - scaled_term(a, b, alpha); }
+// Integers wrap alike whether a number wraps first or not.
+std::array<Value, 2> terms_of_sum(Value a, Value b, Scalar alpha) {
+  const DType dtype = result_type({a, b});
+  if (!is_float(dtype)) return {a, scaled_term(a, b, alpha)};
+  return {held_as(a, dtype), scaled_term(a, held_as(b, dtype), alpha)};
+}
+
+Value add(Value a, Value b, Scalar alpha) {
+  const auto [first, second] = terms_of_sum(a, b, alpha);
+  return first + second;
+}
+
+Value sub(Value a, Value b, Scalar alpha) {
+  const auto [first, second] = terms_of_sum(a, b, alpha);
+  return first - second;
+}
+
 Value rsub(Value a, Value b, Scalar alpha) { return sub(b, a, alpha); }
 Value mul(Value a, Value b) { return a * b; }
 Value true_div(Value a, Value b) { return a / b; }
@@ -93,6 +108,10 @@ DType promote_together(Value& a, Value& b) {
   a = cast(a, dtype);
   b = cast(b, dtype);
   return dtype;
+}
+
+Value held_as(Value x, DType dtype) {
+  return x->weak && dtype != compute_type(dtype) ? rounded(cast(x, dtype)) : x;
 }
 
 Value sign(Value x) {

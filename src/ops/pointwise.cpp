@@ -1,5 +1,6 @@
 #include "ops/pointwise.h"
 
+#include "ops/arithmetic.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -34,11 +35,6 @@ Value promoted(const Operator& op, const Operator& on_bools, Value a, Value b) {
 Value bitwise(const Operator& op, const Operator& on_bools, Value a, Value b) {
   if (is_float(result_type({a, b}))) fail("bitwise operators take integers and bools");
   return promoted(op, on_bools, a, b);
-}
-
-// Outside the four basic operations, PyTorch takes a Python number as the tensor's dtype holds it.
-Value held_as(Value x, DType dtype) {
-  return x->weak && dtype != compute_type(dtype) ? rounded(cast(x, dtype)) : x;
 }
 
 Value comparison(const Operator& op, Value a, Value b) {

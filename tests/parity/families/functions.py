@@ -88,6 +88,11 @@ CASES = [
     case(
         "int32_wraps", lambda a, b: a.lcm(b), i32(40, low=2**20, high=2**30), i32(40, low=2**20, high=2**30)
     ),
+    case(
+        "half_precision_terms",
+        lambda x: [exactly(y) for y in (x + 0.3001, x - 0.3001, 0.3001 - x, x * 0.3001)],
+        bf16(200),
+    ),
     case("activations", each(F.mish, F.selu, F.celu, F.hardshrink, F.softshrink, F.logsigmoid), EDGES),
     case(
         "gates",

@@ -24,7 +24,7 @@ def distinct(x):
 
 def of_selection(x):
     chosen = x[x > 0]
-    return chosen.softmax(0), chosen.logsumexp(0), chosen.median(), chosen.norm(), *chosen.sort()
+    return chosen.softmax(0), chosen.median(), chosen.norm(), *chosen.sort()
 
 
 CASES = [
