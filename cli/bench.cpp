@@ -5,6 +5,7 @@
 #include "kernels/simd_level.h"
 #include "numbers.h"
 #include "options.h"
+#include "profile.h"
 #include "terminal.h"
 #include "timing.h"
 
@@ -29,7 +30,9 @@ struct Bench {
     command.option("--seconds", "S", seconds, "How long to measure, after a warm-up")
         .showing_default()
         .within(0, kMaxSeconds);
-    add_json_flag(command, json);
+    command.flag("--profile", profile, "Also print each step's time, GFLOP/s and GB/s")
+        .excludes(add_json_flag(command, json));
+    command.option("--trace", "FILE", trace, "Write one call's steps as a trace for Perfetto");
   }
 
   void run() const {
@@ -38,7 +41,13 @@ struct Bench {
     Session session(model, {.threads = threads, .pool = nullptr});
     const std::vector<NamedTensor> inputs = gather_inputs(model, call.inputs);
     session.run_named(inputs);  // refuses wrong names, which the timed calls do not look at
-    const Timing timing = time_calls(session, in_model_order(model, inputs), seconds);
+    const std::vector<Tensor> ordered = in_model_order(model, inputs);
+    const Timing timing = time_calls(session, ordered, seconds);
+    if (profile || trace) {
+      const std::vector<StepProfile> steps = profile_steps(session, ordered, seconds);
+      if (profile) print_profile(steps);
+      if (trace) write_trace(*trace, steps);
+    }
     const char* pattern =
         json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}"})"
              : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
@@ -51,6 +60,8 @@ struct Bench {
   CallOptions call;
   double seconds = 2;
   bool json = false;
+  bool profile = false;
+  std::optional<std::string> trace;
 };
 
 }  // namespace
@@ -58,7 +69,8 @@ struct Bench {
 void add_bench_command(Tool& tool) {
   tool.add<Bench>("bench", "Time whole calls of a model",
                   "  taper bench model.pt2\n"
-                  "  taper bench model.pt2 -i in.safetensors --threads 1 --seconds 5 --json");
+                  "  taper bench model.pt2 -i in.safetensors --threads 1 --seconds 5 --json\n"
+                  "  taper bench model.pt2 --profile --trace trace.json");
 }
 
 }  // namespace taper::cli

@@ -19,6 +19,8 @@ class Json {
       writer_.Bool(item);
     } else if constexpr (std::is_integral_v<T>) {
       writer_.Int64(item);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      writer_.Double(item);
     } else if constexpr (std::is_null_pointer_v<T>) {
       writer_.Null();
     } else {

@@ -39,6 +39,7 @@ class ProductPath {
 
   // The product with the changed arguments, as the node saw it.
   Value rebuilt() const {
+    Tracer::current().set_origin(product_->origin);
     Value y = Tracer::current().add_like(*product_, args).result();
     for (int64_t at = views_.size() - 1; at >= 0; --at) y = replay(*views_[at], y);
     return y;
