@@ -38,7 +38,7 @@ struct Bench {
   void run() const {
     const Model model = source.load();
     const int threads = call.threads > 0 ? call.threads : available_cpus();
-    Session session(model, {.threads = threads, .pool = nullptr});
+    Session session(model, {.threads = threads, .pool = nullptr, .seed = static_cast<uint64_t>(call.seed)});
     const std::vector<NamedTensor> inputs = gather_inputs(model, call.inputs);
     session.run_named(inputs);  // refuses wrong names, which the timed calls do not look at
     const std::vector<Tensor> ordered = in_model_order(model, inputs);

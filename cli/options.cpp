@@ -19,6 +19,7 @@ void CallOptions::define(Command command) {
                  "FILE.safetensors, NAME=FILE.npy, NAME=NUMBER, or FILE.npy for the only input.\n"
                  "May be repeated. Without it, the archive's sample inputs are used");
   add_threads_option(command, threads);
+  command.option("--seed", "N", seed, "Seeds the random operators").showing_default();
 }
 
 Option add_threads_option(Command command, int& threads) {

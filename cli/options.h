@@ -24,6 +24,7 @@ struct CallOptions {
 
   std::vector<std::string> inputs;
   int threads = 0;
+  int64_t seed = 0;
 };
 
 Option add_threads_option(Command command, int& threads);

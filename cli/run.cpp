@@ -27,7 +27,8 @@ struct Run {
   void run() const {
     if (output) refuse_other_formats(*output);
     const Model model = source.load();
-    Session session(model, {.threads = call.threads, .pool = nullptr});
+    Session session(model,
+                    {.threads = call.threads, .pool = nullptr, .seed = static_cast<uint64_t>(call.seed)});
     const std::vector<Tensor> outputs = session.run_named(gather_inputs(model, call.inputs));
     if (!output) {
       for (size_t i = 0; i < outputs.size(); ++i) print_summary(model.outputs()[i], outputs[i]);

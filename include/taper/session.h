@@ -1,6 +1,7 @@
 // Runs a Model.
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -15,6 +16,7 @@ namespace taper {
 struct SessionOptions {
   int threads = 0;                   // 0: as many as the CPUs that this process may use
   std::shared_ptr<ThreadPool> pool;  // the host's own threads, in place of `threads`
+  uint64_t seed = 0;                 // of the random operators, which draw anew in each call
 };
 
 // Owns working memory, threads, and the buffers that the model writes. One thread uses it at a time.
@@ -35,6 +37,10 @@ class Session {
 
   // Returns the buffers that the model writes to the values in the file.
   void reset();
+
+  // Makes the call that is running, if there is one, throw an Error before its next step. Any thread may call
+  // this. The session stays usable, but that call may have done some of its writes to buffers and inputs.
+  void cancel() noexcept;
 
   // For taper's own use.
   struct Impl;

@@ -47,6 +47,7 @@ Session::Impl::Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOpti
       workspace(pool.get()),
       addresses(model->input_count),
       staged_(model->input_count) {
+  workspace.context.random.seed = options.seed;
   executor_for(model->signature.export_sizes());
   reset();
 }
@@ -91,6 +92,7 @@ void Session::Impl::require_apart(std::span<const Tensor> inputs, size_t port) c
 }
 
 std::vector<Tensor> Session::Impl::run(std::span<const Tensor> inputs) {
+  workspace.context.cancelled.store(false, std::memory_order_relaxed);
   const Signature& signature = model->signature;
   Executor& executor = executor_for(signature.bind(inputs, symbol_values_));
   for (size_t port = 0; port < inputs.size(); ++port) {
@@ -126,5 +128,7 @@ std::vector<Tensor> Session::run_named(std::span<const NamedTensor> inputs) {
 }
 
 void Session::reset() { impl_->reset(); }
+
+void Session::cancel() noexcept { impl_->workspace.context.cancelled = true; }
 
 }  // namespace taper

@@ -3,7 +3,11 @@
 #include <exception>
 #include <mutex>
 
+#include "core/fail.h"
+
 namespace taper {
+
+void Context::stop() { fail("the call was cancelled"); }
 
 void Context::run(int64_t count, const void* body, void (*call)(const void*, int64_t, int)) {
   if (count <= 1 || workers_ == 1) {

@@ -1,12 +1,20 @@
-// What a kernel may use beside its operands: threads and scratch memory.
+// What a kernel may use beside its operands: threads, scratch memory, and what lasts from call to call.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 
 #include "core/memory.h"
 #include "taper/thread_pool.h"
 
 namespace taper {
+
+// The whole state of the random operators. Each of their steps is one draw, whatever its size.
+struct RandomState {
+  uint64_t seed = 0;
+  uint64_t draws = 0;
+};
 
 class Context {
  public:
@@ -31,7 +39,17 @@ class Context {
     });
   }
 
+  // An Error once another thread has set `cancelled`.
+  void stop_if_cancelled() const {
+    if (cancelled.load(std::memory_order_relaxed)) stop();
+  }
+
+  RandomState random;
+  std::atomic<bool> cancelled = false;
+  std::shared_ptr<void> bodies;  // what control flow keeps: see runtime/body_runner.h
+
  private:
+  [[noreturn]] static void stop();
   void run(int64_t count, const void* body, void (*call)(const void*, int64_t, int));
 
   ThreadPool* pool_;

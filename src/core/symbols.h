@@ -62,6 +62,8 @@ class Symbols {
   const std::vector<Assumption>& assumptions() const { return assumptions_; }
 
  private:
+  friend class BodyScope;
+
   SymInt add_row(const Expr& expr, const Facts& facts);
   void narrow(SymInt size, Range range);
 

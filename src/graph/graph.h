@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -53,6 +54,7 @@ struct Graph {
   std::vector<Node*> nodes;    // each after its operands
   std::vector<Value> outputs;  // undefined for None
   std::vector<Write> writes;
+  std::shared_ptr<const void> owned;  // becomes Plan::owned
 };
 
 // One node a line, for tests and for people.

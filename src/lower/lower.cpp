@@ -5,8 +5,16 @@
 #include "lower/planner.h"
 
 namespace taper {
+namespace {
+
+constinit thread_local Constants* lowering_constants = nullptr;
+
+}  // namespace
+
+Constants& current_constants() { return *lowering_constants; }
 
 std::unique_ptr<Plan> lower(Constants& constants) {
+  lowering_constants = &constants;
   remove_dead_nodes();
   widen_dtypes();
   merge_duplicates(constants);

@@ -12,4 +12,7 @@ namespace taper {
 // can run once `constants` has supplied it.
 std::unique_ptr<Plan> lower(Constants& constants);
 
+// Those of the lowering that this thread is in, for a rewrite that lowers a graph of its own.
+Constants& current_constants();
+
 }  // namespace taper

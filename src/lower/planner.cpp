@@ -65,6 +65,7 @@ class Planner {
       writer_.plan().outputs.push_back(output.defined() ? std::ssize(writer_.plan().views) - 1 : -1);
     }
     add_writes();
+    writer_.plan().owned = graph_.owned;
     return writer_.finish();
   }
 

@@ -60,15 +60,6 @@ Value prelu(Value x, Value slopes) {
   return leaky_relu(x, broadcast_to(slopes, x.shape()));
 }
 
-Value rrelu(Value x, Scalar lower, Scalar upper, bool training) {
-  if (training) fail("rrelu in training mode is not supported: export after model.eval()");
-  return leaky_relu(x, (lower + upper) / 2);
-}
-
-std::array<Value, 2> rrelu_and_noise(Value x, Value noise, Scalar lower, Scalar upper, bool training) {
-  return {rrelu(x, lower, upper, training), noise};
-}
-
 Value glu(Value x, int64_t dim) {
   require(x.size(dim) % 2 == 0, "dimension {} of {} must be even", dim, x);
   const SymInt half = x.size(dim) / 2;
@@ -94,11 +85,6 @@ Value threshold(Value x, Value limit, Value fill) {
 
 // The second result only serves PyTorch's own backward pass.
 std::array<Value, 2> log_sigmoid_and_buffer(Value x) { return {log_sigmoid(x), exp(-abs(x))}; }
-
-Value dropout(Value x, double probability, bool train) {
-  if (train && probability != 0) fail("dropout in training mode is not supported: export after model.eval()");
-  return x;
-}
 
 }  // namespace
 
@@ -143,14 +129,6 @@ extern constexpr Operator kAtenCelu = def<"aten::celu(Tensor self, Scalar alpha=
 extern constexpr Operator kAtenPrelu = def<"aten::prelu(Tensor self, Tensor weight) -> Tensor", prelu>();
 extern constexpr Operator kAtenPreluKernel =
     def<"aten::_prelu_kernel(Tensor self, Tensor weight) -> Tensor", leaky_relu>();
-extern constexpr Operator kAtenRrelu =
-    def<"aten::rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.3333333333333333, bool training=False, "
-        "Generator? generator=None) -> Tensor",
-        rrelu>();
-extern constexpr Operator kAtenRreluWithNoiseFunctional = def<
-    "aten::rrelu_with_noise_functional(Tensor self, Tensor noise, Scalar lower=0.125, Scalar "
-    "upper=0.3333333333333333, bool training=False, Generator? generator=None) -> (Tensor, Tensor noise_out)",
-    rrelu_and_noise>();
 extern constexpr Operator kAtenGlu = def<"aten::glu(Tensor self, int dim=-1) -> Tensor", glu>();
 extern constexpr Operator kAtenMish = def<"aten::mish(Tensor self) -> Tensor", mish>();
 extern constexpr Operator kAtenHardshrink =
@@ -163,11 +141,5 @@ extern constexpr Operator kAtenLogSigmoid = def<"aten::log_sigmoid(Tensor self) 
 extern constexpr Operator kAtenLogSigmoidForward =
     def<"aten::log_sigmoid_forward(Tensor self) -> (Tensor output, Tensor buffer)", log_sigmoid_and_buffer>();
 extern constexpr Operator kAtenSpecialExpit = def<"aten::special_expit(Tensor self) -> Tensor", sigmoid>();
-
-// PyTorch's schemas do not say so, but outside training these return their very argument.
-extern constexpr Operator kAtenDropout =
-    def<"aten::dropout(Tensor(a) input, float p, bool train) -> Tensor(a)", dropout>();
-extern constexpr Operator kAtenFeatureDropout =
-    def<"aten::feature_dropout(Tensor(a) input, float p, bool train) -> Tensor(a)", dropout>();
 
 }  // namespace taper

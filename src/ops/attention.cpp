@@ -2,6 +2,7 @@
 #include "kernels/attention.h"
 
 #include "graph/implement.h"
+#include "ops/dropout.h"
 #include "ops/matmul.h"
 #include "ops/ops.h"
 #include "ops/softmax.h"
@@ -10,7 +11,8 @@ namespace taper {
 namespace {
 
 // The shapes are those of kernels::Attention.
-Value attention_parts(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale) {
+Value attend(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale,
+             double dropped) {
   const auto for_each_head = [&](Value x) {
     x = unsqueeze(x, 2);
     return flatten(broadcast_to(x, x.shape().with(2, query.size(1) / max(x.size(1), 1))), 1, 2);
@@ -18,7 +20,11 @@ Value attention_parts(Value query, Value key, Value value, Maybe<Value> mask, bo
   Value scores = matmul(query, transpose(for_each_head(key), 2, 3)) * scale;
   if (mask) scores = mask->dtype() == DType::kBool ? where(*mask, scores, -INFINITY) : scores + *mask;
   if (causal) scores = where(iota(key.size(2)) <= unsqueeze(iota(query.size(2)), 1), scores, -INFINITY);
-  return transpose(matmul(safe_softmax(scores, -1), for_each_head(value)), 1, 2);
+  return transpose(matmul(dropout(safe_softmax(scores, -1), dropped, true), for_each_head(value)), 1, 2);
+}
+
+Value attention_parts(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale) {
+  return attend(query, key, value, mask, causal, scale, 0);
 }
 
 void attention_kernel(Context& context, Rows query, Rows key, Rows value, Maybe<Strided> mask, bool causal,
@@ -37,9 +43,8 @@ extern constexpr Kernel kAttentionFloat32 = impl<kAttention, attention_kernel>(D
 
 namespace {
 
-Value scaled_dot_product_attention(Value query, Value key, Value value, Maybe<Value> mask, double dropout,
+Value scaled_dot_product_attention(Value query, Value key, Value value, Maybe<Value> mask, double dropped,
                                    bool causal, Maybe<Scalar> scale, bool grouped) {
-  if (dropout != 0) fail("attention with dropout is not supported: export after model.eval()");
   // The dimensions before the last two, of which the heads are the last.
   const auto leading = [](Value x) {
     require_rank(x, 2, kMaxRank);
@@ -62,10 +67,12 @@ Value scaled_dot_product_attention(Value query, Value key, Value value, Maybe<Va
     mask = four_dimensional(mask->dtype() == DType::kBool ? *mask : cast(*mask, query.dtype()), batch.back(),
                             queries, keys);
   }
-  const Value out = call(kAttention, {four_dimensional(query, batch.back(), queries, query.size(-1)),
-                                      four_dimensional(key, key_heads, keys, key.size(-1)),
-                                      four_dimensional(value, key_heads, keys, value.size(-1)), mask, causal,
-                                      scale.value_or(1 / calculate(ScalarOp::kSqrt, query.size(-1)))});
+  const Value q = four_dimensional(query, batch.back(), queries, query.size(-1));
+  const Value k = four_dimensional(key, key_heads, keys, key.size(-1));
+  const Value v = four_dimensional(value, key_heads, keys, value.size(-1));
+  const Scalar factor = scale.value_or(1 / calculate(ScalarOp::kSqrt, query.size(-1)));
+  const Value out = dropped != 0 ? attend(q, k, v, mask, causal, factor, dropped)
+                                 : call(kAttention, {q, k, v, mask, causal, factor});
   Shape shape = std::max({query.rank(), key.rank(), value.rank()}) == 2 ? Shape{} : batch;
   shape.append(Shape{queries, value.size(-1)});
   return reshape(transpose(out, 1, 2), shape);

@@ -3,6 +3,7 @@
 
 #include "graph/implement.h"
 #include "ops/activations.h"
+#include "ops/dropout.h"
 #include "ops/matmul.h"
 #include "ops/ops.h"
 
@@ -125,7 +126,7 @@ LayerResult gru_layer(Value x, const LayerWeights& weights, Value state, Value /
 struct StackOptions {
   bool has_biases;
   int64_t layers;
-  bool drops;
+  double dropped;
   int64_t directions;
   bool batch_first;
 };
@@ -151,8 +152,6 @@ LayerWeights layer_weights(Values params, const StackOptions& options) {
 // The output, and the final hidden and cell states. `cell` is undefined for a GRU.
 std::array<Value, 3> run_layers(Layer& layer, Value x, Value state, Value cell, Values params,
                                 const StackOptions& options) {
-  if (options.drops && options.layers > 1)
-    fail("dropout between layers is not supported: export after model.eval()");
   if (options.layers < 1 || options.layers > std::ssize(params))
     fail("the number of parameters does not fit the layers");
   require_rank(x, 3, 3);
@@ -162,6 +161,7 @@ std::array<Value, 3> run_layers(Layer& layer, Value x, Value state, Value cell, 
   std::vector<Value> states;
   std::vector<Value> cells;
   for (int64_t at = 0; at < options.layers; ++at) {
+    if (at > 0) x = dropout(x, options.dropped, true);
     const auto own = [&](Value all) {
       return all.defined() ? slice(all, 0, at * options.directions, options.directions) : all;
     };
@@ -178,17 +178,17 @@ std::array<Value, 3> run_layers(Layer& layer, Value x, Value state, Value cell, 
 }
 
 std::array<Value, 3> lstm(Value x, Values states, Values params, bool has_biases, int64_t layers,
-                          double dropout, bool train, bool bidirectional, bool batch_first) {
+                          double dropped, bool train, bool bidirectional, bool batch_first) {
   if (states.size() != 2) fail("an LSTM takes two states");
   return run_layers(lstm_layer, x, states[0], states[1], params,
-                    {has_biases, layers, train && dropout != 0, bidirectional ? 2 : 1, batch_first});
+                    {has_biases, layers, train ? dropped : 0, bidirectional ? 2 : 1, batch_first});
 }
 
-std::array<Value, 2> gru(Value x, Value state, Values params, bool has_biases, int64_t layers, double dropout,
+std::array<Value, 2> gru(Value x, Value state, Values params, bool has_biases, int64_t layers, double dropped,
                          bool train, bool bidirectional, bool batch_first) {
   const std::array<Value, 3> results =
       run_layers(gru_layer, x, state, {}, params,
-                 {has_biases, layers, train && dropout != 0, bidirectional ? 2 : 1, batch_first});
+                 {has_biases, layers, train ? dropped : 0, bidirectional ? 2 : 1, batch_first});
   return {results[0], results[1]};
 }
 

@@ -84,11 +84,11 @@ void Executor::read_symbol(int64_t stage) {
   if (const Assumption* broken = broken_assumption(begin.symbol)) fail("{}", broken->message);
 }
 
-void Executor::attach_memory(int64_t stage, Workspace& workspace, std::span<void* const> inputs,
+void Executor::attach_memory(int64_t stage, Memory& memory, std::span<void* const> inputs,
                              std::span<Tensor> outputs) {
   const Stage& begin = plan_.stages[stage];
   const Stage& end = plan_.stages[stage + 1];
-  std::byte* arena = workspace.arenas[stage].reserve(arena_bytes_[stage]);
+  std::byte* arena = memory.reserve(arena_bytes_[stage]);
   for (int64_t at = begin.buffers; at < end.buffers; ++at) {
     const Buffer& buffer = plan_.buffers[at];
     const void* address = nullptr;
@@ -121,6 +121,7 @@ void Executor::run_steps(int64_t stage, Context& context) {
   const Step* const end = plan_.steps.data() + plan_.stages[stage + 1].steps;
   try {
     for (; step != end; ++step) {
+      context.stop_if_cancelled();
       if (step->run != nullptr) step->run(context, args_.data() + step->operands);
     }
   } catch (const Error& error) {
@@ -130,17 +131,22 @@ void Executor::run_steps(int64_t stage, Context& context) {
 
 std::vector<Tensor> Executor::run(Workspace& workspace, std::span<void* const> inputs) {
   std::vector<Tensor> outputs(plan_.outputs.size());
+  run(workspace.context, workspace.arenas, inputs, outputs);
+  return outputs;
+}
+
+void Executor::run(Context& context, std::vector<Memory>& arenas, std::span<void* const> inputs,
+                   std::span<Tensor> outputs) {
   const int64_t stages = std::ssize(plan_.stages) - 1;
-  while (std::ssize(workspace.arenas) < stages) workspace.arenas.emplace_back();
+  while (std::ssize(arenas) < stages) arenas.emplace_back();
   for (int64_t stage = 0; stage < stages; ++stage) {
     if (stage > 0) {
       read_symbol(stage);
       lay_out(stage);
     }
-    attach_memory(stage, workspace, inputs, outputs);
-    run_steps(stage, workspace.context);
+    attach_memory(stage, arenas[stage], inputs, outputs);
+    run_steps(stage, context);
   }
-  return outputs;
 }
 
 int64_t Executor::arena_bytes() const {

@@ -35,6 +35,13 @@ class Executor {
   // `inputs` point to contiguous tensors of the bound sizes.
   std::vector<Tensor> run(Workspace& workspace, std::span<void* const> inputs);
 
+  // The same in parts, for a plan that runs inside a step of another. `outputs` has room for the plan's.
+  void run(Context& context, std::vector<Memory>& arenas, std::span<void* const> inputs,
+           std::span<Tensor> outputs);
+
+  // One of the plan's views, as of the last run.
+  const View& view(int64_t index) const { return views_[index]; }
+
   // The arena's size at the bound sizes. For stages that depend on data, it is as of the last run.
   int64_t arena_bytes() const;
 
@@ -42,8 +49,7 @@ class Executor {
   const Assumption* broken_assumption(int64_t known_after) const;
   void lay_out(int64_t stage);
   void read_symbol(int64_t stage);
-  void attach_memory(int64_t stage, Workspace& workspace, std::span<void* const> inputs,
-                     std::span<Tensor> outputs);
+  void attach_memory(int64_t stage, Memory& memory, std::span<void* const> inputs, std::span<Tensor> outputs);
   void run_steps(int64_t stage, Context& context);
 
   const Plan& plan_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,7 @@ struct Plan {
   std::vector<int64_t> outputs;       // the view of each, or -1 for None
   std::vector<int64_t> constant_ids;  // what each constant is, to whoever made the plan
   std::vector<Tensor> constants;
+  std::shared_ptr<const void> owned;  // what its operands point to
 };
 
 }  // namespace taper
