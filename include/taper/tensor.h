@@ -16,7 +16,7 @@ namespace taper {
 // A borrowed list of sizes or strides. Unlike a plain span, it can be written as {2, 3}.
 class Extents : public std::span<const int64_t> {
  public:
-  using std::span<const int64_t>::span;
+  using std::span<const int64_t>::span;  // NOLINT(modernize-use-equals-default)
   Extents(std::initializer_list<int64_t> values) : span(values.begin(), values.size()) {}
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/platform.h"
 
 namespace taper {
 namespace {
@@ -26,10 +27,13 @@ Memory::~Memory() { delete[] block_; }
 
 std::byte* Memory::grow(int64_t bytes) {
   *this = Memory();
+  const size_t in_huge_pages = static_cast<size_t>(bytes) & -kHugePageBytes;
+  const size_t alignment = in_huge_pages > 0 ? kHugePageBytes : kAlignment;
   // Aligned by hand: the aligned allocator is several times slower, which shows on the smallest models.
-  if (bytes < kMaxBytes) block_ = new (std::nothrow) std::byte[bytes + kAlignment - 1];
+  if (bytes < kMaxBytes) block_ = new (std::nothrow) std::byte[bytes + alignment - 1];
   if (block_ == nullptr) fail("out of memory: cannot allocate {} bytes", bytes);
-  data_ = block_ + (-reinterpret_cast<uintptr_t>(block_) & (kAlignment - 1));
+  data_ = block_ + (-reinterpret_cast<uintptr_t>(block_) & (alignment - 1));
+  if (in_huge_pages > 0) prefer_huge_pages({data_, in_huge_pages});
   size_ = bytes;
   return data_;
 }

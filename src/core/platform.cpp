@@ -155,6 +155,8 @@ MappedFile::~MappedFile() {
   if (mapped_) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
 }
 
+void prefer_huge_pages(std::span<std::byte> memory) { madvise(memory.data(), memory.size(), MADV_HUGEPAGE); }
+
 void MappedFile::release(Bytes part) const {
   const size_t offset = reinterpret_cast<uintptr_t>(part.data()) - reinterpret_cast<uintptr_t>(bytes_.data());
   if (!mapped_ || offset >= bytes_.size() || part.size() > bytes_.size() - offset) return;

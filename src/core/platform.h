@@ -25,6 +25,11 @@ int cpu_quota(const std::string& root);
 // The value of an environment variable, or an empty string.
 std::string environment_variable(const char* name);
 
+inline constexpr size_t kHugePageBytes = size_t{1} << 21;
+
+// Asks for huge pages, which take fewer faults and fewer TLB entries. `memory` is whole, aligned ones.
+void prefer_huge_pages(std::span<std::byte> memory);
+
 // A whole file, mapped read-only. What cannot be mapped, such as a pipe, is read into memory.
 class MappedFile {
  public:

@@ -36,7 +36,7 @@ struct PerLevel {
 
 // Declares `name` in each level's namespace, where a file of src/kernels/simd/ defines it, and as a PerLevel
 // in this one. Only dispatch.cpp defines those, so that linking another build of it drops whole levels.
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses,misc-definitions-in-headers)
 #define TAPER_SIMD_ROUTINE(Routine, name) \
   namespace baseline {                    \
   extern Routine name;                    \
@@ -48,7 +48,7 @@ struct PerLevel {
   extern Routine name;                    \
   }                                       \
   extern const PerLevel<Routine> name TAPER_SIMD_TABLE(name)
-// NOLINTEND(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses,misc-definitions-in-headers)
 
 #ifndef TAPER_SIMD_TABLE
 #define TAPER_SIMD_TABLE(name)

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/fail.h"
 #include "runtime/executor.h"
 
 namespace taper {
@@ -18,29 +19,50 @@ Constants::Recipe* Constants::find(int64_t identity) const {
 }
 
 void Constants::add_recipe(int64_t identity, std::unique_ptr<Plan> plan) {
+  // As an input, the result can be put where compute() wants it.
+  Buffer& result = plan->buffers[plan->views[plan->outputs[0]].buffer];
+  result.kind = Buffer::Kind::kInput;
   recipes_.push_back(std::make_unique<Recipe>());
+  recipes_.back()->bytes = checked_add(result.bytes.bits(), kAlignment) & -kAlignment;
   recipes_.back()->plan = std::move(plan);
   places_.insert(as_key({&identity, 1}), std::ssize(recipes_) - 1);
 }
 
-// NOLINTBEGIN(misc-no-recursion): a plan lists a constant after those that it is made of
 void Constants::supply(Plan& plan, ThreadPool* pool) {
+  Workspace workspace(pool);
+  supply(plan, workspace);
+}
+
+// NOLINTBEGIN(misc-no-recursion): a plan lists a constant after those that it is made of
+void Constants::supply(Plan& plan, Workspace& workspace) {
   if (plan.constants.size() == plan.constant_ids.size()) return;
+  // All in one block, which is large enough for huge pages.
+  int64_t bytes = 0;
+  for (const int64_t identity : plan.constant_ids) {
+    const Recipe* const recipe = find(identity);
+    if (recipe != nullptr && recipe->plan != nullptr) bytes = checked_add(bytes, recipe->bytes);
+  }
+  const auto block = std::make_shared<Memory>();
+  std::byte* free = block->reserve(bytes);
   std::vector<Tensor> values(plan.constant_ids.size());
   for (size_t at = 0; at < values.size(); ++at) {
     Recipe* const recipe = find(plan.constant_ids[at]);
-    if (recipe != nullptr && recipe->plan != nullptr) compute(*recipe, pool);
+    if (recipe != nullptr && recipe->plan != nullptr) {
+      recipe->value = Tensor::wrap(free, DType::kUInt8, {recipe->bytes}, {}, block);
+      free += recipe->bytes;
+      compute(*recipe, workspace);
+    }
     values[at] = recipe != nullptr ? recipe->value : archive_->weight(plan.constant_ids[at]).contiguous();
   }
   plan.constants = std::move(values);
 }
 
-void Constants::compute(Recipe& recipe, ThreadPool* pool) {
-  supply(*recipe.plan, pool);
-  Workspace workspace(pool);
+void Constants::compute(Recipe& recipe, Workspace& workspace) {
+  supply(*recipe.plan, workspace);
   Executor executor(*recipe.plan);
   executor.bind({});
-  recipe.value = executor.run(workspace, {})[0];
+  void* const memory = recipe.value.data();
+  executor.run(workspace, {&memory, 1});
   for (const Tensor& used : recipe.plan->constants) {
     const size_t bytes = used.numel() * element_size(used.dtype());
     if (file_ != nullptr) file_->release({static_cast<const std::byte*>(used.data()), bytes});

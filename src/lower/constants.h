@@ -14,6 +14,8 @@
 
 namespace taper {
 
+struct Workspace;
+
 // A weight's identity is its place in Program::inputs.
 class Constants {
  public:
@@ -35,11 +37,13 @@ class Constants {
  private:
   struct Recipe {
     std::unique_ptr<Plan> plan;  // until it has run
+    int64_t bytes = 0;
     Tensor value;
   };
 
   Recipe* find(int64_t identity) const;
-  void compute(Recipe& recipe, ThreadPool* pool);
+  void supply(Plan& plan, Workspace& workspace);
+  void compute(Recipe& recipe, Workspace& workspace);
 
   const Pt2* archive_;
   const MappedFile* file_;

@@ -13,6 +13,9 @@ extern const Operator kConv;
 
 enum ConvArg { kStrideArg = 7, kDilationArg, kPaddingArg, kOutputArg, kGroupsArg };
 
+// Runs a kConv node by the algorithm whose packing only moves the weights, which pass through `stored`.
+Arg convolve_directly(const Node& node, Value (*stored)(const Node& node, Value packed));
+
 // Without the output's sizes.
 Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, const Ints& dilation);
 

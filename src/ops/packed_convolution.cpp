@@ -54,7 +54,8 @@ extern constexpr Kernel kPackedConvFloat32 = impl<kPackedConv, conv_kernel>(DTyp
 
 namespace {
 
-Arg convolve_by(const ConvAlgorithm& algorithm, const Node& node) {
+Arg convolve_by(const ConvAlgorithm& algorithm, const Node& node,
+                Value (*stored)(const Node&, Value) = nullptr) {
   const std::span<const Arg> args = node.args;
   const Value weight = node.operand(kWeightArg);
   Ints geometry = {weight.size(2).fixed(), weight.size(3).fixed()};
@@ -62,8 +63,9 @@ Arg convolve_by(const ConvAlgorithm& algorithm, const Node& node) {
   geometry.append(Ints{node.operand(0).size(-1).fixed(), weight.size(0).fixed(), args[kGroupsArg].integer()});
   if (!algorithm.suits(conv_shape(geometry), product(args[kOutputArg].shape()).estimate())) return {};
   const Arg chosen = Arg::pointing_to(&algorithm);
+  const Value packed = call(kPackFilters, {weight, geometry, chosen});
   return call(kPackedConv,
-              {args[0], call(kPackFilters, {weight, geometry, chosen}), args[kBiasArg], args[kResidualArg],
+              {args[0], stored != nullptr ? stored(node, packed) : packed, args[kBiasArg], args[kResidualArg],
                args[kMinArg], args[kMaxArg], args[kHardswishArg], geometry, chosen, node.result().shape()});
 }
 
@@ -74,6 +76,10 @@ constexpr Rewrite conv_rewrite(Entry::Kind kind) {
 }
 
 }  // namespace
+
+Arg convolve_directly(const Node& node, Value (*stored)(const Node&, Value)) {
+  return convolve_by(kernels::kDirectConv, node, stored);
+}
 
 extern constexpr Rewrite kConvDepthwise = conv_rewrite<kernels::kDepthwiseConv>(Entry::Kind::kSpecialPath);
 extern constexpr Rewrite kConvWinograd = conv_rewrite<kernels::kWinogradConv>(Entry::Kind::kSpecialPath);

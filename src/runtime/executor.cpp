@@ -1,6 +1,7 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/fail.h"
@@ -110,9 +111,8 @@ void Executor::attach_memory(int64_t stage, Memory& memory, std::span<void* cons
     const PlannedView& view = plan_.views[at];
     // In integers, because an empty view may start outside its buffer.
     const auto offset = static_cast<uintptr_t>(numbers_[view.numbers]) * element_size(view.dtype);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     views_[at].data =
-        reinterpret_cast<std::byte*>(reinterpret_cast<uintptr_t>(addresses_[view.buffer]) + offset);
+        std::bit_cast<std::byte*>(reinterpret_cast<uintptr_t>(addresses_[view.buffer]) + offset);
   }
 }
 

@@ -17,6 +17,8 @@ template <Fold kFold, class V>
 HWY_INLINE V fold_tap(V sum, V x, V weight) {
   if constexpr (kFold == Fold::kWeights) return hn::MulAdd(x, weight, sum);
   if constexpr (kFold == Fold::kSum) return hn::Add(sum, x);
+  // Where Max gives its second operand for a NaN, the test for one stays off the chain of maxima.
+  if constexpr (HWY_ARCH_X86) return hn::IfThenElse(hn::IsNaN(x), x, hn::Max(x, sum));
   return hn::IfThenElse(hn::Or(hn::Gt(x, sum), hn::IsNaN(x)), x, sum);
 }
 
@@ -120,6 +122,7 @@ void slide_weights(const SlidingRun& run) {
     if (taps == 3 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 8, 3, 1>;
     if (taps == 3 && stride == 2) function = slide_channels<Fold::kWeights, WholeTag, 4, 3, 2>;
     if (taps == 5 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 8, 5, 1>;
+    if (taps == 7 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 7, 7, 1>;
   }
   function(run, 0, vector_channels(run.channels));
   slide_last_channels<Fold::kWeights>(run);
