@@ -10,6 +10,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/options.cmake)
 include(cmake/library.cmake)
+include(cmake/kit.cmake)
 
 if(TAPER_TOOLS)
   add_subdirectory(cli)

@@ -13,7 +13,7 @@ CMAKE_FLAGS ?=
 SUITES ?=
 PARITY ?=
 
-BUILD_PACKAGES := g++ cmake ninja-build pkgconf zlib1g-dev libminizip-dev libhwy-dev rapidjson-dev libcli11-dev
+BUILD_PACKAGES := g++ cmake ninja-build zlib1g-dev libyaml-cpp-dev libhwy-dev rapidjson-dev libcli11-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format-14 clang-tidy-14 python3-venv
 

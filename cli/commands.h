@@ -7,6 +7,7 @@ namespace taper::cli {
 
 void add_run_command(Tool& tool);
 void add_bench_command(Tool& tool);
+void add_build_command(Tool& tool);
 void add_info_command(Tool& tool);
 void add_ops_command(Tool& tool);
 

@@ -1,7 +1,8 @@
 #include "inputs.h"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <filesystem>
 
 #include "core/fail.h"
 #include "core/platform.h"
@@ -45,8 +46,7 @@ std::vector<NamedTensor> read_argument(const Model& model, const std::string& ar
     if (port.name == name) return {{name, read_value(port, argument.substr(equals + 1))}};
   }
   // A path may hold '=' too, as in runs/lr=0.1/x.npy.
-  std::error_code ignored;
-  if (name.find('/') != std::string::npos || std::filesystem::exists(argument, ignored))
+  if (name.find('/') != std::string::npos || access(argument.c_str(), F_OK) == 0)
     return read_file(model, argument);
   fail("the model has no input '{}'; it takes {}", name, input_names(model));
 }

@@ -9,6 +9,7 @@ int run_tool(int argc, char** argv) {
             "  taper run model.pt2\n  taper run --help");
   add_run_command(tool);
   add_bench_command(tool);
+  add_build_command(tool);
   add_info_command(tool);
   add_ops_command(tool);
   return tool.run(argc, argv);

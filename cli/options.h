@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "taper/model.h"
+#include "taper/session.h"
 #include "tool.h"
 
 namespace taper::cli {
@@ -21,6 +21,7 @@ struct ModelOptions {
 
 struct CallOptions {
   void define(Command command);
+  SessionOptions session() const { return {.threads = threads, .pool = nullptr, .seed = static_cast<uint64_t>(seed)}; }
 
   std::vector<std::string> inputs;
   int threads = 0;

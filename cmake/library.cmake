@@ -1,9 +1,7 @@
 # The static library: kernels built for speed, once for each SIMD level, and all the rest built for size.
 
-find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(MINIZIP REQUIRED IMPORTED_TARGET minizip)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 
@@ -28,7 +26,7 @@ target_precompile_headers(taper PRIVATE
   <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
 target_include_directories(taper PUBLIC include)
 target_include_directories(taper SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
-target_link_libraries(taper PRIVATE taper_options PkgConfig::MINIZIP ZLIB::ZLIB Threads::Threads)
+target_link_libraries(taper PRIVATE taper_options ZLIB::ZLIB Threads::Threads)
 
 function(taper_add_simd_level level highway_target)
   add_library(taper_${level} OBJECT ${simd_sources})

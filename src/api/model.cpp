@@ -2,6 +2,7 @@
 
 #include "api/model_impl.h"
 #include "api/registry.h"
+#include "api/tailoring.h"
 #include "core/fail.h"
 #include "fake/fake_pass.h"
 #include "lower/lower.h"
@@ -46,6 +47,7 @@ void Model::Impl::trace(std::span<const int64_t> sizes) const {
 }
 
 void Model::Impl::prepare() {
+  if (const Tailoring* tailoring = linked_tailoring()) tailoring->check(*tailoring, *this);
   require_supported(catalog, archive.program().graph);
   const Symbols symbols;
   Tracer tracer(catalog);

@@ -87,6 +87,13 @@ const Program& Pt2::program() const { return impl_->program; }
 
 std::string_view Pt2::program_name() const { return impl_->name; }
 
+std::string_view Pt2::label() const { return impl_->label; }
+
+uint64_t Pt2::graph_checksum() const {
+  const ZipEntry& graph = impl_->zip.at(text("models/{}.json", impl_->name));
+  return static_cast<uint64_t>(graph.size) << 32 | graph.crc;
+}
+
 std::vector<std::string> Pt2::programs() const { return program_names(impl_->zip); }
 
 Tensor Pt2::weight(int64_t input) const try {

@@ -24,6 +24,10 @@ class Pt2 {
   const Program& program() const;
   std::string_view program_name() const;
   std::vector<std::string> programs() const;
+  std::string_view label() const;
+
+  // The size and CRC that the archive records for the program's graph. New weights leave it as it is.
+  uint64_t graph_checksum() const;
 
   // The value of a parameter, buffer or constant, by its place in Program::inputs. It has the dtype and sizes
   // that the graph records, and the strides of the file. It is read-only and, where the entry is stored and

@@ -1,13 +1,10 @@
 #include "formats/zip.h"
 
-#include <minizip/unzip.h>
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "core/fail.h"
+#include "formats/inflate.h"
 #include "formats/strings.h"
 
 namespace taper {
@@ -17,42 +14,7 @@ namespace {
 constexpr size_t kLocalHeaderBytes = 30;
 constexpr size_t kRecordBytes = 46;
 
-// A file in memory, for minizip to read.
-struct ZipSource {
-  Bytes bytes;
-  uint64_t position = 0;
-
-  static uLong read(void* self, void* /*stream*/, void* out, uLong wanted) {
-    ZipSource& source = *static_cast<ZipSource*>(self);
-    const size_t count = std::min<size_t>(wanted, source.bytes.size() - source.position);
-    std::memcpy(out, source.bytes.data() + source.position, count);
-    source.position += count;
-    return count;
-  }
-
-  static long seek(void* self, void* /*stream*/, ZPOS64_T offset, int origin) {
-    ZipSource& source = *static_cast<ZipSource*>(self);
-    if (origin == ZLIB_FILEFUNC_SEEK_CUR) offset += source.position;
-    if (origin == ZLIB_FILEFUNC_SEEK_END) offset += source.bytes.size();
-    source.position = std::min<uint64_t>(offset, source.bytes.size());
-    return 0;  // as in a real file, only reading past the end fails
-  }
-
-  unzFile open() {
-    zlib_filefunc64_def io{};
-    io.opaque = this;
-    io.zopen64_file = [](void* self, const void*, int) { return self; };
-    io.zread_file = read;
-    io.zseek64_file = seek;
-    io.ztell64_file = [](void* self, void*) -> ZPOS64_T { return static_cast<ZipSource*>(self)->position; };
-    io.zclose_file = io.zerror_file = [](void*, void*) { return 0; };
-    return unzOpen2_64("", &io);
-  }
-};
-
-struct ZipCloser {
-  void operator()(unzFile file) const { unzClose(file); }
-};
+constexpr uint64_t kDeflateMethod = 8;
 
 void require_intact(bool intact) {
   if (!intact) fail("the zip archive is truncated or damaged: copy or download it again");
@@ -73,8 +35,7 @@ uint64_t data_offset(Bytes bytes, uint64_t header) {
   return header + kLocalHeaderBytes + zip_number(bytes, header + 26, 2) + zip_number(bytes, header + 28, 2);
 }
 
-// Replaces each field that overflowed 32 bits with its value from the zip64 block among `extras`. Debian 12's
-// minizip fails to on 64-bit machines, and so cannot open an entry beyond 4 GiB.
+// Replaces each field that overflowed 32 bits with its value from the zip64 block among `extras`.
 void widen_fields(Bytes extras, std::array<uint64_t, 3>& fields) {
   constexpr uint64_t kZip64Block = 1;
   uint64_t block = 0;
@@ -87,23 +48,51 @@ void widen_fields(Bytes extras, std::array<uint64_t, 3>& fields) {
   }
 }
 
-ZipEntry read_current_entry(unzFile file, Bytes bytes, Region& region) {
-  unz_file_info64 info{};
-  require_intact(unzGetCurrentFileInfo64(file, &info, nullptr, 0, nullptr, 0, nullptr, 0) == UNZ_OK);
-  const Bytes record =
-      zip_slice(bytes, unzGetOffset64(file), kRecordBytes + info.size_filename + info.size_file_extra);
+struct Directory {
+  uint64_t count;
+  uint64_t next;  // the offset of a record
+};
+
+// The end record is followed only by a comment, and preceded by a locator if there is a zip64 one too.
+Directory find_directory(Bytes bytes) {
+  constexpr size_t kEndBytes = 22;
+  constexpr size_t kLocatorBytes = 20;
+  const std::string_view chars = chars_of(bytes);
+  size_t end = chars.size() - kEndBytes;
+  for (; !starts_with(chars.substr(end), "PK\5\6"); --end) {
+    require_intact(end > kLocatorBytes && chars.size() - end < kEndBytes + UINT16_MAX);
+  }
+  if (end < kLocatorBytes || !starts_with(chars.substr(end - kLocatorBytes), "PK\6\7")) {
+    return {zip_number(bytes, end + 10, 2), zip_number(bytes, end + 16, 4)};
+  }
+  const Bytes wide = zip_slice(bytes, zip_number(bytes, end - kLocatorBytes + 8, 8), 56);
+  require_intact(starts_with(chars_of(wide), "PK\6\6"));
+  return {zip_number(wide, 32, 8), zip_number(wide, 48, 8)};
+}
+
+ZipEntry read_next_entry(Directory& directory, Bytes bytes, Region& region) {
+  const Bytes record = zip_slice(bytes, directory.next, kRecordBytes);
   require_intact(starts_with(chars_of(record), "PK\1\2"));
-  const std::span<char> chars = region.copy<char>(chars_of(record.subspan(kRecordBytes, info.size_filename)));
+  directory.next += kRecordBytes;
+  const auto take = [&](uint64_t length_field) {
+    const Bytes part = zip_slice(bytes, directory.next, zip_number(record, length_field, 2));
+    directory.next += part.size();
+    return part;
+  };
+  const std::span<char> chars = region.copy<char>(chars_of(take(28)));
+  const Bytes extras = take(30);
+  take(32);                                             // a comment
   std::replace(chars.begin(), chars.end(), '\\', '/');  // as some Windows tools write them
   const std::string_view name(chars.data(), chars.size());
 
-  const bool deflated = info.compression_method == Z_DEFLATED;
-  if ((info.flag & 1) != 0 || (!deflated && info.compression_method != 0)) {
+  const uint64_t method = zip_number(record, 10, 2);
+  const bool deflated = method == kDeflateMethod;
+  if ((zip_number(record, 8, 2) & 1) != 0 || (!deflated && method != 0)) {
     fail("the zip entry {} is encrypted, or compressed otherwise than by deflate", name);
   }
   std::array<uint64_t, 3> fields = {zip_number(record, 24, 4), zip_number(record, 20, 4),
                                     zip_number(record, 42, 4)};
-  widen_fields(record.last(info.size_file_extra), fields);
+  widen_fields(extras, fields);
   const auto [size, packed_size, header] = fields;
   const Bytes packed = zip_slice(bytes, data_offset(bytes, header), packed_size);
   require_intact(deflated || packed_size == size);
@@ -111,26 +100,12 @@ ZipEntry read_current_entry(unzFile file, Bytes bytes, Region& region) {
     fail("the zip entry {} claims to inflate more than {} times, which is the limit", name,
          kMaxInflationRatio);
   }
-  return {name, packed, static_cast<int64_t>(size), static_cast<uint32_t>(info.crc), deflated};
+  return {name, packed, static_cast<int64_t>(size), static_cast<uint32_t>(zip_number(record, 16, 4)),
+          deflated};
 }
 
 bool is_zip_clutter(std::string_view name) {
   return starts_with(name, "__MACOSX/") || strip_suffix(name, "/") || strip_suffix(name, "/.DS_Store");
-}
-
-bool inflate_exactly(Bytes packed, std::byte* out, size_t size) {
-  z_stream stream{};
-  if (inflateInit2(&stream, -MAX_WBITS) != Z_OK) return false;
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<std::byte*>(packed.data()));
-  stream.next_out = reinterpret_cast<Bytef*>(out);
-  int status = Z_OK;
-  while (status == Z_OK) {  // zlib takes 32-bit counts
-    stream.avail_in = std::min<size_t>(packed.size() - stream.total_in, UINT32_MAX);
-    stream.avail_out = std::min<size_t>(size - stream.total_out, UINT32_MAX);
-    status = inflate(&stream, Z_NO_FLUSH);
-  }
-  inflateEnd(&stream);
-  return status == Z_STREAM_END && stream.total_out == size;
 }
 
 }  // namespace
@@ -140,8 +115,8 @@ Blob ZipEntry::read(int64_t max_size) const {
   Blob blob{packed, nullptr};
   if (deflated) {
     std::byte* out = blob.allocate(size);
-    require_intact(inflate_exactly(packed, out, size) &&
-                   crc32_z(0, reinterpret_cast<Bytef*>(out), size) == crc);
+    require_intact(inflate_exactly(packed, {out, static_cast<size_t>(size)}) &&
+                   zip_checksum(blob.bytes) == crc);
   }
   return blob;
 }
@@ -150,21 +125,16 @@ bool starts_as_zip(Bytes bytes) { return starts_with(chars_of(bytes), "PK\3\4");
 
 Zip::Zip(Bytes bytes) {
   const std::byte* first_data = bytes.data() + std::min(data_offset(bytes, 0), uint64_t{bytes.size()});
-  ZipSource source{bytes};
-  const std::unique_ptr<void, ZipCloser> file(source.open());
-  unz_global_info64 archive{};
-  require_intact(unzGetGlobalInfo64(file.get(), &archive) == UNZ_OK &&
-                 archive.number_entry <= bytes.size() / kLocalHeaderBytes);
+  Directory directory = find_directory(bytes);
+  require_intact(directory.count <= bytes.size() / kLocalHeaderBytes);
 
-  // In a truncated file, minizip may find the directory of an archive stored inside. That lacks our first
-  // entry.
+  // In a truncated file, the directory may be that of an archive stored inside. That lacks our first entry.
   bool has_first = false;
   size_t claimed = 0;
   size_t count = 0;
-  entries_ = region_.array<ZipEntry>(archive.number_entry);
-  for (size_t place = 0; place < archive.number_entry; ++place) {
-    require_intact((place == 0 ? unzGoToFirstFile(file.get()) : unzGoToNextFile(file.get())) == UNZ_OK);
-    const ZipEntry entry = read_current_entry(file.get(), bytes, region_);
+  entries_ = region_.array<ZipEntry>(directory.count);
+  for (size_t place = 0; place < directory.count; ++place) {
+    const ZipEntry entry = read_next_entry(directory, bytes, region_);
     has_first = has_first || entry.packed.data() == first_data;
     claimed += entry.packed.size() + entry.name.size();
     require_intact(claimed <= bytes.size());  // or entries overlap, and could multiply the work

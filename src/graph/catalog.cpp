@@ -1,6 +1,11 @@
 #include "graph/catalog.h"
 
+#include "graph/watcher.h"
+
 namespace taper {
+
+constinit thread_local Watcher* current_watcher = nullptr;
+
 namespace {
 
 std::string_view base_of(std::string_view name) { return name.substr(0, name.find('.')); }
@@ -44,6 +49,7 @@ const Operator* Catalog::find_operator(std::string_view name) const {
   do {
     op = next_overload(base_of(name), op);
   } while (op != nullptr && op->name() != name);
+  if (current_watcher != nullptr && op != nullptr) current_watcher->found(*op);
   return op;
 }
 
@@ -57,6 +63,7 @@ const Entry* Catalog::find(Entry::Kind kind, const Operator& op, DType dtype, DT
     if (last->kind != kind || last->dtype.value_or(dtype) != dtype) continue;
     if (kind != Entry::Kind::kLoop || static_cast<const Loop*>(last)->result == result) break;
   }
+  if (current_watcher != nullptr && last != nullptr) current_watcher->found(*last);
   return last;
 }
 

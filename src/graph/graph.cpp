@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "graph/watcher.h"
 
 namespace taper {
 namespace {
@@ -84,7 +85,9 @@ Arg call_boxed(const Operator& op, std::span<const Arg> args) {
   if (op.kind == Entry::Kind::kUnselected)
     fail("this build's allow-list lacks an operator that another one uses");
   Tracer& tracer = Tracer::current();
+  if (current_watcher != nullptr) current_watcher->enter(op, args);
   const Arg result = op.apply(args.data());
+  if (current_watcher != nullptr) current_watcher->leave(true);
   const std::span<const Arg> parts = result.is_none() ? std::span<const Arg>() : result.flat();
   if (op.primitive) {
     tracer.add(op, args, parts);

@@ -8,11 +8,18 @@
 #include "core/platform.h"
 
 namespace taper::kernels {
+
+extern const std::optional<SimdLevel> kOnlyLevel;  // from dispatch.cpp
+
 namespace {
 
 constinit std::optional<SimdLevel> forced_level;
 
 SimdLevel choose_level() {
+  if (kOnlyLevel > supported_simd_level()) {
+    fail("this build needs a CPU with {}: build it without --cpu", simd_level_name(*kOnlyLevel));
+  }
+  if (kOnlyLevel) return *kOnlyLevel;
   const std::string wanted = environment_variable("TAPER_SIMD");
   if (wanted.empty()) return supported_simd_level();
   for (const SimdLevel level : {SimdLevel::kBaseline, SimdLevel::kAvx2, SimdLevel::kAvx512}) {

@@ -1,3 +1,4 @@
+#include "graph/watcher.h"
 #include "lower/passes.h"
 #include "lower/rebuild.h"
 
@@ -11,7 +12,9 @@ void apply_rewrites(Entry::Kind kind) {
     const Entry* entry = nullptr;
     while (results.is_none() &&
            (entry = catalog.find(kind, *node->op, node->dtype(), node->result_dtype(), entry)) != nullptr) {
+      if (current_watcher != nullptr) current_watcher->enter(*entry, node->args);
       results = static_cast<const Rewrite*>(entry)->apply(*node);
+      if (current_watcher != nullptr) current_watcher->leave(!results.is_none());
     }
     if (results.is_none()) keep(*node);
     if (!results.is_none()) replace(*node, results);

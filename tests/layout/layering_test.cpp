@@ -69,7 +69,6 @@ TEST_F(Layout, OnlyKernelsIncludeHighway) {
 
 TEST_F(Layout, TheRuntimeLeavesOutTheBulkyStandardHeaders) {
   for (const Include& include : includes) {
-    if (include.layer == "tailor") continue;  // never part of a runner
     EXPECT_THAT(include.header,
                 testing::Not(testing::AnyOf("iostream", "fstream", "sstream", "regex", "filesystem")))
         << include.file;

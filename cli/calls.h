@@ -1,0 +1,31 @@
+// What `taper run` and `taper bench` do once their options are read. A tailored runner does the same.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "taper/session.h"
+
+namespace taper::cli {
+
+// A name such as out.pt2 is a slip, and one that could cost the user a model or an input.
+void refuse_other_formats(std::string_view output);
+
+// `inputs` are as for gather_inputs. Without an `output`, it prints a summary.
+void run_once(const Model& model, const SessionOptions& options, std::span<const std::string> inputs,
+              const std::optional<std::string>& output);
+
+struct Benchmark {
+  // Makes a first call, which refuses wrong inputs.
+  Benchmark(const Model& model, const SessionOptions& options, std::span<const std::string> arguments);
+
+  // The line that reports the time of a call.
+  std::string measure(double seconds, bool json);
+
+  int threads;
+  Session session;
+  std::vector<Tensor> inputs;  // in the model's order
+};
+
+}  // namespace taper::cli

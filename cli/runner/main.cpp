@@ -1,0 +1,84 @@
+// The `run` of a tailored build.
+#include <getopt.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "calls.h"
+#include "core/fail.h"
+#include "terminal.h"
+
+namespace taper::cli {
+namespace {
+
+constexpr const char* kRunnerUsage = R"(usage: run MODEL.pt2 [-i INPUT]... [-o OUT.safetensors]
+       run MODEL.pt2 [-i INPUT]... --bench [--seconds S] [--json]
+also:  --threads N, --program NAME
+
+INPUT is FILE.safetensors, NAME=FILE.npy or NAME=NUMBER. Without one, the archive's sample inputs are used.
+)";
+
+constexpr std::array<option, 9> kRunnerOptions = {{{"input", required_argument, nullptr, 'i'},
+                                                    {"output", required_argument, nullptr, 'o'},
+                                                    {"program", required_argument, nullptr, 'p'},
+                                                    {"threads", required_argument, nullptr, 't'},
+                                                    {"seconds", required_argument, nullptr, 's'},
+                                                    {"bench", no_argument, nullptr, 'b'},
+                                                    {"json", no_argument, nullptr, 'j'},
+                                                    {"help", no_argument, nullptr, 'h'},
+                                                    {}}};
+
+long double number_option(const char* name, int64_t low, int64_t high, bool whole = true) {
+  char* end = nullptr;
+  const long double number = std::strtold(optarg, &end);
+  if (end == optarg || *end != '\0' || !(number >= low && number <= high) ||
+      (whole && number != static_cast<int64_t>(number))) {
+    fail("--{}: {} is not from {} to {}", name, optarg, low, high);
+  }
+  return number;
+}
+
+int usage_error(const char* problem) {
+  print_error(text("{}\n  for the usage, pass --help", problem));
+  return 2;
+}
+
+int run_runner(int argc, char** argv) {
+  std::vector<std::string> inputs(argc);
+  size_t input_count = 0;
+  std::optional<std::string> output;
+  LoadOptions loading;
+  SessionOptions options;
+  double seconds = 2;
+  bool bench = false;
+  bool times = false;
+  bool json = false;
+  for (int letter = 0; (letter = getopt_long(argc, argv, "i:o:h", kRunnerOptions.data(), nullptr)) != -1;) {
+    times = times || letter == 's' || letter == 'j';
+    switch (letter) {
+      case 'i': inputs[input_count++] = optarg; break;
+      case 'o': refuse_other_formats(output.emplace(optarg)); break;
+      case 'p': loading.program = optarg; break;
+      case 't': options.threads = static_cast<int>(number_option("threads", 1, 1024)); break;
+      case 's':
+        seconds = static_cast<double>(number_option("seconds", 0, 86400, false));
+        break;
+      case 'b': bench = true; break;
+      case 'j': json = true; break;
+      case 'h': print_contents(kRunnerUsage); return 0;
+      default: return usage_error("the options cannot be read");
+    }
+  }
+  if (optind != argc - 1) return usage_error("name exactly one .pt2 file");
+  if (bench ? output.has_value() : times)
+    return usage_error("--seconds and --json go with --bench, and -o without");
+  const Model model = Model::load(argv[optind], loading);
+  if (bench) print_line(Benchmark(model, options, {inputs.data(), input_count}).measure(seconds, json));
+  if (!bench) run_once(model, options, {inputs.data(), input_count}, output);
+  return 0;
+}
+
+}  // namespace
+}  // namespace taper::cli
+
+int main(int argc, char** argv) { return taper::cli::run_program(taper::cli::run_runner, argc, argv); }

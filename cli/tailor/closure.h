@@ -1,0 +1,24 @@
+// Works out which entries a model, or a set of operators, needs.
+#pragma once
+
+#include <set>
+
+#include "api/model_impl.h"
+#include "code_graph.h"
+#include "selection.h"
+
+namespace taper::cli {
+
+// Makes the model to be lowered, with this registry.
+using ModelMaker = std::function<std::unique_ptr<Model::Impl>(Registry)>;
+
+// Lowers the model down each of its paths, and keeps what that uses. With the result, lowering gives the same
+// graphs as with the full registry.
+Selection select_for_model(const ModelMaker& make, const CodeGraph& code);
+
+// Adds each operator that the selection's code can call, whatever its arguments, with the kernels for
+// `dtypes`. Indices and masks, and the types that `dtypes` are computed in, come by themselves.
+void add_all_reachable(Selection& selection, const CodeGraph& code, std::set<DType> dtypes,
+                       bool with_gradients);
+
+}  // namespace taper::cli

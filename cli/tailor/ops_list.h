@@ -1,0 +1,36 @@
+// Lists of operators: PyTorch's selected_operators.yaml (torchgen/selective_build), or plain names.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "code_graph.h"
+#include "selection.h"
+
+namespace taper::cli {
+
+// Several lists as one.
+class OpsLists {
+ public:
+  // `source` is a file, or itself one or more names.
+  void read(const std::string& source);
+
+  Selection select(const CodeGraph& code, bool train) const;
+  bool marks_training() const;
+
+ private:
+  class Reader;
+
+  Selection open_;     // operators that need all that their code can reach
+  Selection trained_;  // those of them that need gradient rules too
+  Selection closed_;   // from lists that `taper build` wrote, which name each kernel
+  std::set<DType> dtypes_;
+  bool all_dtypes_ = false;
+  bool closed_trains_ = false;
+};
+
+// Reading it back gives the same entries.
+std::string to_yaml(const Selection& selection);
+
+}  // namespace taper::cli

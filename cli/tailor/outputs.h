@@ -1,0 +1,22 @@
+// Writes the folder of a tailored build.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "code_graph.h"
+#include "kit.h"
+#include "selection.h"
+
+namespace taper::cli {
+
+struct BuildSettings {
+  std::string cpu;  // one SIMD level, or empty for all
+  bool source_only = false;
+};
+
+// If it fails, `folder` stays as it was.
+void write_build(const Selection& selection, const BuildSettings& settings, const Kit& kit,
+                 const CodeGraph& code, const std::filesystem::path& folder);
+
+}  // namespace taper::cli

@@ -1,0 +1,53 @@
+// The entries of the full registry that a tailored build keeps, and the reason for each.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/catalog.h"
+
+namespace taper::cli {
+
+// From a model or a list down to an entry.
+using Chain = std::vector<std::string>;
+
+Chain extended(Chain chain, std::string link);
+
+struct Selection {
+  // The first reason stands. `cause` is the chain up to the entry.
+  void add(const Entry& entry, const Chain& cause);
+  bool has(const Entry& entry) const { return chains.contains(&entry); }
+  void merge(const Selection& other);
+
+  // In the order of the full registry, which decides among overloads and among special paths.
+  std::vector<const Entry*> entries() const;
+
+  std::map<const Entry*, Chain> chains;
+  std::map<std::string, Chain> roots;  // operators as models and lists name them, such as aten::relu_
+  std::set<uint64_t> graphs;           // as in Tailoring
+};
+
+const Catalog& full_catalog();
+
+// The operator that an entry is, or is for.
+const Operator& operator_of(const Entry& entry);
+
+// "aten::add" for "aten::add.Tensor".
+std::string_view without_overload(std::string_view name);
+
+// Whether leaving it out costs only speed.
+bool is_shortcut(const Entry& entry);
+
+// Whether it is one of the entries that run an operator: not a definition, nor a rule for other passes.
+bool is_for_running(const Entry& entry);
+
+// "kConvWinograd"
+std::string_view symbol_of(const Entry& entry);
+
+// "aten::relu", "taper::add (float32 loop)", "taper::conv (special path ConvWinograd)"
+std::string label_of(const Entry& entry);
+
+}  // namespace taper::cli

@@ -1,0 +1,50 @@
+# The kit that `taper build` works from: lib/taper beside build/taper, or beside the installed bin/.
+
+set(kit ${PROJECT_BINARY_DIR}/lib/taper)
+file(MAKE_DIRECTORY ${kit})
+
+find_library(TAPER_STATIC_ZLIB libz.a REQUIRED)
+file(REAL_PATH ${TAPER_STATIC_ZLIB} static_zlib)
+
+# A runner's main(), and what it shares with the taper command.
+set(call_sources calls inputs numbers summary terminal timing)
+list(TRANSFORM call_sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/cli/\\1.cpp")
+add_library(taper_calls OBJECT EXCLUDE_FROM_ALL ${call_sources})
+add_library(taper_runner STATIC EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/cli/runner/main.cpp $<TARGET_OBJECTS:taper_calls>)
+add_library(taper::runner ALIAS taper_runner)
+foreach(target IN ITEMS taper_calls taper_runner)
+  target_compile_options(${target} PRIVATE -Os)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+  target_include_directories(${target} SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+  target_link_libraries(${target} PRIVATE taper_options)
+endforeach()
+set_target_properties(taper_runner PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${kit})
+
+# A fixed address spares a relocation for each pointer in a table, and one segment for code and constants
+# spares the padding between them.
+set(runner_link_flags -pthread -no-pie -s -Wl,--gc-sections -Wl,-O1 -Wl,-z,noseparate-code -Wl,--build-id=none)
+set(kit_compile_flags -std=c++20 -fPIC -ffunction-sections -fdata-sections -ffp-contract=off -fno-math-errno)
+if(TAPER_SANITIZE)
+  list(APPEND runner_link_flags -fsanitize=${TAPER_SANITIZE})
+endif()
+list(JOIN kit_compile_flags "\n" lines)
+file(CONFIGURE OUTPUT ${kit}/compile_flags CONTENT "${lines}\n")
+list(JOIN runner_link_flags "\n" lines)
+file(CONFIGURE OUTPUT ${kit}/link_flags CONTENT "${lines}\n")
+configure_file(${CMAKE_CURRENT_LIST_DIR}/tailored-config.cmake ${kit} COPYONLY)
+
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${kit}/include SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src ${kit}/src SYMBOLIC)
+file(CREATE_LINK ../../libtaper.a ${kit}/libtaper.a SYMBOLIC)
+file(CREATE_LINK ${static_zlib} ${kit}/libz.a SYMBOLIC)
+set_target_properties(taper_runner PROPERTIES TAPER_KIT ${kit})
+
+include(${CMAKE_CURRENT_LIST_DIR}/add_runtime.cmake)
+
+if(TAPER_TOOLS)
+  install(TARGETS taper taper_runner DESTINATION lib/taper)
+  install(FILES ${kit}/compile_flags ${kit}/link_flags ${kit}/tailored-config.cmake DESTINATION lib/taper)
+  install(FILES ${static_zlib} DESTINATION lib/taper RENAME libz.a)
+  install(DIRECTORY include src DESTINATION lib/taper FILES_MATCHING PATTERN *.h PATTERN dispatch.cpp)
+  install(FILES cmake/taper-config.cmake cmake/add_runtime.cmake DESTINATION lib/cmake/taper)
+endif()

@@ -1,0 +1,72 @@
+// zlib's inflate() and crc32() would add 24 KB more to a runner than inflateBack() and these tables do.
+#include "formats/inflate.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace taper {
+namespace {
+
+unsigned next_packed(void* rest, unsigned char** start) {
+  Bytes& packed = *static_cast<Bytes*>(rest);
+  const auto count = static_cast<unsigned>(std::min<size_t>(packed.size(), UINT32_MAX));
+  *start = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(packed.data()));
+  packed = packed.subspan(count);
+  return count;
+}
+
+int keep_inflated(void* rest, unsigned char* start, unsigned count) {
+  auto& room = *static_cast<std::span<std::byte>*>(rest);
+  if (count > room.size()) return 1;
+  std::memcpy(room.data(), start, count);
+  room = room.subspan(count);
+  return 0;
+}
+
+// Row n has the remainder of each byte followed by n zero bytes.
+struct CrcTables {
+  [[gnu::noinline]] CrcTables() {
+    constexpr uint32_t kPolynomial = 0xEDB88320;
+    for (uint32_t byte = 0; byte < 256; ++byte) {
+      uint32_t remainder = byte;
+      for (std::array<uint32_t, 256>& row : rows) {
+        for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder % 2 * kPolynomial);
+        row[byte] = remainder;
+      }
+    }
+  }
+
+  std::array<std::array<uint32_t, 256>, 8> rows;
+};
+
+}  // namespace
+
+bool inflate_exactly(Bytes packed, std::span<std::byte> out) {
+  std::array<unsigned char, 1 << MAX_WBITS> window;
+  z_stream stream{};
+  if (inflateBackInit(&stream, MAX_WBITS, window.data()) != Z_OK) return false;
+  const int status = inflateBack(&stream, next_packed, &packed, keep_inflated, &out);
+  inflateBackEnd(&stream);
+  return status == Z_STREAM_END && out.empty();
+}
+
+uint32_t zip_checksum(Bytes bytes) {
+  static const CrcTables tables;
+  uint32_t crc = UINT32_MAX;
+  for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes.data(), 8);
+    word ^= crc;
+    crc = 0;
+#pragma GCC unroll 8
+    for (int at = 0; at < 8; ++at) crc ^= tables.rows[7 - at][(word >> (8 * at)) % 256];
+  }
+  for (const std::byte byte : bytes)
+    crc = (crc >> 8) ^ tables.rows[0][(crc ^ static_cast<uint32_t>(byte)) % 256];
+  return ~crc;
+}
+
+}  // namespace taper

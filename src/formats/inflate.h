@@ -1,0 +1,17 @@
+// The contents of compressed zip entries.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/platform.h"
+
+namespace taper {
+
+// Whether `packed` is a raw deflate stream of exactly out.size() bytes.
+bool inflate_exactly(Bytes packed, std::span<std::byte> out);
+
+// The CRC-32 of zip files.
+uint32_t zip_checksum(Bytes bytes);
+
+}  // namespace taper

@@ -1,0 +1,57 @@
+// Lowering branches on sizes. This finds sizes that lead down each of its paths: it lowers the model, and
+// then looks for sizes that break an assumption made on the way.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "core/region.h"
+#include "core/symbols.h"
+#include "fake/signature.h"
+
+namespace taper {
+
+class SizeSearch {
+ public:
+  // A model that fixes a dynamic size has a path for each of its values, so the search must stop somewhere.
+  static constexpr size_t kMaxPaths = 48;
+
+  // `sizes` lead down the path, as do all others that meet its conditions.
+  struct Path {
+    std::span<const int64_t> sizes;
+    std::span<const Expr> table;
+    std::span<const SymInt> conditions;
+    std::span<int64_t> values;  // of the table's rows, at the sizes last tried
+  };
+
+  // Calls lower_at() once for each path. Returns false if there are more than kMaxPaths.
+  bool search(const Program& program, const Signature& signature);
+
+  std::span<const Path> paths() const { return std::span(paths_).first(path_count_); }
+
+  // The path's sizes, each moved as near to `target` as the path allows.
+  std::span<const int64_t> farthest(const Path& path, int64_t target);
+
+ protected:
+  ~SizeSearch() = default;
+
+  // It runs within a new Symbols table. A path may end in an error, which this must catch.
+  virtual void lower_at(std::span<const int64_t> sizes) = 0;
+
+ private:
+  void move(const Path& from, size_t axis, int64_t size);
+  bool follows(const Path& path);
+  void visit();
+  void cross(const Path& path, size_t axis, int64_t row);
+  void explore(const Path& path);
+
+  Region region_;
+  std::span<Range> ranges_;
+  std::span<int64_t> sizes_;  // those being tried
+  std::array<Path, kMaxPaths> paths_;
+  size_t path_count_ = 0;
+  bool complete_ = true;
+};
+
+}  // namespace taper
