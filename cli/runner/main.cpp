@@ -19,14 +19,14 @@ INPUT is FILE.safetensors, NAME=FILE.npy or NAME=NUMBER. Without one, the archiv
 )";
 
 constexpr std::array<option, 9> kRunnerOptions = {{{"input", required_argument, nullptr, 'i'},
-                                                    {"output", required_argument, nullptr, 'o'},
-                                                    {"program", required_argument, nullptr, 'p'},
-                                                    {"threads", required_argument, nullptr, 't'},
-                                                    {"seconds", required_argument, nullptr, 's'},
-                                                    {"bench", no_argument, nullptr, 'b'},
-                                                    {"json", no_argument, nullptr, 'j'},
-                                                    {"help", no_argument, nullptr, 'h'},
-                                                    {}}};
+                                                   {"output", required_argument, nullptr, 'o'},
+                                                   {"program", required_argument, nullptr, 'p'},
+                                                   {"threads", required_argument, nullptr, 't'},
+                                                   {"seconds", required_argument, nullptr, 's'},
+                                                   {"bench", no_argument, nullptr, 'b'},
+                                                   {"json", no_argument, nullptr, 'j'},
+                                                   {"help", no_argument, nullptr, 'h'},
+                                                   {}}};
 
 long double number_option(const char* name, int64_t low, int64_t high, bool whole = true) {
   char* end = nullptr;
@@ -60,9 +60,7 @@ int run_runner(int argc, char** argv) {
       case 'o': refuse_other_formats(output.emplace(optarg)); break;
       case 'p': loading.program = optarg; break;
       case 't': options.threads = static_cast<int>(number_option("threads", 1, 1024)); break;
-      case 's':
-        seconds = static_cast<double>(number_option("seconds", 0, 86400, false));
-        break;
+      case 's': seconds = static_cast<double>(number_option("seconds", 0, 86400, false)); break;
       case 'b': bench = true; break;
       case 'j': json = true; break;
       case 'h': print_contents(kRunnerUsage); return 0;

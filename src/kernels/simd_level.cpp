@@ -1,5 +1,9 @@
 #include "kernels/simd_level.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -30,14 +34,27 @@ SimdLevel choose_level() {
 
 }  // namespace
 
+// __builtin_cpu_supports would link 5 KB of libgcc, and a static constructor.
 SimdLevel supported_simd_level() {
 #ifdef __x86_64__
-  if (!__builtin_cpu_supports("ssse3")) fail("this CPU lacks SSSE3, which taper needs");
-  // Every CPU with these three has F16C too, which Highway's AVX2 target also uses.
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
-    const bool wide = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
-                      __builtin_cpu_supports("avx512dq");
-    return wide ? SimdLevel::kAvx512 : SimdLevel::kAvx2;
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned basic = 0;
+  unsigned extended = 0;
+  std::array<unsigned, 3> unused{};
+  __get_cpuid(1, &unused[0], &unused[1], &basic, &unused[2]);
+  __get_cpuid_count(7, 0, &unused[0], &extended, &unused[1], &unused[2]);
+  if (!has(basic, bit_SSSE3)) fail("this CPU lacks SSSE3, which taper needs");
+  if (has(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) &&
+      has(extended, bit_AVX2 | bit_BMI | bit_BMI2)) {
+    // XCR0 says which registers the operating system saves.
+    constexpr unsigned kYmmState = 0x06;
+    constexpr unsigned kZmmState = 0xE6;
+    unsigned saved = 0;
+    asm volatile("xgetbv" : "=a"(saved), "=d"(unused[0]) : "c"(0));
+    if (has(saved, kZmmState) && has(extended, bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ)) {
+      return SimdLevel::kAvx512;
+    }
+    if (has(saved, kYmmState)) return SimdLevel::kAvx2;
   }
 #endif
   return SimdLevel::kBaseline;
