@@ -5,6 +5,8 @@
 #   make test       the tests; SUITES="core api" chooses folders of tests/
 #   make sanitize   the same under ASan and UBSan
 #   make parity     the live comparison with PyTorch; PARITY="--only conv" narrows it
+#   make tailor     the checks of tailored builds, with their size budget
+#   make cross      a tailored runner for 64-bit Arm, under qemu-user
 #   make lint       clang-format, clang-tidy, ruff and mypy
 
 BUILD ?= build
@@ -23,7 +25,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: all demo test sanitize parity lint clean
+.PHONY: all demo test sanitize parity tailor cross lint clean
 .NOTPARALLEL:
 
 all:
@@ -47,6 +49,17 @@ sanitize:
 
 parity: all
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper $(PARITY)
+
+tailor_tests = TAPER_BUILD=$(BUILD) python3 -B -m unittest discover tests/tailor
+
+tailor: all
+	@scripts/install-packages python3
+	$(tailor_tests)
+
+cross: all
+	@scripts/install-packages python3 g++-aarch64-linux-gnu qemu-user
+	scripts/arm-zlib $(BUILD)/arm-zlib
+	TAPER_ARM_ROOT=$(abspath $(BUILD))/arm-zlib $(tailor_tests) --pattern cross_aarch64.py
 
 lint:
 	@scripts/install-packages $(LINT_PACKAGES)

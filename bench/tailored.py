@@ -1,0 +1,74 @@
+"""Builds a runner for each model, and sets it beside the full build: size, build time, bits and speed.
+
+usage: python3 bench/tailored.py FOLDER [--taper build/taper] [--seconds 1]
+
+FOLDER has a folder for each model, with model.pt2 and in_*.safetensors. The result is a Markdown table.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+LEVELS = ("baseline", "avx2", "avx512")
+ROUNDS = 3
+
+Command = list[str | Path]
+
+
+def call(command: Command, level: str = "") -> bytes:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | {"TAPER_SIMD": level}).stdout
+
+
+def has_same_bits(taper: Path, runner: Path, case: Path) -> bool:
+    for inputs in case.glob("in_*.safetensors"):
+        arguments: Command = [case / "model.pt2", "-i", inputs, "-o", "/dev/stdout"]
+        if any(call([taper, "run", *arguments], level) != call([runner, *arguments], level) for level in LEVELS):
+            return False
+    return True
+
+
+def time_ratio(taper: Path, runner: Path, case: Path, seconds: float) -> float:
+    """The two take turns, so that a drift in the machine's speed meets both."""
+    arguments: Command = [case / "model.pt2", "-i", case / "in_0.safetensors", "--json", "--threads", "1"]
+    arguments += ["--seconds", str(seconds)]
+
+    def median_ms(*command: str | Path) -> float:
+        return float(json.loads(call([*command, *arguments]))["median_ms"])
+
+    return statistics.median(median_ms(runner, "--bench") / median_ms(taper, "bench") for _ in range(ROUNDS))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--taper", type=Path, default=Path("build/taper"))
+    parser.add_argument("--seconds", type=float, default=1, help="for each timing; 0 leaves the times out")
+    args = parser.parse_args()
+    print("| Model | Bytes | With `--cpu avx2` | Build (s) | Same bits | Time against full |")
+    print("|---|--:|--:|--:|---|--:|")
+    all_same = True
+    with tempfile.TemporaryDirectory() as scratch:
+        runner = Path(scratch) / "run"
+        for model in sorted(args.folder.glob("*/model.pt2")):
+            build: Command = [args.taper, "build", model, "-o", scratch]
+            call([*build, "--cpu", "avx2"])
+            narrow = runner.stat().st_size
+            start = time.monotonic()
+            call(build)
+            took = time.monotonic() - start
+            same = has_same_bits(args.taper, runner, model.parent)
+            all_same = all_same and same
+            ratio = f"{time_ratio(args.taper, runner, model.parent, args.seconds):.2f}" if args.seconds else ""
+            sizes = f"{runner.stat().st_size:,} | {narrow:,}"
+            print(f"| {model.parent.name} | {sizes} | {took:.1f} | {'yes' if same else 'NO'} | {ratio} |", flush=True)
+    return 0 if all_same else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

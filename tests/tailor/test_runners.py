@@ -1,0 +1,153 @@
+"""The runners and libraries that `taper build` makes from models."""
+
+import array
+import json
+import re
+import shlex
+import zipfile
+
+from common import BUILD, DEMO, FIXTURES, PROJECT, TAPER, Case, model, operators_in
+
+# Well under the 400,000 of the largest models, so that growth in the common code shows here first.
+DEMO_BUDGET = 360_000
+LEVELS = ("baseline", "avx2", "avx512")
+
+
+def with_other_weights(source, target):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            data = old.read(name)
+            if re.search(r"/weights/weight_\d+$", name):
+                data = array.array("f", reversed(array.array("f", data))).tobytes()
+            new.writestr(name, data)
+    return target
+
+
+class Runners(Case):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.demo = cls.build("demo", DEMO)
+        cls.gru = cls.build("gru", model("gru"))
+
+    def assert_same_bits(self, runner, path, *inputs, level=""):
+        self.call(TAPER, "run", path, *inputs, "-o", "full", TAPER_SIMD=level)
+        self.call(runner, path, *inputs, "-o", "tailored", TAPER_SIMD=level)
+        answer = (self.folder / "full").read_bytes()
+        self.assertEqual((self.folder / "tailored").read_bytes(), answer)
+        return answer
+
+    def test_the_demo_stays_within_its_budget(self):
+        self.assertLessEqual(self.demo.stat().st_size, DEMO_BUDGET)
+
+    def test_a_runner_needs_only_the_c_and_cpp_runtimes(self):
+        needed = re.findall(r"Shared library: \[(.*)\.so", self.call("readelf", "-d", self.demo))
+        self.assertIn("libc", needed)
+        self.assertLessEqual(set(needed), {"libc", "libm", "libstdc++", "libgcc_s", "ld-linux-x86-64"})
+
+    def test_the_runtime_has_no_static_constructor(self):
+        for library in ("libtaper.a", "libtaper_runner.a"):
+            sections = self.call("readelf", "-SW", BUILD / "lib/taper" / library)
+            self.assertIn(".text", sections)
+            self.assertNotRegex(sections, r"\.init_array|\.ctors")
+        # The C runtime has one of its own.
+        self.assertRegex(self.call("readelf", "-d", self.demo), r"INIT_ARRAYSZ\)\s+8 ")
+
+    def test_unselected_operators_leave_no_name_and_no_code(self):
+        for folder, absent, present in (("demo", "lstm|gru|attention", "conv"), ("gru", "lstm|conv_|conv2d", "gru")):
+            library = self.folder / folder / "lib/libtaper.a"
+            listed = (self.folder / folder / "selected_operators.yaml").read_text()
+            for binary in (self.folder / folder / "run", library):
+                names = operators_in(binary)
+                self.assertRegex(" ".join(names), present)
+                for name in names:
+                    self.assertTrue(name.startswith("taper::") or f"{name}:" in listed, name)
+                # The library has a section for each function, named after it.
+                self.assertIsNone(re.search(absent.encode(), binary.read_bytes(), re.IGNORECASE), binary)
+            self.assertRegex(self.call("readelf", "-SW", library), rf"\.text\.\S*kernels\S*{present}")
+
+    def test_outputs_have_the_full_builds_bits_at_each_level_and_size(self):
+        names = ("cnn", "transformer", "recurrent", "writes", "nested")
+        for name in names:
+            runner = self.build(name, model(name))
+            for inputs in (FIXTURES / name).glob("in_*"):
+                for level in LEVELS:
+                    self.assert_same_bits(runner, model(name), "-i", inputs, level=level)
+
+    def test_new_weights_need_no_rebuild(self):
+        other = with_other_weights(model("gru"), self.folder / "other.pt2")
+        for level in LEVELS:
+            answers = {self.assert_same_bits(self.gru, path, level=level) for path in (model("gru"), other)}
+            self.assertEqual(len(answers), 2)
+
+    def test_kernels_that_only_some_sizes_need_are_kept(self):
+        self.assert_answers_as_pytorch([self.build("diagonal", model("diagonal"))], "diagonal")
+
+    def test_a_model_that_needs_more_at_other_sizes_is_refused_at_load(self):
+        runner = self.build("fixed", model("diagonal_fixed"))
+        error = self.call(runner, model("diagonal"), status=1)
+        self.assertIn("lacks kernels", error)
+        self.assertNotIn("lacks operators", error)
+
+    def test_a_model_that_needs_nothing_more_runs(self):
+        # The kernels for one row are there only if the search has found the path at 301 rows.
+        self.assert_answers_as_pytorch([self.build("late", model("diagonal_late"))], "diagonal")
+
+    def test_a_refusal_names_all_that_is_missing_and_the_command_that_adds_it(self):
+        runner = self.build("DIR", model("gru"))
+        error = self.call(runner, model("cnn"), status=1)
+        for name in ("conv2d", "batch_norm", "relu", "max_pool2d", "linear"):
+            self.assertIn(f"aten::{name}", error)
+        self.call(TAPER, *shlex.split(error.split("rebuild with: taper")[1]))
+        self.assert_answers_as_pytorch([runner], "cnn")
+        self.assert_answers_as_pytorch([runner], "gru")
+
+    def test_one_instruction_set_can_be_kept(self):
+        runner = self.build("baseline", model("gru"), "--cpu", "baseline")
+        self.assertNotRegex(self.call("objdump", "-d", runner), r"%[yz]mm")
+        self.assertRegex(self.call("objdump", "-d", self.gru), r"%zmm")
+        self.assert_same_bits(runner, model("gru"), level="baseline")
+        timing = self.call(runner, model("gru"), "--bench", "--seconds", "0", "--json")
+        self.assertEqual(json.loads(timing)["simd"], "baseline")
+
+    def test_the_report_adds_up_and_why_gives_the_chain(self):
+        out = self.call(TAPER, "build", model("cnn"), "-o", "report", "--report", "--why", "taper::packed_conv")
+        self.assertRegex(out, r"model.pt2 -> node conv2d.* -> aten::conv2d -> taper::conv -> .*\(float32 kernel\)")
+        *parts, total = (int(size) for size in re.findall(r"^ +(\d+) ", out, re.MULTILINE))
+        self.assertEqual(total, (self.folder / "report/run").stat().st_size)
+        self.assertEqual(sum(parts), total)
+        self.assertRegex(out, r"\d{4} +\d+ +taper::conv \(float32 packing\)")
+        error = self.call(TAPER, "build", model("gru"), "-o", "none", "--why", "aten::lstm", status=1)
+        self.assertIn("nothing pulls aten::lstm", error)
+
+    def test_a_failed_build_changes_nothing(self):
+        before = {path: path.read_bytes() for path in self.gru.parent.rglob("*") if path.is_file()}
+        for folder in ("gru", "new"):
+            self.assertIn("false failed", self.call(TAPER, "build", DEMO, "-o", folder, status=1, CXX="false"))
+        self.assertIn("acme::blur", self.call(TAPER, "build", model("custom_ops"), "-o", "gru", status=1))
+        self.assertEqual(before, {path: path.read_bytes() for path in self.gru.parent.rglob("*") if path.is_file()})
+        self.assertFalse((self.folder / "new").exists())
+
+    def test_a_runner_refuses_a_wrong_command_line(self):
+        for arguments in ([], [DEMO, DEMO], [DEMO, "--fast"], [DEMO, "--json"], [DEMO, "--bench", "-o", "x"]):
+            self.assertIn("--help", self.call(self.demo, *arguments, status=2))
+        self.assertIn("not from 1 to 1024", self.call(self.demo, DEMO, "--threads", "0", status=1))
+
+    def build_project(self, name, *options):
+        self.call("cmake", "-S", PROJECT, "-B", name, "-G", "Ninja", *options)
+        self.call("cmake", "--build", name)
+        return self.folder / name
+
+    def test_a_project_links_to_the_tailored_package(self):
+        built = self.build_project("user", f"-DCMAKE_PREFIX_PATH={self.gru.parent}")
+        self.assert_app_runs_only([built / "app"], "gru", "cnn")
+
+    def test_an_installation_works_wherever_it_is_moved(self):
+        self.call("cmake", "--install", BUILD, "--prefix", self.folder / "first")
+        prefix = (self.folder / "first").rename(self.folder / "moved")
+        self.call(prefix / "bin/taper", "build", model("gru"), "-o", "installed")
+        self.assertEqual((self.folder / "installed/run").read_bytes(), self.gru.read_bytes())
+        built = self.build_project("own", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMODELS={model('gru')}")
+        self.assert_app_runs_only([built / "app"], "gru", "cnn")
+        self.assert_answers_as_pytorch([built / "runtime_run"], "gru")
+        self.assertEqual(operators_in(built / "app"), operators_in(self.gru))
