@@ -49,7 +49,8 @@ void run_once(const Model& model, const SessionOptions& options, std::span<const
   write_safetensors(*output, named);
 }
 
-Benchmark::Benchmark(const Model& model, const SessionOptions& options, std::span<const std::string> arguments)
+Benchmark::Benchmark(const Model& model, const SessionOptions& options,
+                     std::span<const std::string> arguments)
     : threads(options.threads > 0 ? options.threads : available_cpus()), session(model, options) {
   const std::vector<NamedTensor> named = gather_inputs(model, arguments);
   session.run_named(named);
@@ -61,9 +62,8 @@ std::string Benchmark::measure(double seconds, bool json) {
   const char* pattern =
       json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}"})"
            : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
-  return text(pattern, number_text(timing.median_ms), number_text(timing.min_ms),
-                  number_text(timing.p90_ms), timing.calls, threads,
-                  kernels::simd_level_name(kernels::simd_level()));
+  return text(pattern, number_text(timing.median_ms), number_text(timing.min_ms), number_text(timing.p90_ms),
+              timing.calls, threads, kernels::simd_level_name(kernels::simd_level()));
 }
 
 }  // namespace taper::cli

@@ -21,7 +21,9 @@ struct ModelOptions {
 
 struct CallOptions {
   void define(Command command);
-  SessionOptions session() const { return {.threads = threads, .pool = nullptr, .seed = static_cast<uint64_t>(seed)}; }
+  SessionOptions session() const {
+    return {.threads = threads, .pool = nullptr, .seed = static_cast<uint64_t>(seed)};
+  }
 
   std::vector<std::string> inputs;
   int threads = 0;
