@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "kernels/move.h"
 #include "kernels/ranges.h"
+#include "kernels/segments.h"
 
 namespace taper::kernels {
 
@@ -13,10 +14,7 @@ void copy_runs(Context& context, const View& rows, const View& starts, const Vie
                const View& offsets, const View& fill, const View& out) {
   const int64_t runs = starts.numel();
   const int64_t* bounds = offsets.as<int64_t>();
-  for (int64_t run = 0; run <= runs; ++run) {
-    if (bounds[run] < (run > 0 ? bounds[run - 1] : 0) || bounds[run] > out.shape[0])
-      fail("the offsets decrease, or run past the values");
-  }
+  require_valid_offsets(offsets, out.shape[0]);
   if (out.numel() == 0) return;
 
   const auto element = static_cast<int64_t>(element_size(out.dtype));

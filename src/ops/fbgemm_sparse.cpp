@@ -15,9 +15,7 @@ Value complete_cumsum(Value x) {
 }
 
 Value offsets_range(Value starts, SymInt total) {
-  return cast(
-      positions_in_segments(valid_offsets(pad(cast(starts, DType::kInt64), 0, 0, 1, total), total), total),
-      starts.dtype());
+  return cast(positions_in_segments(pad(cast(starts, DType::kInt64), 0, 0, 1, total), total), starts.dtype());
 }
 
 Value lengths_range(Value lengths, const Maybe<Shape>& shape) {
@@ -26,9 +24,7 @@ Value lengths_range(Value lengths, const Maybe<Shape>& shape) {
 }
 
 Value segment_sum_csr(SymInt batch, Value offsets, Value values) {
-  require_rank(values, 1, 1);
-  return combine_segments(values, valid_offsets(cast(offsets, DType::kInt64) * batch, values.size(0)),
-                          Combine::kSum, 0);
+  return sum_segments(values, cast(offsets, DType::kInt64) * batch);
 }
 
 Value invert_permutation(Value order) {

@@ -2,11 +2,41 @@
 
 #include "graph/implement.h"
 #include "kernels/runs.h"
+#include "kernels/segments.h"
 #include "ops/ops.h"
 #include "ops/sizes.h"
 
 namespace taper {
 namespace {
+
+Value as_offsets(Value offsets) {
+  require_rank(offsets, 1, 1);
+  require(offsets.size(0) > 0, "there must be at least one offset");
+  if (!is_integer(offsets.dtype())) fail("the offsets {} must be integers", offsets);
+  return cast(offsets, DType::kInt64);
+}
+
+Value segments_begun_parts(Value offsets, SymInt total) {
+  const Value zeros = full({total + 1}, 0, DType::kInt64);
+  return slice(cumsum(scatter(zeros, 0, valid_offsets(offsets, total), 1, Combine::kSum), 0), 0, 0, total);
+}
+
+Value positions_parts(Value offsets, SymInt total) {
+  return iota(total) - take(pad(offsets, 0, 1, 0, 0), 0, segments_begun(offsets, total));
+}
+
+template <auto kLabel>
+void label_rows_kernel(Context& /*context*/, Dense offsets, int64_t /*total*/, Dense out) {
+  kLabel(offsets, out);
+}
+
+Value sum_segments_parts(Value values, Value offsets) {
+  return combine_segments(values, offsets, Combine::kSum, 0);
+}
+
+void sum_segments_kernel(Context& context, Dense values, Dense offsets, Dense out) {
+  kernels::sum_segments(context, values, offsets, out);
+}
 
 Value copy_runs_parts(Value rows, Value starts, Value lengths, Value offsets, Value fill, SymInt total) {
   require_rank(starts, 1, 1);
@@ -42,11 +72,22 @@ extern constexpr Operator kCopyRuns =
         copy_runs_parts>();
 extern constexpr Kernel kCopyRunsKernel = impl<kCopyRuns, copy_runs_kernel>();
 
+extern constexpr Operator kSegmentsBegun =
+    def<"taper::segments_begun(Tensor offsets, SymInt total) -> Tensor", segments_begun_parts>();
+extern constexpr Kernel kSegmentsBegunInt64 =
+    impl<kSegmentsBegun, label_rows_kernel<kernels::segments_begun>>(DType::kInt64);
+
+extern constexpr Operator kPositionsInSegments =
+    def<"taper::positions_in_segments(Tensor offsets, SymInt total) -> Tensor", positions_parts>();
+extern constexpr Kernel kPositionsInSegmentsInt64 =
+    impl<kPositionsInSegments, label_rows_kernel<kernels::positions_in_segments>>(DType::kInt64);
+
+extern constexpr Operator kSumSegments =
+    def<"taper::sum_segments(Tensor values, Tensor offsets) -> Tensor", sum_segments_parts>();
+extern constexpr Kernel kSumSegmentsFloat32 = impl<kSumSegments, sum_segments_kernel>(DType::kFloat32);
+
 Value valid_offsets(Value offsets, SymInt total) {
-  require_rank(offsets, 1, 1);
-  require(offsets.size(0) > 0, "there must be at least one offset");
-  if (!is_integer(offsets.dtype())) fail("the offsets {} must be integers", offsets);
-  offsets = cast(offsets, DType::kInt64);
+  offsets = as_offsets(offsets);
   const Value previous = pad(offsets, 0, 1, -1, 0);
   return checked(offsets, (previous <= offsets) & (offsets <= total),
                  "the offsets decrease, or run past the values");
@@ -73,12 +114,16 @@ Segments segments_of(Value lengths, Maybe<SymInt> total) {
 }
 
 Value segments_begun(Value offsets, SymInt total) {
-  const Value starts = scatter(full({total + 1}, 0, DType::kInt64), 0, offsets, 1, Combine::kSum);
-  return slice(cumsum(starts, 0), 0, 0, total);
+  return call(kSegmentsBegun, {as_offsets(offsets), total});
 }
 
 Value positions_in_segments(Value offsets, SymInt total) {
-  return iota(total) - take(pad(offsets, 0, 1, 0, 0), 0, segments_begun(offsets, total));
+  return call(kPositionsInSegments, {as_offsets(offsets), total});
+}
+
+Value sum_segments(Value values, Value offsets) {
+  require_rank(values, 1, 1);
+  return call(kSumSegments, {values, as_offsets(offsets)});
 }
 
 // Rows outside every segment go to a spare slot at either end.

@@ -34,6 +34,9 @@ Value positions_in_segments(Value offsets, SymInt total);
 // One row for each segment.
 Value combine_segments(Value rows, Value offsets, kernels::Combine combine, Scalar identity);
 
+// The same for the sums of a vector.
+Value sum_segments(Value values, Value offsets);
+
 // The segments of `into`, each filled from its start in `rows` with at most its length, and then with `fill`.
 Value copy_runs(Value rows, Value starts, Value lengths, const Segments& into, Scalar fill = 0);
 

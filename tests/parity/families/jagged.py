@@ -67,6 +67,11 @@ def lengths(counts, offsets, values):
     return [cumsum(counts) for cumsum in sums], ranges, ops.segment_sum_csr(2, offsets, values)
 
 
+def long_segments(values, offsets):
+    ops = fbgemm()
+    return ops.offsets_range(offsets[:-1], values.shape[0]), ops.segment_sum_csr(1, offsets, values)
+
+
 def selections(values, offsets, order):
     ops = fbgemm()
     counts, features = offsets.diff(), torch.arange(9)
@@ -89,5 +94,11 @@ CASES = [
     case("conversions", conversions, f16(9, 5), OFFSETS, torch.tensor([0, 1, 4])),
     case("arithmetic", arithmetic, f32(9, 5), OFFSETS.int(), f32(4, 3, 5), f32(4, 5, 2)),
     case("lengths", lengths, i32(2, 3, high=5), OFFSETS.int(), f32(18)),
+    case(
+        "long_segments",
+        long_segments,
+        f32(Size(150, 171)),
+        torch.tensor([0, 0, 3, 19, 19, 36, 140, 149]).int(),
+    ),
     case("selections", selections, f32(9, 2), OFFSETS, i32(6, high=4)),
 ]
