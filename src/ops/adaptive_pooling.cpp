@@ -40,6 +40,20 @@ Value adaptive_avg_pool(Value x, const Shape& output) {
   return x;
 }
 
+Value adaptive_avg_pool2d_backward(Value gradient, Value x) {
+  require_rank(x, 3, 4);
+  for (const int64_t dim : {-2, -1}) {
+    const Value rows = move_dim(gradient, dim, -1);
+    const auto [positions, lengths] = adaptive_windows(x.size(dim), rows.size(-1));
+    const Value shares =
+        flatten(where(iota(positions.size(1)) < lengths, unsqueeze(rows, -1) / lengths, 0), -2);
+    const Value zeros = full(rows.shape().with(rows.rank() - 1, x.size(dim)), 0, rows.dtype());
+    gradient = move_dim(
+        scatter(zeros, -1, along(positions, rows.rank() - 1, rows.rank()), shares, Combine::kSum), -1, dim);
+  }
+  return gradient;
+}
+
 // `positions` is [..., outputs, window], and counts through the last `output.size()` dimensions of `x`.
 std::array<Value, 2> maxima_among(Value x, Value positions, const Shape& output) {
   const Value planes = flatten(x, -output.size());
@@ -100,6 +114,9 @@ extern constexpr Operator kAtenAdaptiveAvgPool2d =
     def<"aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_avg_pool>();
 extern constexpr Operator kAtenCoreAdaptiveAvgPool2d =
     def<"aten::_adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor", adaptive_avg_pool>();
+extern constexpr Operator kAtenCoreAdaptiveAvgPool2dBackward =
+    def<"aten::_adaptive_avg_pool2d_backward(Tensor grad_output, Tensor self) -> Tensor",
+        adaptive_avg_pool2d_backward>();
 extern constexpr Operator kAtenAdaptiveAvgPool3d =
     def<"aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor", adaptive_avg_pool>();
 extern constexpr Operator kAtenCoreAdaptiveAvgPool3d =

@@ -122,6 +122,20 @@ Value avg_pool(Value x, const Ints& size, const Ints& stride, const Ints& paddin
   return from_images(is_float(x.dtype()) ? sums / counts : trunc_div(sums, counts), x.rank());
 }
 
+Value avg_pool2d_backward(Value gradient, Value x, const Ints& size, const Ints& stride, const Ints& padding,
+                          bool ceil_mode, bool count_padding, Maybe<int64_t> divisor) {
+  require_same_shape(gradient.shape(),
+                     avg_pool<2>(x, size, stride, padding, ceil_mode, count_padding, divisor).shape());
+  const Value images = to_images(x, 2);
+  const Sliding sliding = pool_sliding(images, size, stride, padding, {1}, ceil_mode);
+  const Value shares =
+      to_images(gradient, 2) / (divisor ? Value(*divisor) : window_counts(images, sliding, count_padding));
+  const Value spread = unsqueeze(unsqueeze(shares, 3), 3);
+  const Value windows =
+      broadcast_to(spread, spread.shape().with(3, sliding.size[0]).with(4, sliding.size[1]));
+  return from_images(overlap_add(windows, sliding, images.shape().slice(1, 3)), x.rank());
+}
+
 Value avg_pool1d(Value x, const Ints& size, const Ints& stride, const Ints& padding, bool ceil_mode,
                  bool count_padding) {
   return avg_pool<1>(x, size, stride, padding, ceil_mode, count_padding, {});
@@ -159,6 +173,10 @@ extern constexpr Operator kAtenAvgPool2d =
     def<"aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool "
         "ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor",
         avg_pool<2>>();
+extern constexpr Operator kAtenAvgPool2dBackward = def<
+    "aten::avg_pool2d_backward(Tensor grad_output, Tensor self, int[2] kernel_size, int[2] stride, int[2] "
+    "padding, bool ceil_mode, bool count_include_pad, int? divisor_override) -> Tensor",
+    avg_pool2d_backward>();
 extern constexpr Operator kAtenMaxPool3d =
     def<"aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] "
         "dilation=1, bool ceil_mode=False) -> Tensor",
