@@ -1,3 +1,5 @@
-add_executable(digits digits/digits.cpp)
-set_target_properties(digits PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(digits PRIVATE taper::taper taper_options)
+foreach(example digits generate)
+  add_executable(${example} ${example}/${example}.cpp)
+  set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(${example} PRIVATE taper::taper taper_options)
+endforeach()
