@@ -5,6 +5,8 @@
 #   make test       the tests; SUITES="core api" chooses folders of tests/
 #   make sanitize   the same under ASan and UBSan
 #   make parity     the live comparison with PyTorch; PARITY="--only conv" narrows it
+#   make sweep      the same for whole models of torchvision, timm and transformers; SWEEP narrows it
+#   make operators  rewrites docs/operators.md
 #   make tailor     the checks of tailored builds, with their size budget
 #   make cross      a tailored runner for 64-bit Arm, under qemu-user
 #   make lint       clang-format, clang-tidy, ruff and mypy
@@ -14,9 +16,10 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 SUITES ?=
 PARITY ?=
+SWEEP ?=
 
 BUILD_PACKAGES := g++ cmake ninja-build zlib1g-dev libyaml-cpp-dev libhwy-dev rapidjson-dev libcli11-dev
-TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3
 LINT_PACKAGES := $(TEST_PACKAGES) clang-format-14 clang-tidy-14 python3-venv
 
 # CMake reads this only for a new build folder. CMAKE_CXX_COMPILER_LAUNCHER=ccache works the same way.
@@ -25,7 +28,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: all demo test sanitize parity tailor cross lint clean
+.PHONY: all demo test sanitize parity sweep operators tailor cross lint clean
 .NOTPARALLEL:
 
 all:
@@ -49,6 +52,12 @@ sanitize:
 
 parity: all
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper $(PARITY)
+
+sweep: all
+	scripts/torch-python --models tests/sweep/run.py --taper $(BUILD)/taper $(SWEEP)
+
+operators: all
+	scripts/operators_page.py $(BUILD)/taper
 
 tailor_tests = TAPER_BUILD=$(BUILD) python3 -B -m unittest discover tests/tailor
 

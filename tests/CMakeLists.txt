@@ -26,4 +26,7 @@ if(TAPER_TOOLS)
   add_dependencies(cli_test taper_cli)
   target_compile_definitions(cli_test PRIVATE TAPER_TOOL="$<TARGET_FILE:taper_cli>")
   target_include_directories(cli_test SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+  add_test(NAME OperatorsPage.IsCurrent COMMAND ${PROJECT_SOURCE_DIR}/scripts/operators_page.py --check
+                                                ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:taper_cli>)
+  set_tests_properties(OperatorsPage.IsCurrent PROPERTIES LABELS cli)
 endif()
