@@ -3,6 +3,7 @@ project(taper VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TAPER_TOOLS "Build the taper command" ${PROJECT_IS_TOP_LEVEL})
 option(TAPER_TESTS "Build the tests" OFF)
+option(TAPER_GRADIENTS "Build the gradient rules, which training needs" ON)
 option(TAPER_WERROR "Treat warnings as errors" OFF)
 set(TAPER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -10,13 +10,20 @@ file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/ops/*_loops.cpp
 file(GLOB simd_sources CONFIGURE_DEPENDS src/kernels/simd/*.cpp)
 list(REMOVE_ITEM sources ${simd_sources})
 
-set(registry ${PROJECT_BINARY_DIR}/registry.cpp)
-add_custom_command(OUTPUT ${registry}
-  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src -DOUTPUT=${registry} -P ${CMAKE_CURRENT_LIST_DIR}/list_entries.cmake
-  DEPENDS ${sources} ${CMAKE_CURRENT_LIST_DIR}/list_entries.cmake
-  COMMENT "Listing the registry's entries" VERBATIM)
+if(NOT TAPER_GRADIENTS)
+  list(FILTER sources EXCLUDE REGEX "/src/grad/rules/|/src/kernels/[a-z_]+_gradient\\.cpp$")
+endif()
 
-add_library(taper STATIC ${sources} ${registry})
+# Gradients have a registry of their own, so that only a program that asks for them links them.
+foreach(name IN ITEMS registry gradients)
+  add_custom_command(OUTPUT ${name}.cpp
+    COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}/src -DNAME=${name} -DGRADIENTS=${TAPER_GRADIENTS}
+            -P ${CMAKE_CURRENT_LIST_DIR}/list_entries.cmake
+    DEPENDS ${sources} ${CMAKE_CURRENT_LIST_DIR}/list_entries.cmake
+    COMMENT "Listing the entries of linked_${name}()" VERBATIM)
+endforeach()
+
+add_library(taper STATIC ${sources} ${PROJECT_BINARY_DIR}/registry.cpp ${PROJECT_BINARY_DIR}/gradients.cpp)
 add_library(taper::taper ALIAS taper)
 target_compile_features(taper PUBLIC cxx_std_20)
 target_compile_options(taper PRIVATE -Os)

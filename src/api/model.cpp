@@ -36,8 +36,10 @@ std::shared_ptr<const Model::Impl> prepared(std::unique_ptr<MappedFile> file, By
 Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label,
                   const LoadOptions& options, Registry registry)
     : file(std::move(mapped)),
+      archive_bytes(bytes),
       archive(bytes, label, options.program),
-      catalog(options.operators.empty() ? registry : options.operators),
+      entries(options.operators.empty() ? registry : options.operators),
+      catalog(entries),
       signature(archive.program()),
       input_count(archive.program().inputs.size()),
       constants_(&archive, file.get()) {}

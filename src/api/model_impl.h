@@ -33,7 +33,9 @@ struct Model::Impl {
   bool is_weight(int64_t input) const;
 
   std::unique_ptr<MappedFile> file;
+  Bytes archive_bytes;
   Pt2 archive;
+  Registry entries;
   Catalog catalog;
   Signature signature;
   std::vector<Port> outputs;

@@ -22,6 +22,9 @@ const Tailoring* linked_tailoring();
 // In the full build, the C++ name of each of linked_registry()'s entries.
 std::span<const char* const> linked_entry_names();
 
+// The same for linked_gradients().
+std::span<const char* const> linked_gradient_names();
+
 // An Error if the model, at any sizes, needs what the build lacks.
 void require_complete(const Tailoring& tailoring, const Model::Impl& model);
 

@@ -104,6 +104,8 @@ Tensor Pt2::weight(int64_t input) const try {
 
 int64_t Pt2::storage_id(int64_t input) const { return impl_->weights.storage_id(input); }
 
+const StoredTensor& Pt2::placement(int64_t input) const { return impl_->weights.placement(input); }
+
 std::vector<Tensor> Pt2::sample_inputs() const try {
   const ZipEntry* entry = impl_->zip.find(text("data/sample_inputs/{}.pt", impl_->name));
   if (entry == nullptr || entry->size == 0) fail("none were saved");

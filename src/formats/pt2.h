@@ -13,6 +13,8 @@
 
 namespace taper {
 
+struct StoredTensor;
+
 // Safe to use from several threads.
 class Pt2 {
  public:
@@ -36,6 +38,9 @@ class Pt2 {
 
   // Equal for two weights exactly when they share a storage.
   int64_t storage_id(int64_t input) const;
+
+  // Where a weight lies in its storage.
+  const StoredTensor& placement(int64_t input) const;
 
   // One writable tensor for each user's input that is a kValue. A number comes as a zero-dimensional tensor.
   std::vector<Tensor> sample_inputs() const;

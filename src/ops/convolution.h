@@ -22,6 +22,10 @@ Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, cons
 // On channels-last images of one to three dimensions, to the output's sizes in `sliding`.
 Value convolve_images(Value images, Value weight, std::optional<Value> bias, Sliding sliding, int64_t groups);
 
+// The transpose of the convolution `forward`: from its channels-last results to images of the `output` sizes.
+Value spread_images(Value images, Value weight, std::optional<Value> bias, const Sliding& forward,
+                    const Shape& output, int64_t groups);
+
 Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Ints& stride,
                      const Ints& padding, const Ints& output_padding, int64_t groups, const Ints& dilation);
 

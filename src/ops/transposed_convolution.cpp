@@ -60,6 +60,22 @@ Value interleave_phases(Value images, Value weight, Maybe<Value> bias, const Sli
 
 }  // namespace
 
+Value spread_images(Value images, Value weight, Maybe<Value> bias, const Sliding& forward,
+                    const Shape& output, int64_t groups) {
+  const int64_t rank = output.size();
+  bool has_phases = true;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    const int64_t step = forward.stride[dim];
+    has_phases = has_phases && (step == 1 || (forward.dilation[dim] == 1 && forward.size[dim] % step == 0));
+  }
+  if (has_phases) return interleave_phases(images, weight, bias, forward, output, groups);
+  // Otherwise one product gives each pixel's whole patch, and the patches are added up.
+  const Ints ones = Ints::filled(rank, 1);
+  const Value patches = convolve_phases(images, weight, {}, forward.size,
+                                        {ones, ones, ones, Ints::filled(rank, 0), forward.output}, groups);
+  return apply_epilogue(overlap_add(patches, forward, output), bias, {}, -INFINITY, INFINITY, false);
+}
+
 Value conv_transpose(Value x, Value weight, Maybe<Value> bias, const Ints& stride, const Ints& padding,
                      const Ints& output_padding, int64_t groups, const Ints& dilation) {
   // The convolution that this one is the transpose of.
@@ -71,24 +87,14 @@ Value conv_transpose(Value x, Value weight, Maybe<Value> bias, const Ints& strid
           weight);
   forward.output = images.shape().slice(1, 1 + rank);
   Shape output;
-  bool has_phases = true;
   for (int64_t dim = 0; dim < rank; ++dim) {
     const int64_t step = forward.stride[dim];
     output.push_back((forward.output[dim] - 1) * step +
                      SymInt(forward.size[dim] - 1) * forward.dilation[dim] +
                      (1 + extra[dim] - 2 * forward.padding[dim]));
     require(output[dim] >= 0, "a padding of {} leaves nothing of the output", padding);
-    has_phases = has_phases && (step == 1 || (forward.dilation[dim] == 1 && forward.size[dim] % step == 0));
   }
-  if (has_phases)
-    return from_images(interleave_phases(images, weight, bias, forward, output, groups), x.rank());
-
-  // Otherwise one product gives each pixel's whole patch, and the patches are added up.
-  const Ints ones = Ints::filled(rank, 1);
-  const Value patches = convolve_phases(images, weight, {}, forward.size,
-                                        {ones, ones, ones, Ints::filled(rank, 0), forward.output}, groups);
-  const Value y = apply_epilogue(overlap_add(patches, forward, output), bias, {}, -INFINITY, INFINITY, false);
-  return from_images(y, x.rank());
+  return from_images(spread_images(images, weight, bias, forward, output, groups), x.rank());
 }
 
 extern constexpr Operator kAtenConvTranspose1d = def<

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 // A folder includes only itself and those before it. "taper" is include/taper.
 const std::vector<std::string> kLayers = {"taper", "core",    "kernels", "runtime", "graph",
                                           "ops",   "formats", "fake",    "lower",   "check",
-                                          "grad",  "shard",   "tailor",  "api"};
+                                          "grad",  "shard",   "tailor",  "api",     "train"};
 
 struct Include {
   std::string file;
