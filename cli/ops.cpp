@@ -16,7 +16,7 @@ void print_operators_as_json(const std::vector<OperatorRow>& rows) {
   json.objects(rows, [&](const OperatorRow& row) {
     json.key("name").value(row.name);
     json.key("kind").value(row.kind);
-    json.key("gradient").value(row.gradient);
+    row.gradient.empty() ? json.key("gradient").value(nullptr) : json.key("gradient").value(row.gradient);
     json.key("sharding").value(row.sharding);
     json.key("schema").value(row.schema);
   });
@@ -26,8 +26,8 @@ void print_operators_as_json(const std::vector<OperatorRow>& rows) {
 void print_operators_as_text(const std::vector<OperatorRow>& rows) {
   std::vector<Row> table = {{"name", "kind", "gradient", "sharding"}};
   for (const OperatorRow& row : rows) {
-    table.push_back({std::string(row.name), std::string(row.kind), row.gradient ? "yes" : "-",
-                     row.sharding ? "yes" : "-"});
+    table.push_back({std::string(row.name), std::string(row.kind),
+                     std::string(row.gradient.empty() ? "-" : row.gradient), row.sharding ? "yes" : "-"});
   }
   print_table(table);
   print_line(text("{} overloads", rows.size()));

@@ -11,8 +11,9 @@ namespace taper {
 struct OperatorRow {
   std::string_view name;
   std::string_view schema;
-  std::string_view kind;  // "primitive", "fused" (a composite with a kernel of its own) or "composite"
-  bool gradient = false;
+  // "primitive", "fused" (a composite with a kernel of its own), "composite" or "gradient-only"
+  std::string_view kind;
+  std::string_view gradient;  // "own", "derived" (through the decomposition), or empty for none
   bool sharding = false;
 };
 

@@ -94,9 +94,11 @@ TEST_F(OpsCommand, HasARowForEachOverload) {
   EXPECT_THAT(output_of("taper ops"), mentions("aten::add.Tensor ", "aten::conv2d "));
   const std::string json = output_of("taper ops --json");
   EXPECT_THAT(part(json, ""), mentions(R"({"name":"aten::add.Tensor","kind":")"));
-  for (const char* flag : {"/0/gradient", "/0/sharding"}) {
-    EXPECT_THAT(part(json, flag), testing::AnyOf("true", "false"));
-  }
+  EXPECT_THAT(json, mentions(R"("aten::relu","kind":"composite","gradient":"own")",
+                             R"("aten::linear","kind":"composite","gradient":"derived")",
+                             R"("taper::iota","kind":"primitive","gradient":null)",
+                             R"("taper::filter_gradient","kind":"gradient-only")"));
+  EXPECT_THAT(part(json, "/0/sharding"), testing::AnyOf("true", "false"));
 }
 
 }  // namespace

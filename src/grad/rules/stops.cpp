@@ -1,0 +1,74 @@
+// detach() and torch.no_grad(). Inference needs no trace of them, so these definitions take the place of the
+// plain ones only where gradients are taken.
+#include "core/fail.h"
+#include "fake/fake_pass.h"
+#include "grad/rule.h"
+#include "graph/define.h"
+#include "ops/pointwise.h"
+
+namespace taper {
+
+namespace {
+
+Value only_content(Value content, Value /*old*/) { return content; }
+
+}  // namespace
+
+// A write that autograd does not see: the tensor has new numbers, and its gradient goes where it went before.
+extern constexpr Operator kUnseenWrite =
+    def<"taper::unseen_write(Tensor content, Tensor old) -> Tensor", only_content>();
+extern constexpr Gradient kUnseenWriteGradient =
+    rule(kUnseenWrite, [](const Backward& b) { b.give(1, b.gradient()); });
+
+namespace {
+
+constexpr ViewRules kDetachRules{
+    [](const Node& /*node*/, bool /*exact*/, Layout& /*layout*/) { return true; },
+    [](const Node& /*node*/, Value operand, Value content) {
+      return call(kUnseenWrite, {content, operand});
+    }};
+
+}  // namespace
+
+extern constexpr Operator kDetach = def<"taper::detach(Tensor x) -> Tensor", unary_type>(kDetachRules);
+extern constexpr Gradient kDetachGradient = rule(kDetach, give_nothing);
+
+namespace {
+
+Value detached(Value x) { return is_float(x.dtype()) ? call(kDetach, {x}) : x; }
+
+// The node's arguments are whether gradients are on, the body, and the body's operands.
+void run_with_grad_mode() {
+  FakePass& pass = FakePass::current();
+  const std::span<const ExportedArg> args = pass.node().inputs;
+  if (args.size() < 2 || args[1].kind != ExportedArg::Kind::kGraph) fail("the region has no body");
+  const Variables operands = pass.variables(args.subspan(2));
+  if (args[0].integer != 0) return pass.define_outputs(pass.trace(*args[1].graph, operands));
+
+  // The body works on detached views, through which its writes reach the operands unseen.
+  const auto detach = [&](Variable* variable) {
+    const Arg value = pass.read(*variable);
+    if (value.kind() != Arg::Kind::kTensor) return variable;
+    Variable* const view = variable->make_view(detached(value.tensor()));
+    view->recorded = variable->recorded;
+    return view;
+  };
+  const Variables views = Tracer::current().region().array<Variable*>(operands.size());
+  std::ranges::transform(operands, views.begin(), detach);
+  const Variables results = pass.trace(*args[1].graph, views);
+  // An operand that was written in place comes back as itself.
+  for (Variable*& result : results) {
+    const auto view = std::ranges::find(views, result);
+    if (view != views.end()) result = operands[view - views.begin()];
+  }
+  pass.define_outputs(results);
+}
+
+}  // namespace
+
+extern constexpr Operator kAtenDetachForGradients =
+    def<"aten::detach(Tensor(a) self) -> Tensor(a)", detached>();
+extern constexpr Operator kGradModeForGradients =
+    def<"higher_order::wrap_with_set_grad_enabled() -> ()", run_with_grad_mode>();
+
+}  // namespace taper
