@@ -9,6 +9,8 @@ void add_run_command(Tool& tool);
 void add_bench_command(Tool& tool);
 void add_build_command(Tool& tool);
 void add_info_command(Tool& tool);
+void add_grad_command(Tool& tool);
+void add_train_command(Tool& tool);
 void add_ops_command(Tool& tool);
 
 }  // namespace taper::cli

@@ -11,6 +11,8 @@ int run_tool(int argc, char** argv) {
   add_bench_command(tool);
   add_build_command(tool);
   add_info_command(tool);
+  add_grad_command(tool);
+  add_train_command(tool);
   add_ops_command(tool);
   return tool.run(argc, argv);
 }

@@ -7,3 +7,4 @@
 #include "taper/session.h"
 #include "taper/tensor.h"
 #include "taper/thread_pool.h"
+#include "taper/trainer.h"

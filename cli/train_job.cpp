@@ -1,0 +1,222 @@
+#include "train_job.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "core/fail.h"
+#include "core/platform.h"
+#include "formats/npy.h"
+#include "formats/safetensors.h"
+#include "formats/strings.h"
+
+namespace taper::cli {
+namespace {
+
+// An option's value, and its names for errors.
+struct Given {
+  double real() const {
+    char* end = nullptr;
+    const double number = std::strtod(value.c_str(), &end);
+    if (value.empty() || *end != '\0') fail("{} needs a number, not '{}'", names, value);
+    return number;
+  }
+
+  int64_t integer(int64_t lowest, int64_t highest = INT64_MAX) const {
+    char* end = nullptr;
+    errno = 0;
+    const int64_t number = std::strtoll(value.c_str(), &end, 10);
+    if (value.empty() || *end != '\0' || errno != 0 || number < lowest || number > highest)
+      fail("{} needs a whole number from {} to {}, not '{}'", names, lowest, highest, value);
+    return number;
+  }
+
+  // `choices` are the enum's values in order, each followed by a space.
+  template <class Enum>
+  Enum choice(const char* choices) const {
+    const int found = find_word(choices, value);
+    if (found < 0) fail("{} cannot be '{}'; the choices are: {}", names, value, choices);
+    return static_cast<Enum>(found);
+  }
+
+  const char* names;
+  const std::string& value;
+};
+
+struct Setting {
+  TrainOption option;
+  void (*apply)(TrainJob& job, const Given& given);
+};
+
+constexpr int64_t kMostThreads = 1024;
+constexpr int64_t kMostDims = 16;
+
+constexpr std::array kSettings = std::to_array<Setting>({
+    {{"--data", "DATA",
+      "FILE.safetensors or NAME=FILE.npy: each input by name, and the target. May be repeated"},
+     [](TrainJob& job, const Given& given) { job.data.push_back(given.value); }},
+    {{"-o,--output", "FILE", "The .pt2 file to write"},
+     [](TrainJob& job, const Given& given) { job.output = given.value; }},
+    {{"--validation", "DATA", "Examples to evaluate after each epoch, given as --data is"},
+     [](TrainJob& job, const Given& given) { job.validation.push_back(given.value); }},
+    {{"--eval-model", "FILE", "The same module exported after eval(), to validate and to write"},
+     [](TrainJob& job, const Given& given) { job.eval_model = given.value; }},
+    {{"--program", "NAME", "Which of the archive's programs to train"},
+     [](TrainJob& job, const Given& given) { job.loading.program = given.value; }},
+    {{"--loss", "NAME", "cross-entropy (the default), bce, mse, or model for the model's own loss"},
+     [](TrainJob& job, const Given& given) {
+       job.trainer.loss = given.choice<Loss>("cross-entropy bce mse model ");
+     }},
+    {{"--loss-output", "N", "Which output the loss reads; 0 by default"},
+     [](TrainJob& job, const Given& given) { job.trainer.output = given.integer(0); }},
+    {{"--class-dim", "N", "The dimension of the classes in that output; the last by default"},
+     [](TrainJob& job, const Given& given) { job.trainer.class_dim = given.integer(-kMostDims, kMostDims); }},
+    {{"--probabilities", nullptr, "That output holds probabilities, not logits"},
+     [](TrainJob& job, const Given& /*given*/) { job.trainer.probabilities = true; }},
+    {{"--optimizer", "NAME", "adamw (the default) or sgd"},
+     [](TrainJob& job, const Given& given) {
+       job.trainer.optimizer = given.choice<Optimizer>("adamw sgd ");
+     }},
+    {{"--lr", "X", "The learning rate; 0.001 by default, or the checkpoint's"},
+     [](TrainJob& job, const Given& given) { job.learning_rate = given.real(); }},
+    {{"--momentum", "X", "SGD's momentum, or AdamW's first beta; 0.9 by default"},
+     [](TrainJob& job, const Given& given) { job.trainer.momentum = given.real(); }},
+    {{"--weight-decay", "X", "0 by default"},
+     [](TrainJob& job, const Given& given) { job.trainer.weight_decay = given.real(); }},
+    {{"--clip", "X", "Scales the gradients down to this norm"},
+     [](TrainJob& job, const Given& given) { job.trainer.max_gradient_norm = given.real(); }},
+    {{"--freeze", "PATTERN",
+      "Leaves these parameters or modules as they are, as 'features.*'. May be repeated"},
+     [](TrainJob& job, const Given& given) { job.trainer.freeze.push_back(given.value); }},
+    {{"--epochs", "N", "Stops after this many in all; 1 by default"},
+     [](TrainJob& job, const Given& given) { job.epochs = given.integer(1); }},
+    {{"--steps", "N", "Stops after this many in all"},
+     [](TrainJob& job, const Given& given) { job.steps = given.integer(1); }},
+    {{"--batch-size", "N", "32 by default, or the size that the export fixed"},
+     [](TrainJob& job, const Given& given) { job.batches.size = given.integer(1); }},
+    {{"--seed", "N", "Of shuffling and dropout; 0 by default"},
+     [](TrainJob& job,
+        const Given& given) { job.trainer.session.seed = job.batches.seed = given.integer(0); }},
+    {{"--no-shuffle", nullptr, "Takes the examples in their order"},
+     [](TrainJob& job, const Given& /*given*/) { job.batches.shuffle = false; }},
+    {{"--checkpoint", "FILE", "By default, the output's name and .checkpoint"},
+     [](TrainJob& job, const Given& given) { job.checkpoint = given.value; }},
+    {{"--checkpoint-every", "N", "Saves one every N steps, in place of once a minute"},
+     [](TrainJob& job, const Given& given) { job.checkpoint_every = given.integer(1); }},
+    {{"--resume", nullptr, "Continues from the checkpoint"},
+     [](TrainJob& job, const Given& /*given*/) { job.resume = true; }},
+    {{"--log-every", "N", "Prints a line of JSON every N steps, in place of once a second"},
+     [](TrainJob& job, const Given& given) { job.log_every = given.integer(1); }},
+    {{"--threads", "N", "By default, the CPUs that this process may use"},
+     [](TrainJob& job, const Given& given) {
+       job.trainer.session.threads = static_cast<int>(given.integer(1, kMostThreads));
+     }},
+});
+
+constexpr auto kTrainOptions = [] {
+  std::array<TrainOption, kSettings.size()> options{};
+  std::ranges::transform(kSettings, options.begin(), &Setting::option);
+  return options;
+}();
+
+const TrainOption& find_train_option(std::string_view name) {
+  for (const TrainOption& option : kTrainOptions) {
+    for (std::string_view names = option.names; !names.empty();) {
+      if (take_until(names, ",") == name) return option;
+    }
+  }
+  fail("there is no option {}", name);
+}
+
+using PathStatus = struct stat;
+
+// The file of NAME=FILE. A path may hold '=' too.
+std::string data_path(const std::string& argument) {
+  const size_t equals = argument.find('=');
+  return equals == std::string::npos || access(argument.c_str(), F_OK) == 0 ? argument
+                                                                            : argument.substr(equals + 1);
+}
+
+// A file that does not exist yet is known by its folder and its name.
+std::string file_identity(const std::string& path) {
+  PathStatus status{};
+  const size_t name = stat(path.c_str(), &status) == 0 ? path.size() : path.rfind('/') + 1;
+  if (name < path.size() && stat(name == 0 ? "." : path.substr(0, name).c_str(), &status) != 0) return path;
+  return text("{} {} {}", status.st_dev, status.st_ino, path.substr(name));
+}
+
+// Hours of training must not end at a folder that is not there.
+void require_writable(const std::string& path) {
+  PathStatus status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && S_ISDIR(status.st_mode)) fail("cannot write {}: it is a folder", path);
+  const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
+  const bool is_replaced = !exists || S_ISREG(status.st_mode);
+  if ((exists && access(path.c_str(), W_OK) != 0) || (is_replaced && access(folder.c_str(), W_OK) != 0))
+    fail("cannot write {}: {}", path, std::strerror(errno));
+}
+
+}  // namespace
+
+std::span<const TrainOption> train_options() { return kTrainOptions; }
+
+void TrainJob::set(const TrainOption& option, const std::string& value) {
+  kSettings.at(&option - kTrainOptions.data()).apply(*this, {option.names, value});
+}
+
+void TrainJob::parse(std::span<char* const> words) {
+  for (size_t at = 0; at < words.size(); ++at) {
+    const std::string word = words[at];
+    if (!word.starts_with('-')) {
+      if (!model.empty()) fail("there is one model to train, so what is '{}'?", word);
+      model = word;
+      continue;
+    }
+    const size_t equals = word.find('=');
+    const TrainOption& option = find_train_option(std::string_view(word).substr(0, equals));
+    const bool takes_next = option.value != nullptr && equals == std::string::npos;
+    if (takes_next && ++at == words.size()) fail("{} needs a value", word);
+    if (option.value == nullptr && equals != std::string::npos) fail("{} takes no value", option.names);
+    set(option, takes_next ? words[at] : word.substr(equals + 1));
+  }
+}
+
+void TrainJob::check() const {
+  if (model.empty() || data.empty() || output.empty())
+    fail("training needs a model, --data and -o, as in: model.pt2 --data data.safetensors -o trained.pt2");
+  std::vector<std::string> used = {model, eval_model};
+  for (const auto* arguments : {&data, &validation}) {
+    for (const std::string& argument : *arguments) used.push_back(data_path(argument));
+  }
+  for (const std::string& written : {output, checkpoint_path()}) {
+    for (const std::string& other : used) {
+      if (!other.empty() && file_identity(other) == file_identity(written))
+        fail("writing {} would replace {}, which this run needs: choose another name", written, other);
+    }
+    require_writable(written);
+    used.push_back(written);
+  }
+}
+
+std::vector<NamedTensor> read_data(std::span<const std::string> arguments) {
+  std::vector<NamedTensor> tensors;
+  for (const std::string& argument : arguments) {
+    const std::string path = data_path(argument);
+    const MappedFile file(path);
+    if (path.size() < argument.size()) {
+      tensors.push_back({argument.substr(0, argument.find('=')), read_npy(file.bytes(), path)});
+      continue;
+    }
+    if (chars_of(file.bytes()).starts_with("\x93NUMPY"))
+      fail("say what {} holds, as in NAME={}, with an input's name or target", path, path);
+    for (NamedTensor& named : read_safetensors(file.bytes(), path)) tensors.push_back(std::move(named));
+  }
+  return tensors;
+}
+
+}  // namespace taper::cli

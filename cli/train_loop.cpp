@@ -1,0 +1,124 @@
+// Runs a TrainJob: the steps, validation, checkpoints and the ways in which a run can end.
+#include <csignal>
+#include <utility>
+
+#include "core/fail.h"
+#include "progress.h"
+#include "train/batches_impl.h"
+#include "train/trainer_impl.h"
+#include "train_job.h"
+
+namespace taper::cli {
+namespace {
+
+volatile std::sig_atomic_t stop_signal = 0;
+
+// The first signal lets the step end and the checkpoint be saved. A second one kills.
+void stop_on_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int number) { stop_signal = number; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+}
+
+TrainerOptions trainer_options(const TrainJob& job) {
+  TrainerOptions options = job.trainer;
+  if (!job.eval_model.empty()) options.eval_model = Model::load(job.eval_model, {{}, job.loading.operators});
+  return options;
+}
+
+class TrainingRun {
+ public:
+  explicit TrainingRun(const TrainJob& job)
+      : job_(job),
+        model_(Model::load(job.model, job.loading)),
+        trainer_(model_, trainer_options(job)),
+        batches_(model_, read_data(job.data), job.batches) {
+    trainer_.impl().settings += batches_.impl().settings();
+    if (job.resume) trainer_.load_checkpoint(job.checkpoint_path());
+    if (job.learning_rate) trainer_.set_learning_rate(*job.learning_rate);
+    saved_steps_ = trainer_.steps();
+    if (!job.validation.empty()) prepare_validation();
+  }
+
+  void run() {
+    stop_on_signals();
+    try {
+      take_steps();
+    } catch (const NotFinite& error) {
+      save_checkpoint();
+      trainer_.save_model(job_.output);
+      fail("{}\n  {} has the weights from before that step. Check the data, or try a lower --lr or --clip",
+           error.what(), job_.output);
+    } catch (const Error&) {
+      save_checkpoint();
+      throw;
+    }
+    if (stop_signal != 0) {
+      trainer_.save_checkpoint(job_.checkpoint_path());
+      fail("stopped after step {}, with a checkpoint in {}\n  add --resume to continue", trainer_.steps(),
+           job_.checkpoint_path());
+    }
+    save_checkpoint();
+    trainer_.save_model(job_.output);
+  }
+
+ private:
+  // One batch is tried at once, so that a fault in this data does not wait for the end of an epoch.
+  void prepare_validation() {
+    Trainer::Impl& trainer = trainer_.impl();
+    try {
+      const int64_t size = job_.eval_model.empty() ? job_.batches.size : 0;
+      validation_.emplace(trainer.eval_model(), read_data(job_.validation), BatchOptions{size, false, 0});
+      trainer.run(trainer.evaluation(), validation_->at(0));
+    } catch (const Error& error) {
+      fail("cannot validate: {}", error.what());
+    }
+  }
+
+  int64_t last_step() const {
+    if (job_.epochs == 0) return job_.steps > 0 ? job_.steps : batches_.per_epoch();
+    return std::min(checked_mul(job_.epochs, batches_.per_epoch()), job_.steps > 0 ? job_.steps : INT64_MAX);
+  }
+
+  void take_steps() {
+    constexpr double kSecondsBetweenCheckpoints = 60;
+    const int64_t last = last_step();
+    Progress progress(trainer_.steps(), last, batches_.per_epoch(), job_.log_every);
+    while (trainer_.steps() < last && stop_signal == 0) {
+      const double loss = trainer_.step(batches_.at(trainer_.steps()));
+      const int64_t step = trainer_.steps();
+      progress.step_done(step, loss);
+      const bool is_due = job_.checkpoint_every > 0 ? step % job_.checkpoint_every == 0
+                                                    : seconds_now() - saved_at_ > kSecondsBetweenCheckpoints;
+      if (is_due) save_checkpoint();
+      if (step % batches_.per_epoch() == 0 || step == last)
+        progress.epoch_done(step,
+                            validation_ ? std::optional(trainer_.evaluate(*validation_)) : std::nullopt);
+    }
+  }
+
+  // A run that has taken no step leaves the last run's checkpoint alone.
+  void save_checkpoint() {
+    if (std::exchange(saved_steps_, trainer_.steps()) != trainer_.steps())
+      trainer_.save_checkpoint(job_.checkpoint_path());
+    saved_at_ = seconds_now();
+  }
+
+  const TrainJob& job_;
+  Model model_;
+  Trainer trainer_;
+  Batches batches_;
+  std::optional<Batches> validation_;
+  int64_t saved_steps_ = 0;
+  double saved_at_ = seconds_now();
+};
+
+}  // namespace
+
+void train(const TrainJob& job) {
+  job.check();
+  TrainingRun(job).run();
+}
+
+}  // namespace taper::cli

@@ -1,0 +1,22 @@
+// Writes a .pt2 archive again, with other numbers in some of its weights.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "core/platform.h"
+#include "taper/tensor.h"
+
+namespace taper {
+
+struct NewWeight {
+  int64_t input;  // its place in Program::inputs
+  Tensor value;   // of the weight's dtype and shape
+};
+
+// The graph, the ties, the strides and every other entry stay as they are. The file is written whole or not
+// at all.
+void write_pt2(const std::string& path, Bytes archive, std::string_view program,
+               std::span<const NewWeight> weights);
+
+}  // namespace taper

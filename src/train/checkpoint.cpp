@@ -1,0 +1,119 @@
+// A checkpoint is a safetensors file: TrainingState::tensors by their names, and the fields below.
+#include "core/fail.h"
+#include "core/view.h"
+#include "formats/safetensors.h"
+#include "formats/strings.h"
+#include "train/trainer_impl.h"
+
+namespace taper {
+namespace {
+
+constexpr int64_t kCheckpointVersion = 1;
+
+constexpr const char* kVersionField = "taper/checkpoint_version";
+constexpr const char* kStepsField = "taper/steps";
+constexpr const char* kRateField = "taper/learning_rate";
+constexpr const char* kSettingsField = "taper/settings";
+constexpr const char* kFrozenField = "taper/frozen_checksum";
+constexpr const char* kChecksumField = "taper/checksum";
+constexpr size_t kFieldCount = 6;
+
+// It does not depend on the tensors' order, which the format does not keep.
+int64_t checksum_of(std::span<const NamedTensor> tensors) {
+  uint32_t checksum = 0;
+  for (const NamedTensor& named : tensors) {
+    if (named.name != kChecksumField) checksum += add_to_checksum(0, named.tensor);
+  }
+  return checksum;
+}
+
+class SavedTensors {
+ public:
+  explicit SavedTensors(std::vector<NamedTensor> tensors) : all(std::move(tensors)) {
+    for (const NamedTensor& named : all) places_.insert(named.name, places_.size());
+  }
+
+  const Tensor* find(std::string_view name) const {
+    const int64_t place = places_.find(name);
+    return place == Index::kAbsent ? nullptr : &all[place].tensor;
+  }
+
+  template <class T>
+  std::span<const T> field(const char* name) const {
+    const Tensor* const tensor = find(name);
+    if (tensor == nullptr || tensor->dtype() != dtype_of<T>() || tensor->numel() == 0)
+      fail("it is not a checkpoint of taper's: it lacks {}", name);
+    return tensor->values<T>();
+  }
+
+  std::vector<NamedTensor> all;
+
+ private:
+  Index places_;
+};
+
+// Either side may have more lines, as when the library resumes what the command wrote.
+void require_same_settings(std::string_view saved, std::string_view own) {
+  while (!saved.empty() && !own.empty()) {
+    const std::string_view before = take_until(saved, "\n");
+    const std::string_view now = take_until(own, "\n");
+    if (before != now) fail("it was made with {}, but this run has {}", before, now);
+  }
+}
+
+void require_same_tensors(const SavedTensors& saved, std::span<const NamedTensor> own) {
+  for (const NamedTensor& named : own) {
+    const Tensor* const tensor = saved.find(named.name);
+    if (tensor == nullptr || tensor->dtype() != named.tensor.dtype() ||
+        !std::ranges::equal(tensor->shape(), named.tensor.shape())) {
+      fail("it was made for another model or with other parameters frozen: it has no {}{} named '{}'",
+           named.tensor.dtype(), named.tensor.shape(), named.name);
+    }
+  }
+  if (saved.all.size() != own.size() + kFieldCount)
+    fail("it was made with fewer parameters frozen, or for another model");
+}
+
+}  // namespace
+
+void Trainer::save_checkpoint(const std::string& path) const {
+  const TrainingSetup& setup = impl_->setup;
+  std::string settings = impl_->settings;
+  std::vector<NamedTensor> tensors = setup.state.tensors;
+  const auto add_integer = [&](const char* name, int64_t number) {
+    tensors.push_back({name, Tensor::scalar(number)});
+  };
+  add_integer(kVersionField, kCheckpointVersion);
+  add_integer(kStepsField, impl_->steps);
+  add_integer(kFrozenField, setup.state.frozen_checksum(*impl_->model.impl()));
+  tensors.push_back({kRateField, Tensor::scalar(setup.options.learning_rate)});
+  tensors.push_back({kSettingsField, Tensor::wrap(settings.data(), DType::kUInt8, {std::ssize(settings)})});
+  add_integer(kChecksumField, checksum_of(tensors));
+  write_safetensors(path, tensors);
+}
+
+void Trainer::load_checkpoint(const std::string& path) {
+  const SavedTensors saved(read_safetensors(MappedFile(path).bytes(), path));
+  const TrainingState& state = impl_->setup.state;
+  int64_t steps = 0;
+  try {
+    const int64_t version = saved.field<int64_t>(kVersionField)[0];
+    if (version != kCheckpointVersion)
+      fail("its format has version {}, and this taper reads version {}", version, kCheckpointVersion);
+    steps = saved.field<int64_t>(kStepsField)[0];
+    if (saved.field<int64_t>(kChecksumField)[0] != checksum_of(saved.all) || steps < 0 || steps == INT64_MAX)
+      fail("it is damaged");
+    require_same_settings(chars_of(std::as_bytes(saved.field<uint8_t>(kSettingsField))), impl_->settings);
+    require_same_tensors(saved, state.tensors);
+    if (saved.field<int64_t>(kFrozenField)[0] != state.frozen_checksum(*impl_->model.impl()))
+      fail("it was made for a model with other frozen weights");
+    set_learning_rate(saved.field<double>(kRateField)[0]);
+  } catch (const Error& error) {
+    fail("cannot resume from {}: {}", path, error.what());
+  }
+  impl_->steps = steps;
+  for (const NamedTensor& own : state.tensors)
+    copy_elements(view_of(*saved.find(own.name)), view_of(own.tensor));
+}
+
+}  // namespace taper

@@ -1,0 +1,73 @@
+#include "train/derived_model.h"
+
+#include "api/registry.h"
+#include "core/fail.h"
+#include "formats/stored_tensor.h"
+#include "graph/graph.h"
+
+namespace taper {
+namespace {
+
+// The gradients' entries come first, since some take the place of plain operators.
+std::vector<const Entry*> with_gradients(Registry plain) {
+  if (linked_gradients().empty()) {
+    fail(
+        "this build of taper has no gradients, so it cannot train\n"
+        "  rebuild with: taper build --train, or for the whole library with -DTAPER_GRADIENTS=ON");
+  }
+  std::vector<const Entry*> both(linked_gradients().size() + plain.size());
+  std::ranges::copy(plain, std::ranges::copy(linked_gradients(), both.begin()).out);
+  return both;
+}
+
+}  // namespace
+
+DerivedModel::DerivedModel(const Model& source)
+    : DerivedModel(source, with_gradients(source.impl()->entries)) {}
+
+DerivedModel::DerivedModel(const Model& source, std::vector<const Entry*> both)
+    : Impl(nullptr, source.impl()->archive_bytes, "the model",
+           {std::string(source.impl()->archive.program_name())}, both),
+      source_(source),
+      own_entries_(std::move(both)) {}
+
+std::vector<Value> DerivedModel::trace_program(std::span<const int64_t> sizes) const {
+  Impl::trace(sizes);
+  std::vector<Value> sources(archive.program().inputs.size());
+  for (const Node* node : Tracer::current().graph().nodes) {
+    if (node->op->role != Role::kInput && node->op->role != Role::kConstant) continue;
+    const int64_t input = node->args[0].integer();
+    if (input < std::ssize(sources) && !sources[input].defined()) sources[input] = node->result();
+  }
+  return sources;
+}
+
+std::vector<int64_t> first_of_ties(const Pt2& archive) {
+  const std::span<const ExportedInput> inputs = archive.program().inputs;
+  std::vector<int64_t> firsts(inputs.size());
+  Index places;
+  for (int64_t input = 0; input < std::ssize(inputs); ++input) {
+    firsts[input] = input;
+    if (inputs[input].role != ExportedInput::Role::kParameter) continue;
+    const StoredTensor& stored = archive.placement(input);
+    // Empty tensors need not own their storage.
+    if (std::ranges::find(stored.sizes, 0) != stored.sizes.end()) continue;
+    firsts[input] = places.insert(text("{} {} {} {} {}", archive.storage_id(input), stored.dtype,
+                                       stored.offset, stored.sizes.slice(0), stored.strides.slice(0)),
+                                  input);
+  }
+  return firsts;
+}
+
+const ExportedValue* recorded_input(const Program& program, int64_t input) {
+  const ExportedArg& arg = program.graph.inputs[input];
+  return arg.kind == ExportedArg::Kind::kValue ? &program.graph.values[arg.integer] : nullptr;
+}
+
+bool is_real_parameter(const Program& program, int64_t input) {
+  const ExportedValue* const recorded = recorded_input(program, input);
+  return program.inputs[input].role == ExportedInput::Role::kParameter && recorded != nullptr &&
+         is_float(recorded->dtype) && !is_complex(recorded->dtype);
+}
+
+}  // namespace taper

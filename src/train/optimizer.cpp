@@ -1,0 +1,69 @@
+#include "train/optimizer.h"
+
+#include <cmath>
+
+#include "grad/reverse.h"
+#include "ops/ops.h"
+
+namespace taper {
+namespace {
+
+constexpr double kSecondBeta = 0.999;
+constexpr double kAdamEpsilon = 1e-8;
+
+enum StepNumber { kStepSize, kDecayFactor, kRootOfSecondBias };
+
+}  // namespace
+
+StepNumbers step_numbers(const TrainerOptions& options, int64_t step) {
+  if (options.optimizer == Optimizer::kSgd) return {options.learning_rate, 1, 1};
+  const auto count = static_cast<double>(step);
+  return {options.learning_rate / (1 - std::pow(options.momentum, count)),
+          1 - options.learning_rate * options.weight_decay, std::sqrt(1 - std::pow(kSecondBeta, count))};
+}
+
+Value clip_gradients(std::span<Value> gradients, double max_norm) {
+  // A plain sum is finite only if its terms are, and it costs one reading.
+  Value total;
+  for (const Value gradient : gradients) {
+    if (gradient.defined()) accumulate(total, sum(max_norm > 0 ? gradient * gradient : gradient, {}));
+  }
+  if (max_norm > 0) {
+    const Value factor = minimum(max_norm / (sqrt(total) + 1e-6), 1);
+    for (Value& gradient : gradients) {
+      if (gradient.defined()) gradient = gradient * cast(factor, gradient.dtype());
+    }
+  }
+  return total - total == 0;
+}
+
+void update_weight(const LiveWeight& weight, Value gradient, Value numbers, Value proceed,
+                   const TrainerOptions& options, std::span<Value> state) {
+  const auto number = [&](StepNumber at) { return cast(select(numbers, 0, static_cast<int>(at)), gradient.dtype()); };
+  const auto store = [&](int64_t place, Value value) {
+    return state[place] = where(proceed, value, state[place]);
+  };
+  const DType dtype = state[weight.value].dtype();
+  Value x = cast(state[weight.value], gradient.dtype());
+  // The master counts only while it rounds to the weight, which the model or the caller may have written.
+  if (weight.master >= 0)
+    x = where(cast(cast(state[weight.master], dtype), x.dtype()) == x, state[weight.master], x);
+
+  Value step = gradient;
+  if (options.optimizer == Optimizer::kSgd) {
+    if (options.weight_decay != 0) step = x * options.weight_decay + step;
+    if (weight.momentum >= 0) step = store(weight.momentum, state[weight.momentum] * options.momentum + step);
+  } else {
+    if (weight.momentum >= 0)
+      step =
+          store(weight.momentum, state[weight.momentum] * options.momentum + step * (1 - options.momentum));
+    const Value second = store(weight.second_moment, state[weight.second_moment] * kSecondBeta +
+                                                         gradient * (1 - kSecondBeta) * gradient);
+    step = step / (sqrt(second) / number(kRootOfSecondBias) + kAdamEpsilon);
+    if (options.weight_decay != 0) x = x * number(kDecayFactor);
+  }
+  x = x - step * number(kStepSize);
+  store(weight.value, cast(weight.master >= 0 ? store(weight.master, x) : x, dtype));
+}
+
+}  // namespace taper

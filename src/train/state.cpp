@@ -1,0 +1,182 @@
+#include "train/state.h"
+
+#include <fnmatch.h>
+#include <zlib.h>
+
+#include <utility>
+
+#include "core/fail.h"
+#include "core/view.h"
+#include "formats/stored_tensor.h"
+#include "train/derived_model.h"
+
+namespace taper {
+namespace {
+
+bool names_match(const std::string& pattern, std::string_view name) {
+  const std::string whole(name);
+  return fnmatch(pattern.c_str(), whole.c_str(), 0) == 0 ||
+         fnmatch((pattern + ".*").c_str(), whole.c_str(), 0) == 0;
+}
+
+[[noreturn]] void fail_unmatched(const Program& program, const std::string& pattern) {
+  constexpr int kMostListed = 12;
+  std::string names;
+  int count = 0;
+  for (const ExportedInput& input : program.inputs) {
+    if (input.role != ExportedInput::Role::kParameter || ++count > kMostListed) continue;
+    append(names, count == 1 ? "{}" : ", {}", input.name);
+  }
+  fail("the pattern '{}' matches no parameter; the model has: {}{}", pattern,
+       count == 0 ? "none" : names.c_str(), count > kMostListed ? ", ..." : "");
+}
+
+// For each first of ties, 1 if it is trained. Freezing one name freezes the tensor.
+std::vector<int64_t> trained_inputs(const Program& program, std::span<const int64_t> firsts,
+                                    std::span<const std::string> freeze) {
+  std::vector<int64_t> trained(firsts.size());
+  for (int64_t input = 0; input < std::ssize(firsts); ++input) {
+    if (is_real_parameter(program, input) && recorded_input(program, input)->requires_grad)
+      trained[firsts[input]] = 1;
+  }
+  for (const std::string& pattern : freeze) {
+    bool matched = false;
+    for (size_t input = 0; input < firsts.size(); ++input) {
+      const ExportedInput& weight = program.inputs[input];
+      if (weight.role != ExportedInput::Role::kParameter || !names_match(pattern, weight.name)) continue;
+      trained[firsts[input]] = 0;
+      matched = true;
+    }
+    if (!matched) fail_unmatched(program, pattern);
+  }
+  if (std::ranges::find(trained, 1) == trained.end())
+    fail("there is nothing to train: the model has no parameter that requires a gradient and is not frozen");
+  return trained;
+}
+
+// The bytes of its storage from a weight's first element to past its last.
+std::pair<int64_t, int64_t> storage_extent(const StoredTensor& stored) {
+  const auto element =
+      static_cast<int64_t>(element_size(real_type(stored.dtype))) * (is_complex(stored.dtype) ? 2 : 1);
+  int64_t end = checked_add(stored.offset, 1);
+  for (int64_t dim = 0; dim < stored.sizes.size(); ++dim) {
+    if (stored.sizes[dim] == 0) return {0, 0};
+    end = checked_add(end, checked_mul(stored.sizes[dim] - 1, stored.strides[dim]));
+  }
+  return {checked_mul(stored.offset, element), checked_mul(end, element)};
+}
+
+// A trained weight is a copy, so its changes would not reach the elements that it shares.
+void require_own_elements(const Model::Impl& model, std::span<const int64_t> firsts, int64_t input,
+                          std::span<const int64_t> sharers) {
+  const std::span<const ExportedInput> inputs = model.archive.program().inputs;
+  const StoredTensor& stored = model.archive.placement(input);
+  const auto [low, high] = storage_extent(stored);
+  int64_t bytes = static_cast<int64_t>(element_size(stored.dtype));
+  for (const int64_t size : stored.sizes) bytes = checked_mul(bytes, size);
+  if (bytes > high - low)
+    fail("cannot train '{}', whose elements share memory: freeze it", inputs[input].name);
+  for (int64_t other = model.archive.storage_id(input); other >= 0; other = sharers[other]) {
+    const auto [other_low, other_high] = storage_extent(model.archive.placement(other));
+    if (firsts[other] != input && std::max(low, other_low) < std::min(high, other_high))
+      fail("cannot train '{}', which overlaps '{}' in memory: freeze it", inputs[input].name,
+           inputs[other].name);
+  }
+}
+
+// Chains the weights of each storage, from the one that storage_id() gives on. -1 ends a chain.
+std::vector<int64_t> chain_sharers(const Model::Impl& model) {
+  std::vector<int64_t> next(model.archive.program().inputs.size(), -1);
+  for (int64_t input = 0; input < std::ssize(next); ++input) {
+    if (!model.is_weight(input) || model.archive.storage_id(input) == input) continue;
+    next[input] = std::exchange(next[model.archive.storage_id(input)], input);
+  }
+  return next;
+}
+
+}  // namespace
+
+TrainingState::TrainingState(const Model& model, const TrainerOptions& options) {
+  const Model::Impl& source = *model.impl();
+  const Program& program = source.archive.program();
+  const std::vector<int64_t> firsts = first_of_ties(source.archive);
+  const std::vector<int64_t> trained = trained_inputs(program, firsts, options.freeze);
+  const std::vector<int64_t> sharers = chain_sharers(source);
+  for (int64_t input = 0; input < std::ssize(firsts); ++input) {
+    const std::string_view name = program.inputs[input].name;
+    const bool written = std::ranges::find(source.written, input) != source.written.end();
+    if (!source.is_weight(input) || (trained[firsts[input]] == 0 && !written)) continue;
+    if (firsts[input] != input) {
+      places_.insert(name, places_.find(program.inputs[firsts[input]].name));
+    } else if (places_.insert(name, std::ssize(weights)) == std::ssize(weights)) {
+      require_own_elements(source, firsts, input, sharers);
+      add_weight(name, source.archive.weight(input), trained[input] != 0, options);
+    }
+  }
+}
+
+int64_t TrainingState::add_zeros(std::string name, DType dtype, Extents shape) {
+  const Tensor tensor = Tensor::empty(dtype, shape);
+  std::fill_n(static_cast<char*>(tensor.data()), tensor.numel() * element_size(dtype), 0);
+  tensors.push_back({std::move(name), tensor});
+  return std::ssize(tensors) - 1;
+}
+
+void TrainingState::add_weight(std::string_view name, const Tensor& stored, bool trained,
+                               const TrainerOptions& options) {
+  LiveWeight weight{.value = add_zeros(std::string(name), stored.dtype(), stored.shape()),
+                    .trained = trained};
+  copy_elements(view_of(stored), view_of(tensors.back().tensor));
+  const DType wide = compute_type(stored.dtype());
+  const auto kept = [&](const char* kind, bool needed) {
+    return trained && needed ? add_zeros(text("{}/{}", kind, name), wide, stored.shape()) : -1;
+  };
+  weight.master = kept("master", wide != stored.dtype());
+  weight.momentum = kept("momentum", options.momentum != 0);
+  weight.second_moment = kept("second_moment", options.optimizer == Optimizer::kAdamW);
+  weights.push_back(weight);
+}
+
+std::vector<int64_t> TrainingState::places_in(const Model::Impl& model) const {
+  const std::span<const ExportedInput> inputs = model.archive.program().inputs;
+  std::vector<int64_t> places(inputs.size(), -1);
+  for (int64_t input = 0; input < std::ssize(inputs); ++input) {
+    if (model.is_weight(input)) places[input] = places_.find(inputs[input].name);
+    if (places[input] < 0) continue;
+    const Tensor& own = tensors[weights[places[input]].value].tensor;
+    const StoredTensor& stored = model.archive.placement(input);
+    if (stored.dtype != own.dtype() || !std::ranges::equal(stored.sizes, own.shape())) {
+      fail("the two models differ: '{}' is {}{} in one and {}{} in the other", inputs[input].name,
+           own.dtype(), own.shape(), stored.dtype, stored.sizes.slice(0));
+    }
+  }
+  return places;
+}
+
+uint32_t TrainingState::frozen_checksum(const Model::Impl& model, const Model::Impl* only_in) const {
+  // Constants have generated names, which two exports need not share.
+  const auto is_named = [](const ExportedInput& input) {
+    return input.role == ExportedInput::Role::kParameter || input.role == ExportedInput::Role::kBuffer;
+  };
+  Index shared;
+  for (const ExportedInput& input : (only_in != nullptr ? *only_in : model).archive.program().inputs) {
+    if (is_named(input)) shared.insert(input.name, 0);
+  }
+  const std::span<const ExportedInput> inputs = model.archive.program().inputs;
+  uint32_t checksum = 0;
+  for (int64_t input = 0; input < std::ssize(inputs); ++input) {
+    const std::string_view name = inputs[input].name;
+    if (is_named(inputs[input]) && places_.find(name) < 0 && shared.find(name) == 0)
+      checksum += add_to_checksum(0, model.archive.weight(input));
+  }
+  return checksum;
+}
+
+uint32_t add_to_checksum(uint32_t checksum, const Tensor& tensor) {
+  if (tensor.numel() == 0) return checksum;
+  const Tensor dense = tensor.contiguous();
+  return static_cast<uint32_t>(crc32_z(checksum, static_cast<const Bytef*>(dense.data()),
+                                       dense.numel() * element_size(dense.dtype())));
+}
+
+}  // namespace taper

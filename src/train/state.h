@@ -1,0 +1,46 @@
+// What training changes: weights, and what the optimiser keeps for them.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/index.h"
+#include "taper/trainer.h"
+
+namespace taper {
+
+// A parameter that is trained, or a buffer that the model writes. The fields are places in
+// TrainingState::tensors, or -1.
+struct LiveWeight {
+  int64_t value = -1;
+  int64_t master = -1;  // a half-precision parameter in float32, where small updates add up
+  int64_t momentum = -1;
+  int64_t second_moment = -1;
+  bool trained = false;
+};
+
+class TrainingState {
+ public:
+  // Copies the weights from the model's file.
+  TrainingState(const Model& model, const TrainerOptions& options);
+
+  // For each of a model's Program::inputs, its place in `weights`, or -1. They are matched by name.
+  std::vector<int64_t> places_in(const Model::Impl& model) const;
+
+  // A checksum of the model's other weights, with those of `only_in` alone if there is one.
+  uint32_t frozen_checksum(const Model::Impl& model, const Model::Impl* only_in = nullptr) const;
+
+  std::vector<LiveWeight> weights;
+  std::vector<NamedTensor> tensors;  // contiguous; the optimiser's are named as "momentum/fc.weight"
+
+ private:
+  void add_weight(std::string_view name, const Tensor& stored, bool trained, const TrainerOptions& options);
+  int64_t add_zeros(std::string name, DType dtype, Extents shape);
+
+  Index places_;  // by each name of a weight
+};
+
+// CRC-32 of the elements, continuing from `checksum`.
+uint32_t add_to_checksum(uint32_t checksum, const Tensor& tensor);
+
+}  // namespace taper
