@@ -52,6 +52,8 @@ sanitize:
 
 parity: all
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper $(PARITY)
+	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper --mode grad --subset gradients
+	scripts/torch-python tests/parity/training.py --taper $(BUILD)/taper
 
 sweep: all
 	scripts/torch-python --models tests/sweep/run.py --taper $(BUILD)/taper $(SWEEP)

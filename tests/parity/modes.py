@@ -6,6 +6,7 @@ import torch
 from safetensors.torch import load_file
 
 TOLERANCE = {torch.float64: 1e-7, torch.float32: 1e-4, torch.float16: 1e-2, torch.bfloat16: 4e-2}
+GRADIENT_SLACK = 3  # a gradient takes the roundings of both passes
 TIMEOUT_SECONDS = 120
 
 
@@ -69,4 +70,18 @@ def check_run(taper, folder, slack):
         raise Failure(f"{inputs.stem} is accepted, but PyTorch refuses it")
 
 
-MODES = {"run": check_run}
+def check_grad(taper, folder, slack):
+    """taper also gives zeros for what PyTorch leaves without a gradient."""
+    for cotangents in sorted(folder.glob("cot_*")):
+        inputs, want = (folder / cotangents.name.replace("cot_", kind) for kind in ("in_", "grad_"))
+        got = folder / "got.safetensors"
+        call(*taper, "grad", folder / "model.pt2", "-i", inputs, "--cotangents", cotangents, "-o", got)
+        found = load_file(got)
+        expected = {name: torch.zeros_like(tensor) for name, tensor in found.items()} | load_file(want)
+        for name, gradient in expected.items():
+            if name not in found:
+                raise Failure(f"{want.stem}.{name} is missing")
+            require_close(f"{want.stem}.{name}", found[name], gradient, slack * GRADIENT_SLACK)
+
+
+MODES = {"run": check_run, "grad": check_grad}

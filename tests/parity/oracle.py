@@ -4,6 +4,8 @@ model.pt2          written by torch.export.save
 in_K.safetensors   the inputs of call K, by the graph's names
 out_K.safetensors  eager PyTorch's outputs, from the state in which the model was exported
 bad_K.safetensors  inputs that PyTorch refuses
+cot_K.safetensors  for --mode grad: a cotangent for each output of call K that has a gradient
+grad_K.safetensors the gradients that those give, by the names of inputs and parameters
 """
 
 import copy
@@ -94,3 +96,25 @@ class Exported:
                 save(self.named_inputs(call), folder / f"bad_{k}.safetensors")
             else:
                 raise ValueError(f"PyTorch accepts entry {k} of `refuse`")
+
+    def write_gradients(self, folder):
+        def is_real(value):
+            return isinstance(value, torch.Tensor) and value.is_floating_point()
+
+        for k, call in enumerate(self.calls):
+            model = copy.deepcopy(self.model)
+            leaves = pytree.tree_map(lambda x: x.clone().requires_grad_() if is_real(x) else x, call)
+            # A model may write to its inputs, which a leaf does not allow.
+            args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, leaves)
+            results = named_outputs(model(*args, **kwargs))
+            outputs = {name: y for name, y in results.items() if is_real(y) and y.requires_grad}
+            if not outputs:
+                continue
+            sources = self.named_inputs(leaves) | dict(model.named_parameters(remove_duplicate=False))
+            sources = {name: x for name, x in sources.items() if is_real(x) and x.requires_grad}
+            cotangents = {name: torch.randn_like(y) for name, y in outputs.items()}
+            gradients = torch.autograd.grad(
+                list(outputs.values()), list(sources.values()), list(cotangents.values()), allow_unused=True
+            )
+            save(cotangents, folder / f"cot_{k}.safetensors")
+            save(dict(zip(sources, gradients, strict=True)), folder / f"grad_{k}.safetensors")

@@ -27,6 +27,7 @@ SUBSETS = {
     "core": ":core$",
     # Decomposing is slow, so CI does it only where it changes the signature, and for whole models.
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
+    "gradients": "^(gradients|models|recurrent|convolution|pooling|attention|norms)/.*(?<!:core)$",
 }
 
 
@@ -45,6 +46,8 @@ def attempt(case, export, form, folder, args):
         exported = export()
         folder.mkdir(parents=True, exist_ok=True)
         exported.write_answers(folder)
+        if args.mode == "grad":
+            exported.write_gradients(folder)
         torch.export.save(FORMS[form](exported.program), folder / "model.pt2")
         MODES[args.mode](shlex.split(args.taper), folder, case.slack)
     except Failure as failure:

@@ -1,0 +1,191 @@
+"""Trains models in taper and in PyTorch, from the same start on the same batches, and compares the losses.
+
+It also has torch.export.load open each trained file, and compares what that computes.
+"""
+
+import argparse
+import copy
+import json
+import logging
+import re
+import shlex
+import sys
+import tempfile
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from safetensors.torch import save_file
+from torch import nn
+
+from case import module
+from modes import Failure, call, require_close
+
+STEPS = 50
+BATCH = 8
+EXAMPLES = 10 * BATCH
+LOSS_TOLERANCE = 1e-3
+TRAINED_SLACK = 100  # on the outputs of the trained models, in which 50 steps' roundings have added up
+
+LOSSES = {
+    "cross-entropy": lambda y, target: F.cross_entropy(y.flatten(0, -2), target.flatten()),
+    "bce": F.binary_cross_entropy_with_logits,
+    "mse": F.mse_loss,
+    "model": lambda y, _: y.mean(),
+}
+OPTIMIZERS = {
+    "sgd": (0.02, lambda weights, lr, decay: torch.optim.SGD(weights, lr, momentum=0.9, weight_decay=decay)),
+    "adamw": (0.002, lambda weights, lr, decay: torch.optim.AdamW(weights, lr, weight_decay=decay)),
+}
+
+
+@dataclass
+class Task:
+    model: nn.Module
+    x: torch.Tensor
+    target: torch.Tensor | None
+    loss: str = "cross-entropy"
+    decay: float = 0.01
+    clip: float = 0
+    frozen: list[str] = field(default_factory=list)
+
+
+def classes(count, *shape):
+    return torch.randint(count, (EXAMPLES, *shape))
+
+
+def perceptron(outputs):
+    return nn.Sequential(nn.Linear(12, 32), nn.ReLU(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, outputs))
+
+
+def cnn():
+    first = (nn.Conv2d(2, 16, 3, padding=1, bias=False), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(2))
+    second = (nn.Conv2d(16, 16, 3, 2, 1, bias=False), nn.BatchNorm2d(16), nn.SiLU())
+    model = nn.Sequential(*first, *second, nn.Flatten(), nn.Linear(64, 5))
+    return Task(model, torch.randn(EXAMPLES, 2, 8, 8), classes(5))
+
+
+def lstm():
+    model = module(
+        lambda m, ids: m.head(m.rnn(m.words(ids))[0]),
+        words=nn.Embedding(20, 8),
+        rnn=nn.LSTM(8, 12, 2, batch_first=True, bidirectional=True),
+        head=nn.Linear(24, 4),
+    )
+    return Task(model, classes(20, 6), classes(4, 6), clip=0.1)
+
+
+def transformer():
+    layer = nn.TransformerEncoderLayer(16, 2, 32, dropout=0.0, activation="gelu", batch_first=True)
+    return Task(layer, torch.randn(EXAMPLES, 5, 16), torch.randn(EXAMPLES, 5, 16), "mse")
+
+
+def tied_autoencoder():
+    model = module(
+        lambda m, x: (m.second(m.first(x).tanh()) - x).square().sum(1),
+        first=nn.Linear(6, 6),
+        second=nn.Linear(6, 6),
+    )
+    model.second.weight = model.first.weight
+    return Task(model, torch.randn(EXAMPLES, 6), None, "model")
+
+
+TASKS = {
+    "mlp": lambda: Task(perceptron(5), torch.randn(EXAMPLES, 12), classes(5)),
+    "cnn": cnn,
+    "lstm": lstm,
+    "transformer": transformer,
+    "frozen": lambda: Task(perceptron(3), torch.randn(EXAMPLES, 12), classes(2, 3).float(), "bce", frozen=["0"]),
+    "tied": tied_autoencoder,
+}
+
+
+def train_in_pytorch(task, optimizer_name):
+    model = copy.deepcopy(task.model)
+    for name in task.frozen:
+        model.get_submodule(name).requires_grad_(False)
+    rate, make_optimizer = OPTIMIZERS[optimizer_name]
+    optimizer = make_optimizer(model.parameters(), rate, task.decay)
+    losses = []
+    for step in range(STEPS):
+        rows = slice(step * BATCH % EXAMPLES, step * BATCH % EXAMPLES + BATCH)
+        optimizer.zero_grad()
+        loss = LOSSES[task.loss](model(task.x[rows]), None if task.target is None else task.target[rows])
+        loss.backward()
+        if task.clip:
+            nn.utils.clip_grad_norm_(model.parameters(), task.clip)
+        optimizer.step()
+        losses.append(loss.item())
+    return model, losses
+
+
+def train_in_taper(taper, task, optimizer_name, folder):
+    options = {
+        "data": folder / "data.safetensors",
+        "output": folder / "trained.pt2",
+        "loss": task.loss,
+        "optimizer": optimizer_name,
+        "lr": OPTIMIZERS[optimizer_name][0],
+        "weight-decay": task.decay,
+        "clip": task.clip,
+        "steps": STEPS,
+        "batch-size": BATCH,
+        "log-every": 1,
+    }
+    words = [f"--{name}={value}" for name, value in (*options.items(), *(("freeze", n) for n in task.frozen))]
+    log = call(*taper, "train", folder / "model.pt2", "--no-shuffle", *words)
+    losses = [event["loss"] for event in map(json.loads, log.splitlines()) if event["event"] == "step"]
+    return torch.export.load(folder / "trained.pt2").module(), losses
+
+
+def compare(taper, task, optimizer_name, folder):
+    """Returns the largest relative difference between the losses."""
+    want_model, want = train_in_pytorch(task, optimizer_name)
+    got_model, got = train_in_taper(taper, task, optimizer_name, folder)
+    worst = max(abs(a / b - 1) for a, b in zip(got, want, strict=True))
+    if not worst <= LOSS_TOLERANCE:
+        raise Failure(f"the losses differ by {worst:.2%}")
+    buffers = dict(got_model.named_buffers())
+    for name, buffer in want_model.named_buffers():
+        require_close(name, buffers[name], buffer, TRAINED_SLACK)
+    require_close("the trained output", got_model(task.x[:BATCH]), want_model(task.x[:BATCH]), TRAINED_SLACK)
+    return worst
+
+
+def write_task(task, folder):
+    shapes = ({0: torch.export.Dim.DYNAMIC},)
+    program = torch.export.export(copy.deepcopy(task.model), (task.x[:BATCH],), dynamic_shapes=shapes)
+    torch.export.save(program, folder / "model.pt2")
+    data = {program.graph_signature.user_inputs[0]: task.x, "target": task.target}
+    save_file({name: tensor for name, tensor in data.items() if tensor is not None}, folder / "data.safetensors")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--taper", default="build/taper", help="the command, which may start with qemu")
+    parser.add_argument("--only", default="", metavar="REGEX", help="what a task's name must contain")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    torch.set_num_threads(1)
+    names = [name for name in TASKS if re.search(args.only, name)]
+    failed = not names
+    for name in names:
+        torch.manual_seed(0)
+        task = TASKS[name]()
+        with tempfile.TemporaryDirectory() as scratch:
+            write_task(task, Path(scratch))
+            for optimizer in OPTIMIZERS:
+                try:
+                    worst = compare(shlex.split(args.taper), task, optimizer, Path(scratch))
+                    print(f"ok   {name}/{optimizer}: the losses differ by at most {worst:.5%}", flush=True)
+                except Failure as failure:
+                    print(f"FAIL {name}/{optimizer}: {failure}", flush=True)
+                    failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
