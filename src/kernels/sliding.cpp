@@ -17,6 +17,9 @@ void slide(Context& context, SlidingFunction& function, const Window& window, co
   const int64_t channels = x.shape[3];
   const int64_t runs = ceil_div(out.shape[2], kRunPixels);
   const int64_t cost = 4 * elements * std::min(window.size[0], height) * std::min(window.size[1], width);
+  constexpr int64_t kCachedFloats = 1 << 17;
+  const bool is_large = x.numel() > kCachedFloats && runs == 1 && window.stride[0] <= window.size[0] &&
+                        window.stride[1] <= window.size[1];
   for_each_item(context, out.shape[0] * out.shape[1] * runs, cost, [&](int64_t item, int) {
     const int64_t line = item / runs;
     const int64_t first_pixel = item % runs * kRunPixels;
@@ -37,6 +40,10 @@ void slide(Context& context, SlidingFunction& function, const Window& window, co
     if (run.rows > 0) {
       run.input += (line / out.shape[1] * height + top + first_tap * window.dilation[0]) * width * channels;
       if (weights != nullptr) run.weights += first_tap * window.size[1] * round_up(channels, kLineFloats);
+    }
+    if (is_large) {
+      run.ahead = reinterpret_cast<uintptr_t>(run.input) + run.rows * width * channels * sizeof(float);
+      run.lines_ahead = window.stride[0] * window.stride[1];
     }
     if (epilogue.residual != nullptr) run.epilogue.residual += offset;
     function(run);

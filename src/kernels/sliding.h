@@ -23,6 +23,11 @@ struct SlidingRun {
   Epilogue epilogue;     // only with weights, and without its hardswish; the residual is this run's
   float* out;
   int64_t pixels;
+
+  // The windows hop between rows and channels, which a CPU does not foresee. So for each vector of results,
+  // this many cache lines are fetched of the input that the next run will be the first to read.
+  uintptr_t ahead = 0;
+  int64_t lines_ahead = 0;
 };
 
 using SlidingFunction = void(const SlidingRun& run);

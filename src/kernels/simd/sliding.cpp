@@ -71,11 +71,14 @@ HWY_NOINLINE void slide_channels(const SlidingRun& run, int64_t first, int64_t l
   const int64_t channels = run.channels;
   const int64_t row_step = run.window.dilation[0] * run.width * channels;
   const int64_t weights_step = run.window.size[1] * tap_stride(run);
+  uintptr_t ahead = run.ahead;
   for (int64_t pixel = 0; pixel < run.pixels; pixel += kPixels) {
     const int64_t column = run.first_column + pixel * run.window.stride[1];
     const int64_t end = run.pixels * channels;
     for (int64_t c = first; c < last; c += hn::MaxLanes(d)) {
       const LiveLanes<D> live(last - c);
+      for (int64_t line = 0; line < run.lines_ahead * kPixels; ++line, ahead += kAlignment)
+        prefetch_to_l2(ahead);
       hn::Vec<D> sums[kPixels];
       sums[0] = hn::Set(d, kFold == Fold::kMax ? -INFINITY : 0.0F);
       if (kWeighted && epilogue.bias != nullptr) sums[0] = live.load(epilogue.bias + c);

@@ -10,10 +10,6 @@ namespace {
 // A tall tile's sums, one row of the panel and one element of a fill the 32 or 16 registers.
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2;
 
-HWY_INLINE void prefetch_to_l2(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-}
-
 template <int kRows, int kVectors>
 HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums)[kRows][kVectors]) {
   const WholeTag d;
