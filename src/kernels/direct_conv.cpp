@@ -143,7 +143,9 @@ void run_direct(Context& context, const ConvShape& shape, const View& x, const f
     const int64_t group = item % shape.groups;
     int64_t row_offsets[kMaxBlockRows];
     if (!pointwise) locate_pixels(out, down, across, channels, block, row_offsets);
-    Product product{.depth = merged_taps * group_channels,
+    Product product{.rows = rows,
+                    .columns = columns,
+                    .depth = merged_taps * group_channels,
                     .a = image + group * group_channels,
                     .a_stride = pointwise ? channels : 0,
                     .row_offsets = pointwise ? nullptr : row_offsets,

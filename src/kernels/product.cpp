@@ -52,6 +52,12 @@ void run_tiles(const TileSet& tiles, TileOperands& tile, int64_t first, int64_t 
   }
 }
 
+// Whether b is small enough to stay in cache, so that it is the rows of a that are worth fetching ahead.
+bool streams_rows(const Product& product) {
+  return product.a_stride == product.depth && product.depth <= kDepthBlock &&
+         product.rows > 4 * product.columns && product.rows > kMaxBlockRows;
+}
+
 // Runs through the whole depth of the columns that `tile` is set to. Later blocks add to the first one.
 void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, TileOperands& tile) {
   const float* a = tile.a;
@@ -70,6 +76,10 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
       tile.max = last ? product.epilogue.max : INFINITY;
       const float* next = tile.b + tile.segments * tile.depth * tile.b_stride;
       tile.prefetch = reinterpret_cast<uintptr_t>(tile.prefetch_step != 0 ? next : tile.b);
+      if (streams_rows(product)) {
+        tile.prefetch = reinterpret_cast<uintptr_t>(a) + 2 * kTallTile * product.depth * sizeof(float);
+        tile.prefetch_step = kTallTile * sizeof(float);
+      }
       if (tiles.masks || (tile.columns & (tiles.lanes - 1)) == 0) {
         run_tiles(tiles, tile, 0, rows);
       } else {

@@ -46,6 +46,17 @@ HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums
   tile.prefetch = prefetch;
 }
 
+// A store that misses the cache holds up the tiles after it.
+HWY_INLINE void prefetch_results(const TileOperands& tile, int64_t first, int vectors) {
+  const float* const results = tile.addend != nullptr ? tile.addend : tile.out;
+  const int64_t stride =
+      (tile.addend != nullptr ? tile.addend_stride : tile.out_stride) * int64_t{sizeof(float)};
+  uintptr_t row = reinterpret_cast<uintptr_t>(results) + first * stride;
+  for (int r = 0; r < kTallTile; ++r, row += stride) {
+    TAPER_UNROLL for (int at = 0; at < vectors * kLanes; at += 16) prefetch_to_l2(row + at * sizeof(float));
+  }
+}
+
 template <int kRows, int kVectors>
 void multiply_tiles(TileOperands& tile, int64_t first, int64_t last) {
   const WholeTag d;
@@ -62,6 +73,7 @@ void multiply_tiles(TileOperands& tile, int64_t first, int64_t last) {
       TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = sums[0][v];
     }
 
+    if constexpr (kRows == kTallTile) prefetch_results(tile, first + kRows, kVectors);
     accumulate_tile(tile, first, sums);
 
     if (tile.addend != nullptr) {
