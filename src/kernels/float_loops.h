@@ -28,6 +28,8 @@ TAPER_SIMD_ROUTINE(LoopFunction, select_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, sqrt_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, exp_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, log_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, expm1_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, log1p_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, sin_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, cos_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, tanh_loop);

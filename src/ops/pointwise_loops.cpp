@@ -80,9 +80,9 @@ extern constexpr Loop kTanhFloat32 = simd_loop(kTanh, kernels::tanh_loop);
 extern constexpr Loop kTanhFloat64 = loop<element::tanh<double>>(kTanh);
 extern constexpr Loop kErfFloat32 = simd_loop(kErf, kernels::erf_loop);
 extern constexpr Loop kErfFloat64 = loop<element::erf<double>>(kErf);
-extern constexpr Loop kExpm1Float32 = loop<element::expm1<float>>(kExpm1);
+extern constexpr Loop kExpm1Float32 = simd_loop(kExpm1, kernels::expm1_loop);
 extern constexpr Loop kExpm1Float64 = loop<element::expm1<double>>(kExpm1);
-extern constexpr Loop kLog1pFloat32 = loop<element::log1p<float>>(kLog1p);
+extern constexpr Loop kLog1pFloat32 = simd_loop(kLog1p, kernels::log1p_loop);
 extern constexpr Loop kLog1pFloat64 = loop<element::log1p<double>>(kLog1p);
 
 // Lowering routes every cast through the compute types, so these pairs are enough.

@@ -100,6 +100,8 @@ double one_plus_exp(double x) { return std::isinf(static_cast<float>(std::exp(x)
 
 TEST(FloatLoops, ExpIsAccurate) { expect_accurate(exp_loop, std::exp, 1.5); }
 TEST(FloatLoops, LogIsAccurate) { expect_accurate(log_loop, std::log, 1.5); }
+TEST(FloatLoops, Expm1IsAccurate) { expect_accurate(expm1_loop, std::expm1, 3); }
+TEST(FloatLoops, Log1pIsAccurate) { expect_accurate(log1p_loop, std::log1p, 3); }
 TEST(FloatLoops, SinIsAccurateAtAnyAngle) { expect_accurate(sin_loop, std::sin, 3); }
 TEST(FloatLoops, CosIsAccurateAtAnyAngle) { expect_accurate(cos_loop, std::cos, 3); }
 TEST(FloatLoops, TanhIsAccurate) { expect_accurate(tanh_loop, std::tanh, 3); }

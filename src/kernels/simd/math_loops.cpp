@@ -23,7 +23,30 @@ HWY_NOINLINE void map_angles(float* out, const float* angles, int64_t count, int
   }
 }
 
+HWY_INLINE Floats vector_expm1(Floats x) {
+  // Beyond 20 the 1 is lost in rounding, and the scale could overflow before the result does.
+  const math::ExpParts parts = math::exp_parts(at_least(at_most(x, splat(20.0F)), splat(-20.0F)));
+  const Floats scale = math::power_of_two(hn::BitCast(kInts, parts.rounded));
+  const Floats near = hn::CopySign(hn::MulAdd(scale, parts.fraction, hn::Sub(scale, splat(1.0F))), x);
+  return hn::IfThenElse(hn::Gt(x, splat(20.0F)), math::exp(x), near);
+}
+
+// The second term restores what 1 + x rounded away.
+HWY_INLINE Floats vector_log1p(Floats x) {
+  const Floats sum = hn::Add(x, splat(1.0F));
+  const Floats lost = hn::Div(hn::Sub(x, hn::Sub(sum, splat(1.0F))), sum);
+  return hn::CopySign(hn::Add(math::log(sum), hn::IfThenZeroElse(hn::IsNaN(lost), lost)), x);
+}
+
 }  // namespace
+
+void expm1_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  map<vector_expm1>(out, a, count);
+}
+
+void log1p_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  map<vector_log1p>(out, a, count);
+}
 
 void sin_loop(void* out, const void* a, const void*, const void*, int64_t count) {
   map_angles(static_cast<float*>(out), static_cast<const float*>(a), count, 0, sinf);
