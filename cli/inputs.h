@@ -1,16 +1,22 @@
 // Turns the -i arguments of a command into a model's inputs.
 #pragma once
 
+#include <forward_list>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/platform.h"
 #include "taper/model.h"
 
 namespace taper::cli {
 
+using OpenFiles = std::forward_list<MappedFile>;
+
 // An argument is FILE.safetensors, NAME=FILE.npy, NAME=NUMBER, or FILE.npy where the model has one input.
 // None at all means the archive's sample inputs. Whether they fit the model is for Session::run_named to say.
-std::vector<NamedTensor> gather_inputs(const Model& model, std::span<const std::string> arguments);
+// With `files`, the tensors are not read: they lie in those, read-only.
+std::vector<NamedTensor> gather_inputs(const Model& model, std::span<const std::string> arguments,
+                                       OpenFiles* files = nullptr);
 
 }  // namespace taper::cli

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "check/costs.h"
 #include "core/fail.h"
 #include "fake/resolve.h"
 
@@ -115,25 +116,16 @@ std::string_view role_name(ExportedInput::Role role) {
 
 void add_weights(const Pt2& archive, Inventory& inventory) {
   const Program& program = archive.program();
-  std::map<std::pair<int64_t, int64_t>, int64_t> bytes_by_place;
   for (int64_t i = 0; i < std::ssize(program.inputs); ++i) {
     const ExportedInput& input = program.inputs[i];
     const ExportedArg& arg = program.graph.inputs[i];
     if (input.role == ExportedInput::Role::kUser || arg.kind != ExportedArg::Kind::kValue) continue;
     const ExportedValue& value = program.graph.values[arg.integer];
     WeightEntry weight = {input.name, role_name(input.role), value.dtype, {}};
-    auto bytes = static_cast<int64_t>(element_size(value.dtype));
-    for (const RecordedSize& size : value.sizes) {
-      weight.shape.push_back(size.value);
-      bytes = checked_mul(bytes, size.value);
-    }
-    int64_t& largest = bytes_by_place[{archive.storage_id(i), value.offset.value}];
-    largest = std::max(largest, bytes);
+    for (const RecordedSize& size : value.sizes) weight.shape.push_back(size.value);
     inventory.weights.push_back(std::move(weight));
   }
-  for (const auto& place : bytes_by_place) {
-    inventory.weight_bytes = checked_add(inventory.weight_bytes, place.second);
-  }
+  inventory.weight_bytes = weight_bytes(archive);
 }
 
 void add_operators(const Catalog& catalog, const ExportedGraph& graph, Inventory& inventory);

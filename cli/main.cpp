@@ -10,6 +10,8 @@ int run_tool(int argc, char** argv) {
   add_run_command(tool);
   add_bench_command(tool);
   add_build_command(tool);
+  add_check_command(tool);
+  add_explain_command(tool);
   add_info_command(tool);
   add_grad_command(tool);
   add_train_command(tool);

@@ -3,3 +3,8 @@ foreach(example digits generate)
   set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   target_link_libraries(${example} PRIVATE taper::taper taper_options)
 endforeach()
+
+# It calls into the taper that loads it, so it links nothing.
+add_library(acme MODULE custom_op/acme.cpp)
+set_target_properties(acme PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_link_libraries(acme PRIVATE taper_options)

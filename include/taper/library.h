@@ -2,6 +2,7 @@
 // docs/adding-an-operator.md are promised, as source: compile a library for the taper that will load it.
 #pragma once
 
+#include "check/handler.h"
 #include "graph/implement.h"
 #include "graph/library.h"
 #include "ops/matmul.h"

@@ -85,8 +85,7 @@ void Model::Impl::require_own_storages() const {
   }
 }
 
-std::shared_ptr<const Plan> Model::Impl::plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const {
-  const std::lock_guard lock(mutex_);
+const std::shared_ptr<Plan>& Model::Impl::lowered_for(std::span<const int64_t> sizes) const {
   std::shared_ptr<Plan>* plan = plans_.data();
   while (plan != plans_.end() && (*plan == nullptr || !Executor(**plan).bind(sizes))) ++plan;
   if (plan == plans_.end()) {
@@ -97,8 +96,14 @@ std::shared_ptr<const Plan> Model::Impl::plan_for(std::span<const int64_t> sizes
     *plan = lower(constants_);
     ++lowerings_;
   }
-  constants_.supply(**plan, pool);
   return *plan;
+}
+
+std::shared_ptr<const Plan> Model::Impl::plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<Plan>& plan = lowered_for(sizes);
+  constants_.supply(*plan, pool);
+  return plan;
 }
 
 Model Model::load(const std::string& path, const LoadOptions& options) {

@@ -30,6 +30,9 @@ struct Model::Impl {
   // A plan, ready to run, whose assumptions hold at these values of the signature's symbols.
   std::shared_ptr<const Plan> plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const;
 
+  // The same without its constants, so that no weight is touched. Not for a model that threads share.
+  const std::shared_ptr<Plan>& lowered_for(std::span<const int64_t> sizes) const;
+
   bool is_weight(int64_t input) const;
 
   std::unique_ptr<MappedFile> file;

@@ -1,6 +1,7 @@
 // The registry that models are loaded with.
 #pragma once
 
+#include "check/handler.h"
 #include "graph/entry.h"
 
 namespace taper {

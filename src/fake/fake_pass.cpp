@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "fake/recorded.h"
 #include "graph/sources.h"
 #include "ops/promotion.h"
 
@@ -30,27 +31,6 @@ Value call_by_name(std::string_view name, std::initializer_list<Arg> args) {
   const Operator* const op = Tracer::current().catalog().find_operator(name);
   if (op == nullptr) fail("this build of taper lacks {}", name);
   return call(*op, args);
-}
-
-bool agrees(Arg value, const ExportedValue& recorded) {
-  if (recorded.kind != ExportedValue::Kind::kTensor) return value.kind() == Arg::Kind::kNumber;
-  if (value.kind() != Arg::Kind::kTensor) return false;
-  const Value tensor = value.tensor();
-  if (tensor.dtype() != recorded.dtype) return false;
-  int64_t spare = std::ssize(recorded.sizes) - tensor.rank();
-  int64_t dim = 0;
-  for (const RecordedSize& size : recorded.sizes) {
-    const bool is_fixed = size.expression.empty();
-    // Before 2.13, PyTorch records an LSTM's states with a dimension of size 1 that they do not have.
-    if (spare > 0 && is_fixed && size.value == 1) {
-      --spare;
-    } else if (dim >= tensor.rank() || (is_fixed && known(tensor.size(dim) != size.value))) {
-      return false;
-    } else {
-      ++dim;
-    }
-  }
-  return dim == tensor.rank();
 }
 
 [[noreturn]] void fail_disagreement(Arg value, const ExportedValue& recorded, const Origin& origin) {
@@ -295,9 +275,8 @@ void FakePass::define(const ExportedArg& name, Variable& variable) {
   if (variable.recorded != nullptr) return;
   const ExportedValue& recorded = graph_->values[name.integer];
   variable.recorded = &recorded;
-  // Along a negative dimension, PyTorch records shapes for unique_consecutive that its kernel does not give.
-  const bool trusted = origin_ == nullptr || origin_->target != "aten::unique_consecutive";
-  if (at_export_sizes_ && trusted) variable.unverified = origin_;
+  if (at_export_sizes_ && origin_ != nullptr && is_recorded_rightly(origin_->target))
+    variable.unverified = origin_;
   // Later strides may mention a size that depends on data by PyTorch's name for it.
   const Arg value = variable.read(bindings_);
   const auto bind = [&](const RecordedSize& size, SymInt own) {

@@ -47,7 +47,7 @@ std::string_view npy_field(std::string_view header, const char* opening, const c
   return take_until(header, closing);
 }
 
-Tensor parse_npy(std::string_view file) {
+Tensor parse_npy(std::string_view file, bool in_place) {
   const std::string header = take_npy_header(file);
   const std::string_view descr = npy_field(header, "descr:", ",");
   std::string_view type = descr;
@@ -72,7 +72,7 @@ Tensor parse_npy(std::string_view file) {
   const int64_t size = stored.lay_out_densely(fortran_order == 1);
   if (size > std::ssize(file)) fail("it is truncated: {} of {} bytes of data are there", file.size(), size);
 
-  Tensor tensor = stored.load({bytes_of(file), nullptr}, /*copy=*/true);
+  Tensor tensor = stored.load({bytes_of(file), nullptr}, /*copy=*/big_endian || !in_place);
   const auto element = static_cast<int64_t>(element_size(stored.dtype));
   auto* data = static_cast<std::byte*>(tensor.data());
   for (int64_t at = 0; big_endian && at < size; at += element) std::reverse(data + at, data + at + element);
@@ -81,8 +81,8 @@ Tensor parse_npy(std::string_view file) {
 
 }  // namespace
 
-Tensor read_npy(Bytes bytes, std::string_view label) try {
-  return parse_npy(chars_of(bytes));
+Tensor read_npy(Bytes bytes, std::string_view label, bool in_place) try {
+  return parse_npy(chars_of(bytes), in_place);
 } catch (const Error& error) {
   fail("{}: {}", label, error.what());
 }

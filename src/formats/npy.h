@@ -9,6 +9,7 @@
 namespace taper {
 
 // The tensor owns its memory; Fortran order shows in its strides. `label` names the file in errors.
-Tensor read_npy(Bytes bytes, std::string_view label);
+// With `in_place` it is read-only, and `bytes` must outlive it.
+Tensor read_npy(Bytes bytes, std::string_view label, bool in_place = false);
 
 }  // namespace taper

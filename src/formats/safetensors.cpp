@@ -15,7 +15,7 @@ constexpr const char* kMetadataKey = "__metadata__";
 constexpr size_t kLengthBytes = 8;
 
 // `unclaimed` counts down the bytes of `data`, so that overlapping tensors cannot multiply the work.
-Tensor read_safetensor(const Json& entry, Bytes data, int64_t& unclaimed) {
+Tensor read_safetensor(const Json& entry, Bytes data, int64_t& unclaimed, bool in_place) {
   const std::string_view type = entry.at("dtype").string();
   const int dtype = find_word(kSafetensorsTypes, type);
   if (dtype < 0) fail("'{}' holds {}, a dtype that taper lacks", entry.key, type);
@@ -33,7 +33,7 @@ Tensor read_safetensor(const Json& entry, Bytes data, int64_t& unclaimed) {
   if (begin + size > std::ssize(data) || unclaimed < 0) {
     fail("it is truncated or damaged: there is no room for the data of '{}'", entry.key);
   }
-  return stored.load({data.subspan(begin, size), nullptr}, /*copy=*/true);
+  return stored.load({data.subspan(begin, size), nullptr}, !in_place);
 }
 
 void claim_tensor_name(Index& names, std::string_view name) {
@@ -57,7 +57,7 @@ void append_json_string(std::string& out, std::string_view chars) {
 
 }  // namespace
 
-std::vector<NamedTensor> read_safetensors(Bytes bytes, std::string_view label) try {
+std::vector<NamedTensor> read_safetensors(Bytes bytes, std::string_view label, bool in_place) try {
   const std::string_view file = chars_of(bytes);
   if (file.size() <= kLengthBytes || file[kLengthBytes] != '{') fail("it is not a safetensors file");
   const uint64_t length = little_endian({file.data(), kLengthBytes});
@@ -74,7 +74,7 @@ std::vector<NamedTensor> read_safetensors(Bytes bytes, std::string_view label) t
     NamedTensor& named = tensors[names.size()];
     claim_tensor_name(names, entry.key);
     named.name = entry.key;
-    named.tensor = read_safetensor(entry, data, unclaimed);
+    named.tensor = read_safetensor(entry, data, unclaimed, in_place);
   }
   while (std::ssize(tensors) > names.size()) tensors.pop_back();
   return tensors;

@@ -11,8 +11,9 @@
 
 namespace taper {
 
-// The tensors own their memory. `label` names the file in errors.
-std::vector<NamedTensor> read_safetensors(Bytes bytes, std::string_view label);
+// The tensors own their memory, unless `in_place`: then they are read-only, and `bytes` must outlive them.
+// `label` names the file in errors.
+std::vector<NamedTensor> read_safetensors(Bytes bytes, std::string_view label, bool in_place = false);
 
 // Writes the file whole or not at all. Tensors may have any strides; undefined ones are left out.
 void write_safetensors(const std::string& path, std::span<const NamedTensor> tensors);

@@ -1,0 +1,36 @@
+// What a model costs in arithmetic and in memory.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "formats/pt2.h"
+#include "graph/graph.h"
+
+namespace taper {
+
+// Two for each multiply-add of a matrix product, which convolutions, attention and recurrent layers are
+// made of. A composite counts nothing, since its decomposition is in the graph too.
+SymInt flops_of(const Node& node);
+
+// Tied weights count once.
+int64_t weight_bytes(const Pt2& archive);
+
+// The size of a plan's arena. `symbols` has a value, or nothing, for each of its symbols in turn. There is no
+// answer if a buffer's size needs one that is missing.
+std::optional<int64_t> arena_bytes(const Plan& plan, std::span<const std::optional<int64_t>> symbols);
+
+// Evaluates a table in which some symbols have no value, and neither has whatever uses them.
+class PartialValues {
+ public:
+  void add_symbol(std::optional<int64_t> value) { values_.push_back(value); }
+  void add_expression(const Expr& expr);
+
+  // Nothing for a row that is yet to be added.
+  std::optional<int64_t> operator[](SymInt size) const;
+
+ private:
+  std::vector<std::optional<int64_t>> values_;
+};
+
+}  // namespace taper
