@@ -9,6 +9,9 @@
 #   make operators  rewrites docs/operators.md
 #   make tailor     the checks of tailored builds, with their size budget
 #   make cross      a tailored runner for 64-bit Arm, under qemu-user
+#   make bench      the race against other runtimes; BENCH="--threads 2" passes options
+#   make bench-process   start, memory, threads and size
+#   make microbench single kernels beside the machine's limits
 #   make lint       clang-format, clang-tidy, ruff and mypy
 
 BUILD ?= build
@@ -16,11 +19,12 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 SUITES ?=
 PARITY ?=
+BENCH ?=
 SWEEP ?=
 
 BUILD_PACKAGES := g++ cmake ninja-build zlib1g-dev libyaml-cpp-dev libhwy-dev rapidjson-dev libcli11-dev
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3
-LINT_PACKAGES := $(TEST_PACKAGES) clang-format-14 clang-tidy-14 python3-venv
+LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14 python3-venv
 
 # CMake reads this only for a new build folder. CMAKE_CXX_COMPILER_LAUNCHER=ccache works the same way.
 export CMAKE_GENERATOR ?= Ninja
@@ -28,7 +32,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: all demo test sanitize parity sweep operators tailor cross lint clean
+.PHONY: all demo test sanitize parity sweep operators tailor cross bench bench-process microbench lint clean
 .NOTPARALLEL:
 
 all:
@@ -72,9 +76,24 @@ cross: all
 	scripts/arm-zlib $(BUILD)/arm-zlib
 	TAPER_ARM_ROOT=$(abspath $(BUILD))/arm-zlib $(tailor_tests) --pattern cross_aarch64.py
 
+bench: all
+	bench/python bench/race.py --build $(BUILD) $(BENCH)
+
+bench-process: all
+	@scripts/install-packages time
+	$(compile) probe
+	bench/python bench/process.py --build $(BUILD)
+	bench/python bench/sizes.py --build $(BUILD)
+
+microbench:
+	@scripts/install-packages $(BUILD_PACKAGES) libbenchmark-dev python3
+	$(configure) -DTAPER_MICROBENCH=ON
+	$(compile) microbench
+	python3 bench/kernels.py --build $(BUILD)
+
 lint:
 	@scripts/install-packages $(LINT_PACKAGES)
-	$(configure) -DTAPER_TESTS=ON
+	$(configure) -DTAPER_TESTS=ON -DTAPER_MICROBENCH=ON
 	scripts/lint $(BUILD)
 
 clean:

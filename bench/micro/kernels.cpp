@@ -1,0 +1,142 @@
+// GEMM, convolution and attention on one thread, beside the machine's FMA peak and memory bandwidth.
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <random>
+#include <string>
+
+#include "kernels/attention.h"
+#include "kernels/conv.h"
+#include "kernels/gemm.h"
+#include "kernels/simd_level.h"
+#include "machine.h"
+
+namespace taper::bench {
+namespace {
+
+Tensor empty(Extents shape) { return Tensor::empty(DType::kFloat32, shape); }
+
+Tensor random_floats(Extents shape) {
+  Tensor tensor = empty(shape);
+  std::minstd_rand engine;
+  constexpr float kScale = 2.0F / static_cast<float>(std::minstd_rand::max());
+  for (float& value : tensor.values<float>()) value = static_cast<float>(engine()) * kScale - 1;
+  return tensor;
+}
+
+// The fastest call counts, as the fastest try does for the peak. The clock's speed drifts, so the peak is
+// measured anew on both sides of each benchmark.
+template <class Call>
+void measure(benchmark::State& state, int64_t flops, std::initializer_list<Tensor> operands,
+             const Call& call) {
+  double peak = peak_gflops();
+  double fastest = INFINITY;
+  for ([[maybe_unused]] const auto iteration : state) fastest = std::min(fastest, seconds_for(call));
+  peak = std::max(peak, peak_gflops());
+  double bytes = 0;
+  for (const Tensor& operand : operands) bytes += static_cast<double>(operand.numel()) * sizeof(float);
+  const double gflops = static_cast<double>(flops) / fastest / 1e9;
+  const double gbs = bytes / fastest / 1e9;
+  state.counters = {{"GFLOP/s", gflops},
+                    {"peak", peak},
+                    {"%peak", 100 * gflops / peak},
+                    {"GB/s", gbs},
+                    {"%memory", 100 * gbs / memory_gbs()}};
+}
+
+void gemm(benchmark::State& state) {
+  const int64_t rows = state.range(0);
+  const int64_t columns = state.range(1);
+  const int64_t depth = state.range(2);
+  const Tensor x = random_floats({rows, depth});
+  const Tensor weights = random_floats({columns, depth});
+  const Tensor out = empty({rows, columns});
+  Context context;
+  Memory memory;
+  auto* packed = reinterpret_cast<float*>(memory.reserve(kernels::packed_matrix_size(columns, depth) * 4));
+  kernels::pack_matrix(context, view_of(weights), packed);
+  measure(state, 2 * rows * columns * depth, {x, weights, out},
+          [&] { kernels::gemm(context, view_of(x), packed, {}, view_of(out)); });
+}
+
+// A square image, padded so that it keeps its size at stride 1.
+void conv(benchmark::State& state, const kernels::ConvAlgorithm* algorithm) {
+  const int64_t side = state.range(0);
+  const int64_t in_channels = state.range(1);
+  const int64_t out_channels = state.range(2);
+  const int64_t size = state.range(3);
+  const int64_t stride = state.range(4);
+  const int64_t groups = algorithm == &kernels::kDepthwiseConv ? in_channels : 1;
+  const kernels::ConvShape shape = {
+      .window = {.size = {size, size}, .stride = {stride, stride}, .padding = {size / 2, size / 2}},
+      .in_channels = in_channels,
+      .out_channels = out_channels,
+      .groups = groups};
+  const int64_t out_side = ceil_div(side, stride);
+  const Tensor x = random_floats({1, side, side, in_channels});
+  const Tensor weights = random_floats({out_channels, in_channels / groups, size, size});
+  const Tensor out = empty({1, out_side, out_side, out_channels});
+  Context context;
+  Memory memory;
+  auto* packed = reinterpret_cast<float*>(memory.reserve(algorithm->packed_size(shape) * 4));
+  algorithm->pack(context, shape, view_of(weights), packed);
+  measure(state, 2 * out_side * out_side * weights.numel(), {x, weights, out},
+          [&] { algorithm->run(context, shape, view_of(x), packed, {}, view_of(out)); });
+}
+
+void attention(benchmark::State& state) {
+  const int64_t heads = state.range(0);
+  const int64_t queries = state.range(1);
+  const int64_t keys = state.range(2);
+  const int64_t depth = state.range(3);
+  const Tensor query = random_floats({1, heads, queries, depth});
+  const Tensor key = random_floats({1, heads, keys, depth});
+  const Tensor value = random_floats({1, heads, keys, depth});
+  const Tensor out = empty({1, queries, heads, depth});
+  const kernels::Attention problem = {.query = view_of(query),
+                                      .key = view_of(key),
+                                      .value = view_of(value),
+                                      .scale = 1 / std::sqrt(static_cast<float>(depth))};
+  Context context;
+  measure(state, 4 * heads * queries * keys * depth, {query, key, value, out},
+          [&] { kernels::attention(context, problem, view_of(out)); });
+}
+
+using Sizes = std::vector<int64_t>;
+
+void add_shapes(benchmark::internal::Benchmark* family, const std::vector<std::string>& names,
+                std::initializer_list<Sizes> shapes) {
+  family->ArgNames(names)->Unit(benchmark::kMicrosecond);
+  for (const Sizes& shape : shapes) family->Args(shape);
+}
+
+void add_benchmarks() {
+  using benchmark::RegisterBenchmark;
+  add_shapes(RegisterBenchmark("gemm", gemm), {"m", "n", "k"},
+             {{1024, 1024, 1024}, {2048, 2048, 2048}, {128, 1536, 384}, {8, 1024, 1024}, {1, 16384, 4096}});
+  const std::vector<std::string> names = {"side", "in", "out", "window", "stride"};
+  add_shapes(RegisterBenchmark("direct", conv, &kernels::kDirectConv), names,
+             {{224, 3, 64, 7, 2}, {56, 64, 128, 3, 2}, {28, 192, 32, 1, 1}});
+  add_shapes(RegisterBenchmark("winograd", conv, &kernels::kWinogradConv), names,
+             {{56, 64, 64, 3, 1}, {14, 256, 256, 3, 1}});
+  add_shapes(RegisterBenchmark("depthwise", conv, &kernels::kDepthwiseConv), names,
+             {{56, 144, 144, 3, 1}, {28, 192, 192, 7, 1}});
+  add_shapes(RegisterBenchmark("attention", attention), {"heads", "queries", "keys", "depth"},
+             {{12, 128, 128, 32}, {6, 1500, 1500, 64}, {8, 1, 2048, 64}});
+}
+
+}  // namespace
+}  // namespace taper::bench
+
+int main(int argc, char** argv) {
+  using namespace taper;
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  benchmark::AddCustomContext("simd", std::string(kernels::simd_level_name(kernels::simd_level())));
+  benchmark::AddCustomContext("memory GB/s", std::to_string(bench::memory_gbs()));
+  bench::add_benchmarks();
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}
