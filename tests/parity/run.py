@@ -27,7 +27,7 @@ SUBSETS = {
     "core": ":core$",
     # Decomposing is slow, so CI does it only where it changes the signature, and for whole models.
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
-    "gradients": "^(gradients|models|recurrent|convolution|pooling|attention|norms)/.*(?<!:core)$",
+    "gradients": "^(gradients|models|recurrent|convolution|pooling|attention|norms|jagged)/.*(?<!:core)$",
 }
 
 

@@ -1,4 +1,4 @@
-"""Jagged tensors, against FBGEMM's own kernels."""
+"""Jagged tensors, against FBGEMM's own kernels. Where it has no gradient, the operand is detached."""
 
 import importlib
 
@@ -31,6 +31,17 @@ def padded_like(values, offsets, max_sequence_length):
     return values.new_empty(offsets.shape[0] - 1, max_sequence_length, values.shape[1])
 
 
+def keep_for_gradient(ctx, inputs, output):
+    ctx.total, ctx.offsets = len(inputs[0]), inputs[1]
+
+
+def unpadded_gradient(ctx, gradient):
+    return fbgemm().jagged_to_padded_dense_backward(gradient, [ctx.offsets], ctx.total), None, None
+
+
+pad_sequence_embeddings.register_autograd(unpadded_gradient, setup_context=keep_for_gradient)
+
+
 def conversions(values, offsets, outer):
     ops = fbgemm()
     nested = ops.jagged_to_padded_dense(values, [outer, offsets], [2, 4], 1.5)
@@ -39,8 +50,9 @@ def conversions(values, offsets, outer):
         nested,
         ops.dense_to_jagged(nested, [outer, offsets], values.shape[0]),
         ops.dense_to_jagged(ops.jagged_2d_to_dense(values, offsets, 4), [offsets]),
+        ops.jagged_1d_to_dense(values[:, 1], offsets, 2, 0),
         ops.jagged_1d_to_dense(values[:, 0].long(), offsets, 4, -1),
-        torch.ops.aten._padded_dense_to_jagged_forward(whole, [offsets]),
+        torch.ops.aten._padded_dense_to_jagged_forward(whole.detach(), [offsets]),
     )
 
 
@@ -64,12 +76,12 @@ def lengths(counts, offsets, values):
         ops.asynchronous_complete_cumsum,
     )
     ranges = ops.offsets_range(offsets[:-1], 9), ops.lengths_range(offsets.diff())
-    return [cumsum(counts) for cumsum in sums], ranges, ops.segment_sum_csr(2, offsets, values)
+    return [cumsum(counts) for cumsum in sums], ranges, ops.segment_sum_csr(2, offsets, values.detach())
 
 
 def long_segments(values, offsets):
     ops = fbgemm()
-    return ops.offsets_range(offsets[:-1], values.shape[0]), ops.segment_sum_csr(1, offsets, values)
+    return ops.offsets_range(offsets[:-1], values.shape[0]), ops.segment_sum_csr(1, offsets, values.detach())
 
 
 def selections(values, offsets, order):
@@ -78,7 +90,10 @@ def selections(values, offsets, order):
     return (
         ops.jagged_index_select(values, counts, order),
         ops.permute_1D_sparse_data(order, counts, features)[:2],
-        ops.permute_2D_sparse_data(order % 2, counts.view(2, 2), features, values.sum(1)),
+        ops.permute_2D_sparse_data(order % 2, counts.view(2, 2), features, values.sum(1).detach()),
+        ops.permute_2D_sparse_data(
+            order.new_tensor([2, 0, 3, 1]), counts.view(4, 1), features, values.sum(1)
+        ),
     )
 
 
