@@ -21,9 +21,9 @@ INTRODUCTION = """\
 `make operators` writes this page from the registry: do not edit it. `taper ops --json` gives each overload's
 schema, and `taper info` tells whether a model's operators are all here.
 
-{overloads} overloads of {names} operators are defined. Their in-place, `Scalar` and `_copy` forms follow by
-rule, and are not listed: see [operator-rules.md](operator-rules.md), which also has the known differences
-from PyTorch. `sum{{,.dim_IntList}}` stands for `sum` and `sum.dim_IntList`.
+{overloads} overloads of {names} operators are defined. Their in-place, `out=`, `Scalar` and `_copy`
+forms follow by rule: see [operator-rules.md](operator-rules.md), which also has the known differences from
+PyTorch. `sum{{,.dim_IntList}}` stands for `sum` and `sum.dim_IntList`.
 """
 OWN_INTRODUCTION = """\
 ## taper's own

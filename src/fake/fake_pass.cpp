@@ -202,6 +202,7 @@ Variable& FakePass::result_variable(const Resolution& resolution, const Param& p
   if (result.kind() != Arg::Kind::kTensor) return Variable::make(result);
   const Value tensor = result.tensor();
   const bool writes = resolution.in_place || param.written;
+  if (resolution.out != nullptr) return write_out(variable(*resolution.out), tensor);
   if (param.aliased && !param.written && !resolution.copies && !tensor->weak) {
     // transpose_ and its kind change only the strides, so they are views too.
     for (int at = 0; at < resolution.schema.args.count; ++at) {
@@ -216,6 +217,17 @@ Variable& FakePass::result_variable(const Resolution& resolution, const Param& p
   Variable& target = variable(*resolution.given[0]);
   write(target, tensor);
   return target;
+}
+
+Variable& FakePass::write_out(Variable& out, Value content) {
+  const Arg old = read(out);
+  // Some operators would have computed in that dtype, which a cast afterwards does not make up for.
+  if (old.kind() != Arg::Kind::kTensor || old.tensor().dtype() != content.dtype())
+    fail("out= must be a tensor of the result's dtype, {}", content.dtype());
+  // PyTorch gives an empty one new memory of the result's shape.
+  if (known(old.tensor().numel() == 0)) return Variable::make(stored(content, content.dtype()));
+  write(out, content);
+  return out;
 }
 
 void FakePass::write(Variable& variable, Value content) {

@@ -57,6 +57,7 @@ class FakePass {
   void apply(const Resolution& resolution);
   Arg argument(const Param& param, const ExportedArg* given);
   Variable& result_variable(const Resolution& resolution, const Param& param, Arg result);
+  Variable& write_out(Variable& out, Value content);
   void write(Variable& variable, Value content);
   Value output_tensor(Variable& variable);
 

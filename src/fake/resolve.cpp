@@ -54,11 +54,13 @@ bool line_up(const Operator& op, const ExportedGraph& graph, const ExportedNode&
   resolution.given = {};
   const Params& params = resolution.schema.args;
   if (resolution.copies && !resolution.schema.results.items[0].aliased) return false;
+  if (resolution.out != nullptr && resolution.schema.results.count != 1) return false;
   // The parameters of Python's functions have other names in other versions.
   const bool by_position =
       find_word("_operator math builtins torch ", op.name().substr(0, op.name().find(':'))) >= 0;
   for (int at = 0; at < std::ssize(node.inputs) && !is_higher_order(node); ++at) {
     const ExportedArg& arg = node.inputs[at];
+    if (&arg == resolution.out) break;
     int place = at;
     if (!by_position && !arg.name.empty()) {
       place = 0;
@@ -82,10 +84,11 @@ bool find_overload(const Catalog& catalog, std::string_view base, std::string_vi
                    const ExportedGraph& graph, const ExportedNode& node, Resolution& resolution) {
   const Operator* op = catalog.find_operator(text(overload.empty() ? "{}" : "{}.{}", base, overload));
   if (op != nullptr && line_up(*op, graph, node, false, resolution)) return true;
-  // In-place forms name their overloads freely: pow_.Scalar is pow.Tensor_Scalar.
-  if (!resolution.in_place && !overload.empty() && !contains(overload, "calar")) return false;
+  // In-place and out= forms name their overloads freely: pow_.Scalar is pow.Tensor_Scalar.
+  const bool writes = resolution.in_place || resolution.out != nullptr;
+  if (!writes && !overload.empty() && !contains(overload, "calar")) return false;
   for (op = nullptr; (op = catalog.next_overload(base, op)) != nullptr;) {
-    if (line_up(*op, graph, node, !resolution.in_place, resolution)) return true;
+    if (line_up(*op, graph, node, !writes, resolution)) return true;
   }
   return false;
 }
@@ -125,6 +128,10 @@ Resolution resolve(const Catalog& catalog, const ExportedGraph& graph, const Exp
   Resolution resolution;
   std::string_view overload = node.target;
   std::string_view base = take_until(overload, ".");
+  if (!node.inputs.empty() && equals(node.inputs.back().name, "out") && starts_with(base, "aten::")) {
+    resolution.out = &node.inputs.back();
+    if (strip_suffix(overload, "out")) strip_suffix(overload, "_");
+  }
   // taper's own primitives trust their callers.
   if (starts_with(base, "taper::") || find_overload(catalog, base, overload, graph, node, resolution)) {
     return resolution;

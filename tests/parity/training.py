@@ -97,7 +97,9 @@ TASKS = {
     "cnn": cnn,
     "lstm": lstm,
     "transformer": transformer,
-    "frozen": lambda: Task(perceptron(3), torch.randn(EXAMPLES, 12), classes(2, 3).float(), "bce", frozen=["0"]),
+    "frozen": lambda: Task(
+        perceptron(3), torch.randn(EXAMPLES, 12), classes(2, 3).float(), "bce", frozen=["0"]
+    ),
     "tied": tied_autoencoder,
 }
 
@@ -159,7 +161,9 @@ def write_task(task, folder):
     program = torch.export.export(copy.deepcopy(task.model), (task.x[:BATCH],), dynamic_shapes=shapes)
     torch.export.save(program, folder / "model.pt2")
     data = {program.graph_signature.user_inputs[0]: task.x, "target": task.target}
-    save_file({name: tensor for name, tensor in data.items() if tensor is not None}, folder / "data.safetensors")
+    save_file(
+        {name: tensor for name, tensor in data.items() if tensor is not None}, folder / "data.safetensors"
+    )
 
 
 def main():

@@ -188,7 +188,7 @@ def seed_weights(model):
             weight.normal_(std=(gain / weight[0].numel()) ** 0.5)
         elif name.endswith("bias"):
             weight.normal_(std=0.1)
-        elif weight.min() == weight.max():
+        elif len(weight.unique()) == 1:
             weight.uniform_(0.5, 1)
 
 

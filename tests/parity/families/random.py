@@ -12,7 +12,11 @@ SPREAD = 0.012  # over five standard errors of a frequency among N samples
 def follows(sample, points, shares):
     """Whether these shares of the sample lie at or below the points."""
     below = (sample.flatten().double().unsqueeze(1) <= torch.tensor(points)).double().mean(0)
-    return ((below - torch.tensor(shares)).abs() < SPREAD / 2).all(), sample.flatten()[:2] * 0 == 0, sample.new_zeros(sample.shape[:-1])
+    return (
+        ((below - torch.tensor(shares)).abs() < SPREAD / 2).all(),
+        sample.flatten()[:2] * 0 == 0,
+        sample.new_zeros(sample.shape[:-1]),
+    )
 
 
 def is_uniform(sample, low, high):
@@ -103,12 +107,16 @@ def inside_layers(x, weight):
     attended = F.scaled_dot_product_attention(zeros, zeros, zeros + 1, dropout_p=0.5)
     state = torch.zeros(2, N, 1)
     second_layer = torch.gru(x.view(1, N, 1), state, [weight] * 4, False, 2, 0.3, True, False, False)[0]
-    return follows(attended.flatten(), [0.0, 1.9, 2.0], [0.5, 0.5, 1.0]), follows(second_layer.flatten() != 0, [0], [0.3])
+    return follows(attended.flatten(), [0.0, 1.9, 2.0], [0.5, 0.5, 1.0]), follows(
+        second_layer.flatten() != 0, [0], [0.3]
+    )
 
 
 CASES = [
     *(case(draw.__name__, draw, f32(N)) for draw in (uniform, normal, tails, integers, choices, dropouts)),
     case("inside_layers", inside_layers, f32(N), f32(3, 1)),
-    case("sizes", lambda x: (torch.rand_like(x).floor(), torch.randperm(x.shape[0]).sum()), f32(Size(4, 7), 3)),
+    case(
+        "sizes", lambda x: (torch.rand_like(x).floor(), torch.randperm(x.shape[0]).sum()), f32(Size(4, 7), 3)
+    ),
     case("bad_weights", lambda x: x.multinomial(1) * 0, f32(3, high=1), refuse=[(f32(3, low=-2, high=-1),)]),
 ]

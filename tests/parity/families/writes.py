@@ -37,7 +37,23 @@ def fill_cache(self, x, position):
     return self.cache.sum(0)
 
 
+def out_forms(x, y):
+    whole, grown = x.new_zeros(2, 3, 4), x.new_empty(0)
+    seen = whole.mT
+    torch.atan2(x, y, out=whole[0])
+    torch.div(x, 0.3, rounding_mode="floor", out=whole[1])
+    torch.sum(x, 0, out=grown)
+    torch.add(y, x, alpha=2, out=y)
+    return (
+        seen + 1,
+        grown * 2,
+        torch.cat([x, y], 1, out=x.new_empty(3, 8)),
+        torch.mm(x, y.T, out=x.new_empty(3, 3)),
+    )
+
+
 CASES = [
+    case("out_forms", out_forms, f32(3, 4), f32(3, 4)),
     case("in_place_chain", lambda x: (x + 1).mul_(2).relu_().sub_(x), f32(3, 5)),
     case("keeps_its_dtype", lambda x, y: x.clone().add_(y), f16(8), f32(8)),
     case("assign_slices", assign_slices, f32(2, 3)),
