@@ -23,8 +23,9 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 if(TAPER_TOOLS)
-  add_dependencies(cli_test taper_cli)
-  target_compile_definitions(cli_test PRIVATE TAPER_TOOL="$<TARGET_FILE:taper_cli>")
+  add_dependencies(cli_test taper_cli acme)
+  target_compile_definitions(cli_test PRIVATE TAPER_TOOL="$<TARGET_FILE:taper_cli>"
+    TAPER_ACME="$<TARGET_FILE:acme>" TAPER_SOURCE="${PROJECT_SOURCE_DIR}" TAPER_COMPILER="${CMAKE_CXX_COMPILER}")
   target_include_directories(cli_test SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
   add_test(NAME OperatorsPage.IsCurrent COMMAND ${PROJECT_SOURCE_DIR}/scripts/operators_page.py --check
                                                 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:taper_cli>)

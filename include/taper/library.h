@@ -3,6 +3,7 @@
 #pragma once
 
 #include "check/handler.h"
+#include "grad/rule.h"
 #include "graph/implement.h"
 #include "graph/library.h"
 #include "ops/matmul.h"

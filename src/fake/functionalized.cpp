@@ -18,7 +18,7 @@ class WrappedCall {
     if (outer_.inputs.empty() || outer_.inputs[0].kind != ExportedArg::Kind::kString)
       fail("it names no operator");
     const Operator* const op = Tracer::current().catalog().find_operator(outer_.inputs[0].text);
-    if (op == nullptr) fail("the operator {} is not supported", outer_.inputs[0].text);
+    if (op == nullptr) fail("this build of taper lacks {}", outer_.inputs[0].text);
     schema_ = parse_schema(op->schema);
   }
 

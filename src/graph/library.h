@@ -33,7 +33,7 @@ constexpr void check(const T& entry, Registry listed) {
   if (entry.kind == Entry::Kind::kUnselected) {
     if (kAllowList == "*") throw "an entry has no schema: make it with def or impl";
   } else if constexpr (std::is_same_v<T, Operator>) {
-    if (entry.name().find("::") == std::string_view::npos || entry.name().starts_with("taper::"))
+    if (std::ranges::count(entry.name(), ':') != 2 || entry.name().starts_with("taper::"))
       throw "an operator's name must begin with a namespace of your own";
     if (entry.primitive && writes_arguments(entry)) throw "write arguments with mutate, in a decomposition";
     const auto is_namesake = [&](const Entry* other) {
