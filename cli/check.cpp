@@ -9,6 +9,7 @@
 #include "formats/strings.h"
 #include "inputs.h"
 #include "options.h"
+#include "tailor/against.h"
 
 namespace taper::cli {
 namespace {
@@ -45,6 +46,7 @@ struct Check {
     command.option("-i,--input", "INPUT", inputs,
                    "Inputs as for taper run, of which only the shapes are read");
     command.flag("--nodes", nodes, "List every value");
+    command.option("--against", "DIR", against, "Also ask whether this tailored build would load the model");
     command.flag("--verify", verify, "Read the whole archive, and compare its checksums");
     add_json_flag(command, json);
   }
@@ -55,7 +57,11 @@ struct Check {
     const std::shared_ptr<Model::Impl> model = read_unprepared(source.path, options.loading);
     for (const std::string& shape : shapes) options.fakes.push_back(parse_shape(*model, shape));
     if (!inputs.empty()) options.tensors = gather_inputs(Model(model), inputs, &files);
-    const Report report = check(*model, options);
+    Report report = check(*model, options);
+    if (against) {
+      const std::string shortfall = shortfall_of_build(*against, *model, options.loading);
+      if (!shortfall.empty()) report.problems.push_back({shortfall, {}});
+    }
     if (json) print_report_as_json(report, nodes);
     if (!json) print_report_as_text(report);
     if (!report.problems.empty()) fail("{}", describe_problems(report));
@@ -64,6 +70,7 @@ struct Check {
   ModelOptions source;
   std::vector<std::string> shapes;
   std::vector<std::string> inputs;
+  std::optional<std::string> against;
   bool nodes = false;
   bool verify = false;
   bool json = false;

@@ -1,0 +1,31 @@
+#include "against.h"
+
+#include "api/tailoring.h"
+#include "core/fail.h"
+#include "kit.h"
+#include "ops_list.h"
+
+namespace taper::cli {
+
+std::string shortfall_of_build(const std::string& folder, const Model::Impl& model,
+                               const LoadOptions& loading) {
+  OpsLists listed;
+  listed.read(folder + "/selected_operators.yaml");
+  const Kit kit;
+  const CodeGraph code({kit / "libtaper_runner.a", kit / "libtaper.a"},
+                       [](std::string_view /*symbol*/) { return false; });
+  const std::vector<const Entry*> entries = listed.select(code, false).entries();
+  const Model::Impl tailored(nullptr, model.file->bytes(), model.archive.label(),
+                             {.program = loading.program}, entries);
+  try {
+    require_complete({{}, "", nullptr}, tailored);
+    return {};
+  } catch (const Error& error) {
+    // A runner does not know its folder.
+    std::string message = error.what();
+    message.resize(std::min(message.size(), message.rfind(" --ops-list DIR/")));
+    return text("{} --ops-list {}/selected_operators.yaml -o {}", message, folder, folder);
+  }
+}
+
+}  // namespace taper::cli
