@@ -33,6 +33,7 @@ CheckPass::CheckPass(const Program& program, const Signature& signature, const I
       compares_(std::ranges::equal(choice.sizes, signature.export_sizes())),
       list_values_(list_values),
       first_assumption_(Symbols::current().assumptions().size()),
+      rows_seen_(std::ssize(Symbols::current().table())),
       describer_(choice.given),
       comparison_(inputs) {}
 
@@ -43,8 +44,9 @@ Report CheckPass::check() {
   } catch (const Error& error) {
     report_.problems.push_back({error.what(), {}});
   }
+  const SizeComparison::Witnesses valid = suspicions_.empty() ? 0 : comparison_.still_valid();
   for (Suspicion& suspicion : suspicions_) {
-    const SizeComparison::Witnesses witnesses = comparison_.still_valid(suspicion.witnesses);
+    const SizeComparison::Witnesses witnesses = suspicion.witnesses & valid;
     if (witnesses == 0) continue;
     const std::string sizes = comparison_.describe(witnesses);
     if (!sizes.empty()) append(suspicion.problem.message, "; they differ where {}", sizes);
@@ -60,6 +62,7 @@ Report CheckPass::check() {
 }
 
 void CheckPass::run_node(const ExportedNode& node) {
+  note_new_symbols({});  // those that control flow has made for its body
   const ExportedGraph* const own_graph = &graph();
   bool failed = false;
   try {
@@ -80,25 +83,28 @@ void CheckPass::run_node(const ExportedNode& node) {
     }
     if (compares_ && !failed && is_used(output)) compare(node, output);
   });
+  note_new_symbols({});
 }
 
 Arg CheckPass::call_operator(const Resolution& resolution, std::span<const Arg> args) {
-  Symbols& symbols = Symbols::current();
   const std::vector<Node*>& nodes = Tracer::current().graph().nodes;
   const size_t first_node = nodes.size();
-  const int64_t first_row = std::ssize(symbols.table());
   const Arg results = HandledPass::call_operator(resolution, args);
-  const std::optional<SymInt> at_most = answer().at_most;
-  for (int64_t row = first_row; row < std::ssize(symbols.table()); ++row) {
-    if (symbols.table()[row].op != ExprOp::kSymbol) continue;
-    const SymInt symbol = SymInt::of_row(row);
-    data_symbols_.push_back({symbol, at_most, place_of(node())});
-    if (at_most) require(symbol <= symbols.facts(describer_.simplified(*at_most)).range.max, "out of bounds");
-  }
+  note_new_symbols(answer().at_most);
   for (const Node* added : std::span(nodes).subspan(first_node)) {
     if (const SymInt flops = flops_of(*added); !flops.is(0)) flops_ = flops_ + describer_.simplified(flops);
   }
   return results;
+}
+
+void CheckPass::note_new_symbols(std::optional<SymInt> at_most) {
+  const Symbols& symbols = Symbols::current();
+  for (; rows_seen_ < std::ssize(symbols.table()); ++rows_seen_) {
+    const SymInt symbol = SymInt::of_row(rows_seen_);
+    if (symbols.expr(symbol).op != ExprOp::kSymbol) continue;
+    data_symbols_.push_back({symbol, at_most, place_of(node())});
+    if (at_most) require(symbol <= symbols.facts(describer_.simplified(*at_most)).range.max, "out of bounds");
+  }
 }
 
 void CheckPass::recover(const ExportedNode& node, std::string_view error) {
@@ -169,9 +175,7 @@ void CheckPass::bind_unknown_symbols(std::string_view expression) {
   for (std::string_view name; !(name = first_symbol(expression)).empty();
        take_until(expression, "Symbol('")) {
     if (bindings_.find(name)) continue;
-    const SymInt symbol = Symbols::current().declare_from_data({0, kMaxSize});
-    bindings_.bind(name, symbol);
-    data_symbols_.push_back({symbol, {}, place_of(node())});
+    bindings_.bind(name, Symbols::current().declare_from_data({0, kMaxSize}));
   }
 }
 

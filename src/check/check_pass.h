@@ -40,6 +40,7 @@ class CheckPass final : public HandledPass {
   void run_node(const ExportedNode& node) override;
   Arg call_operator(const Resolution& resolution, std::span<const Arg> args) override;
 
+  void note_new_symbols(std::optional<SymInt> at_most);
   void recover(const ExportedNode& node, std::string_view error);
   void compare(const ExportedNode& node, const ExportedArg& output);
   bool is_used(const ExportedArg& value);
@@ -55,6 +56,7 @@ class CheckPass final : public HandledPass {
   bool compares_;  // at other sizes than the export's, the file's shapes need not hold
   bool list_values_;
   size_t first_assumption_;
+  int64_t rows_seen_;
   Describer describer_;
   SizeComparison comparison_;
   Report report_;

@@ -65,9 +65,10 @@ SizeComparison::Witnesses SizeComparison::where_different(SymInt a, SymInt b) {
   return found & valid_;
 }
 
-SizeComparison::Witnesses SizeComparison::still_valid(Witnesses witnesses) {
+SizeComparison::Witnesses SizeComparison::still_valid() {
+  assumptions_seen_ = 0;  // leaving a body of control flow drops some, so catching up may have skipped others
   catch_up();
-  return witnesses & valid_;
+  return valid_;
 }
 
 std::string SizeComparison::describe(Witnesses witnesses) const {

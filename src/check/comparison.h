@@ -22,7 +22,7 @@ class SizeComparison {
   Witnesses where_different(SymInt a, SymInt b);
 
   // Those that meet all that has been assumed so far.
-  Witnesses still_valid(Witnesses witnesses);
+  Witnesses still_valid();
 
   // "x.0 is 3, x.1 is 5", for one of them.
   std::string describe(Witnesses witnesses) const;

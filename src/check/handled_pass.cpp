@@ -14,7 +14,11 @@ void HandledPass::place(const ExportedValue& value, Device device) { devices_[&v
 
 Device HandledPass::device_of(const ExportedValue& value) const {
   const auto placed = devices_.find(&value);
-  return placed != devices_.end() ? placed->second : canonical(value.device);
+  if (placed != devices_.end()) return placed->second;
+  for (const auto& [recorded, actual] : moved_) {
+    if (recorded == value.device) return actual;
+  }
+  return canonical(value.device);
 }
 
 // A subgraph's inputs and outputs are other names for values outside it.
@@ -23,11 +27,26 @@ Device HandledPass::device_of(const ExportedArg& arg) {
   return device_of(devices_.contains(&value) ? value : *variable(arg).recorded);
 }
 
+void HandledPass::note_operands(const ExportedNode& node) {
+  std::vector<std::pair<Device, Device>> moved;
+  for_each_value(node.inputs, [&](const ExportedArg& input) {
+    const ExportedValue& value = graph().values[input.integer];
+    place(value, device_of(input));
+    if (device_of(value) != canonical(value.device)) moved.emplace_back(value.device, device_of(value));
+  });
+  moved_ = std::move(moved);
+}
+
 void HandledPass::run_node(const ExportedNode& node) {
+  if (&graph() == &bindings_.program().graph) {
+    moved_.clear();
+    if (is_higher_order(node)) note_operands(node);
+  }
   FakePass::run_node(node);
   for_each_value(node.outputs, [&](const ExportedArg& output) {
     place(graph().values[output.integer], is_higher_order(node) ? device_of(output) : answer_.device);
   });
+  if (&graph() == &bindings_.program().graph) moved_.clear();
 }
 
 Arg HandledPass::call_operator(const Resolution& resolution, std::span<const Arg> args) {

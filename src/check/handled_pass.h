@@ -26,9 +26,12 @@ class HandledPass : public FakePass {
 
  private:
   Device device_of(const ExportedArg& arg);
+  void note_operands(const ExportedNode& node);
 
   const HandlerTable& handlers_;
   std::unordered_map<const ExportedValue*, Device> devices_;
+  // The values that control flow makes for its body go where its operands have gone: from, and to.
+  std::vector<std::pair<Device, Device>> moved_;
   Answer answer_;
 };
 
