@@ -53,7 +53,7 @@ void Model::Impl::prepare() {
   require_supported(catalog, archive.program().graph);
   const Symbols symbols;
   Tracer tracer(catalog);
-  trace(signature.export_sizes());
+  trace(first_sizes());
   outputs = output_ports(archive.program(), tracer.graph());
   for (const Graph::Write& write : tracer.graph().writes)
     written.push_back(write.input.node().args[0].integer());

@@ -21,8 +21,11 @@ struct Model::Impl {
        Registry registry);
   virtual ~Impl();
 
-  // Lowers the program at the sizes of its export, which touches no weight. Call it once, before any use.
+  // Lowers the program at first_sizes(), which touches no weight. Call it once, before any use.
   void prepare();
+
+  // The values of the signature's symbols that a new Session gets ready for.
+  virtual std::span<const int64_t> first_sizes() const { return signature.export_sizes(); }
 
   // Fills the current tracer's graph. Training and sharding override it to change that graph.
   virtual void trace(std::span<const int64_t> sizes) const;

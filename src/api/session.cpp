@@ -48,7 +48,7 @@ Session::Impl::Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOpti
       addresses(model->input_count),
       staged_(model->input_count) {
   workspace.context.random.seed = options.seed;
-  executor_for(model->signature.export_sizes());
+  executor_for(model->first_sizes());
   reset();
 }
 

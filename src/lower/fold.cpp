@@ -11,8 +11,13 @@
 namespace taper {
 namespace {
 
+bool stays_contiguous(const Node& view) {
+  return view.op == &kReshape ||
+         (view.op == &kSlice && view.args[1].size().is(0) && view.args[4].size().is(1));
+}
+
 // Marks what to store for a constant that a call uses. Views that enlarge it stay views, and a weight that
-// is only reshaped is used where it lies.
+// is only reshaped, or cut to a run of its rows, is used where it lies.
 void mark_for_folding(Value value) {
   if (!value.node().constant) return;
   Value stored = value;
@@ -21,7 +26,7 @@ void mark_for_folding(Value value) {
     const Value operand = value.node().operand(0);
     const bool enlarges = known(value.numel() > operand.numel());
     if (enlarges) stored = operand;
-    moves = !enlarges && (moves || value.node().op != &kReshape);
+    moves = !enlarges && (moves || !stays_contiguous(value.node()));
   }
   const Role role = value.node().op->role;
   if (role != Role::kScalar && (moves || role != Role::kConstant)) stored->mark = 1;
