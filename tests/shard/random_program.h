@@ -1,0 +1,34 @@
+// Seeded programs of random operators on tensors of small, uneven sizes.
+#pragma once
+
+#include <random>
+
+#include "lower/lowered.h"
+
+namespace taper::shard {
+
+// Adds its nodes to the current graph. One seed always gives the same program and inputs.
+class RandomProgram {
+ public:
+  explicit RandomProgram(uint32_t seed);
+
+  int64_t below(int64_t limit) { return static_cast<int64_t>(random_() % limit); }
+
+  std::vector<Tensor> inputs;
+  std::vector<Value> sources;
+  std::vector<Value> outputs;
+
+ private:
+  int64_t any_size() { return 1 + below(7); }
+  Value input(const Shape& shape, DType dtype, int64_t index_limit = 0);
+  Value floats(const Shape& shape) { return input(shape, DType::kFloat32); }
+  Value step(Value x);
+  Value rearranged(Value x, int64_t dim);
+  Value indexed(Value x, int64_t dim);
+  Value reduced(Value x, int64_t dim);
+  Value layer(Value x, int64_t dim);
+
+  std::mt19937 random_;
+};
+
+}  // namespace taper::shard

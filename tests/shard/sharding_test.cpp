@@ -1,0 +1,258 @@
+#include <map>
+
+#include "api/sharded_model.h"
+#include "graph/implement.h"
+#include "lower/passes.h"
+#include "model_fixtures.h"
+#include "random_program.h"
+#include "shard/exchange.h"
+#include "shard/redistribute.h"
+#include "thread_mesh.h"
+
+namespace taper::shard {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// A user's fused operator, whose decomposition numbers its columns.
+Value ramp_parts(Value x) { return x + cast(iota(x.size(1)), x.dtype()); }
+
+void ramp_kernel(Context& /*context*/, Dense x, Dense out) {
+  for (int64_t at = 0; at < x.numel(); ++at)
+    out.as<float>()[at] = x.as<float>()[at] + static_cast<float>(at % x.size(1));
+}
+
+constexpr Operator kRamp = def<"acme::ramp(Tensor x) -> Tensor", ramp_parts>();
+constexpr Kernel kRampKernel = impl<kRamp, ramp_kernel>(DType::kFloat32);
+
+const Catalog& test_catalog() {
+  static const std::vector<const Entry*> entries = [] {
+    std::vector<const Entry*> all = ShardedRegistry(linked_registry()).with_exchange;
+    all.insert(all.end(), {&kRamp, &kRampKernel});
+    return all;
+  }();
+  static const Catalog catalog(entries);
+  return catalog;
+}
+
+// One rank's graph, from its first node to its results.
+struct RankGraph {
+  // The names of its collectives and fused operators, in order.
+  std::vector<std::string> landmarks() {
+    remove_dead_nodes();
+    std::vector<std::string> names;
+    for (const Node* node : tracer.graph().nodes) {
+      if (const std::optional<Collective> collective = as_collective(*node))
+        names.emplace_back(collective->name);
+      if (!node->op->primitive && node->op->role != Role::kPointwise) names.emplace_back(node->op->name());
+    }
+    return names;
+  }
+
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs) {
+    const std::unique_ptr<Plan> plan = lower(constants);
+    constants.supply(*plan, nullptr);
+    std::vector<void*> addresses(inputs.size());
+    std::ranges::transform(inputs, addresses.begin(), &Tensor::data);
+    Workspace workspace;
+    Executor executor(*plan);
+    executor.bind({});
+    return executor.run(workspace, addresses);
+  }
+
+  Symbols symbols;
+  Tracer tracer{test_catalog()};
+  Constants constants{nullptr, nullptr};
+};
+
+Tensor counting(Extents shape) {
+  const Tensor tensor = Tensor::empty(DType::kFloat32, shape);
+  for (int64_t at = 0; at < tensor.numel(); ++at)
+    tensor.values<float>()[at] = static_cast<float>(at * 7 % 11 - 5) / 4;
+  return tensor;
+}
+
+Value input_like(int64_t index, const Tensor& tensor) {
+  Shape shape;
+  for (const int64_t size : tensor.shape()) shape.push_back(size);
+  return source(kInput, index, {tensor.dtype(), shape});
+}
+
+void expect_all_close(const std::vector<Tensor>& got, const std::vector<Tensor>& want) {
+  ASSERT_EQ(got.size(), want.size());
+  for (size_t at = 0; at < got.size(); ++at) expect_close(got[at], want[at]);
+}
+
+std::vector<Placed> random_pins(RandomProgram& program, size_t axes) {
+  std::vector<Placed> pins;
+  for (const Value input : program.sources) {
+    if (!pins.empty() && program.below(2) == 0) continue;
+    Placed& pin =
+        pins.emplace_back(Placed{input.node().args[0].integer(), "x", std::vector<Placement>(axes)});
+    for (Placement& placement : pin.placements) {
+      const int64_t dim = program.below(input.rank());
+      const bool in_blocks = input.size(dim).bits() % 2 == 0 && program.below(3) == 0;
+      if (program.below(5) > 0) placement = Placement::shard(dim, in_blocks ? 2 : 1);
+    }
+  }
+  return pins;
+}
+
+TEST(Sharding, EqualsTheWholeForRandomOperatorsPlacementsAndSizes) {
+  const std::vector<std::vector<int64_t>> meshes = {{2}, {3}, {4}, {5}, {2, 2}, {3, 2}, {2, 3}};
+  const std::string given = environment_variable("TAPER_SHARD_SEEDS");
+  std::map<std::string, int> seen;
+  for (uint32_t seed = 0; seed < (given.empty() ? 700 : std::stoul(given)) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(text("seed {}", seed));
+    const std::vector<int64_t>& mesh = meshes[seed % meshes.size()];
+    RankGraph whole;
+    const RandomProgram original(seed);
+    whole.tracer.graph().outputs = original.outputs;
+    const std::vector<Tensor> want = whole.run(original.inputs);
+    std::array<std::vector<Tensor>, 6> got;
+    const std::string errors = on_each_rank(mesh, [&](int64_t rank, const std::vector<MeshAxis>& axes) {
+      RankGraph own;
+      RandomProgram program(seed);
+      own.tracer.graph().outputs = program.outputs;
+      shard_graph(axes, random_pins(program, axes.size()), 0);
+      for (const std::string& name : rank == 0 ? own.landmarks() : std::vector<std::string>()) ++seen[name];
+      got[rank] = own.run(program.inputs);
+    });
+    ASSERT_EQ(errors, "");
+    for (int64_t rank = 0; rank < mesh[0] * (mesh.size() > 1 ? mesh[1] : 1); ++rank)
+      expect_all_close(got[rank], want);
+  }
+  for (const char* name : {"all-gather", "all-reduce", "reduce-scatter", "all-to-all"})
+    EXPECT_GT(seen[name], 3) << name;
+}
+
+TEST(Redistribution, GoesBetweenAnyTwoPlacements) {
+  const std::vector<Placement> placements = {{},
+                                             Placement::shard(0, 1, 5),
+                                             Placement::shard(1, 1, 2),
+                                             Placement::shard(1, 2, 3),
+                                             Placement::shard(2, 1, 4),
+                                             Placement::partial(),
+                                             Placement::partial(Reduction::kProd),
+                                             Placement::partial(Reduction::kMax),
+                                             Placement::partial(Reduction::kMin)};
+  const Tensor x = counting({5, 6, 4});
+  for (const int64_t ranks : {2, 4}) {
+    std::vector<std::vector<Tensor>> got(ranks);
+    const std::string errors = on_each_rank({ranks}, [&](int64_t rank, const std::vector<MeshAxis>& axes) {
+      RankGraph own;
+      const Value whole = input_like(0, x);
+      for (const Placement& from : placements) {
+        for (const Placement& to : placements) {
+          const Value moved = redistribute(redistribute(whole, whole.type(), {}, from, axes[0]), whole.type(),
+                                           from, to, axes[0]);
+          own.tracer.graph().outputs.push_back(redistribute(moved, whole.type(), to, {}, axes[0]));
+        }
+      }
+      got[rank] = own.run({x});
+    });
+    ASSERT_EQ(errors, "");
+    for (const std::vector<Tensor>& own : got)
+      expect_all_close(own, std::vector(placements.size() * placements.size(), x));
+  }
+}
+
+// Checks the results too.
+std::vector<std::string> landmarks_when_cut(const Builder& build, const std::vector<Tensor>& inputs,
+                                            int64_t dim) {
+  const auto trace = [&](RankGraph& graph) {
+    std::vector<Value> sources;
+    for (const Tensor& input : inputs) sources.push_back(input_like(std::ssize(sources), input));
+    graph.tracer.graph().outputs = build(sources);
+  };
+  std::array<std::vector<std::string>, 2> landmarks;
+  std::array<std::vector<Tensor>, 2> got;
+  const std::string errors = on_each_rank({2}, [&](int64_t rank, const std::vector<MeshAxis>& axes) {
+    RankGraph own;
+    trace(own);
+    shard_graph(axes, {{Placed{0, "x", {Placement::shard(dim)}}}}, 0);
+    landmarks[rank] = own.landmarks();
+    got[rank] = own.run(inputs);
+  });
+  if (!errors.empty()) return {errors};
+  RankGraph whole;
+  trace(whole);
+  expect_all_close(got[1], whole.run(inputs));
+  return landmarks[1];
+}
+
+Builder one_result(const std::function<Value(const std::vector<Value>&)>& build) {
+  return [=](const std::vector<Value>& x) { return std::vector{build(x)}; };
+}
+
+TEST(Sharding, KeepsACompositeFusedJustWhereItMeansTheSameOnAShard) {
+  const Builder ramp = one_result([](const auto& x) { return call(kRamp, {x[0]}); });
+  EXPECT_THAT(landmarks_when_cut(ramp, {counting({5, 7})}, 0), ElementsAre("acme::ramp", "all-gather"));
+  EXPECT_THAT(landmarks_when_cut(ramp, {counting({5, 7})}, 1), ElementsAre("all-gather"));
+
+  const Builder softmax = one_result([](const auto& x) { return aten("aten::softmax.int", {x[0], 1, {}}); });
+  EXPECT_THAT(landmarks_when_cut(softmax, {counting({5, 7})}, 0),
+              ElementsAre("taper::softmax", "all-gather"));
+  EXPECT_THAT(landmarks_when_cut(softmax, {counting({5, 7})}, 1),
+              ElementsAre("all-gather", "all-reduce", "all-gather"));
+
+  const Builder causal = one_result([](const auto& x) {
+    return aten("aten::scaled_dot_product_attention", {x[0], x[1], x[1], {}, 0.0, true, {}, true});
+  });
+  const std::vector<Tensor> heads = {counting({3, 6, 5, 4}), counting({3, 2, 5, 4})};
+  EXPECT_THAT(landmarks_when_cut(causal, heads, 1), ElementsAre("taper::attention", "all-gather"));
+  EXPECT_THAT(landmarks_when_cut(causal, heads, 2), ElementsAre("all-gather"));
+}
+
+TEST(Sharding, CopesWithAnOperatorOfAThousandArguments) {
+  const Builder join = one_result([](const auto& x) { return concat(x, 1); });
+  EXPECT_THAT(landmarks_when_cut(join, std::vector(1000, counting({3, 2, 2})), 0), ElementsAre("all-gather"));
+}
+
+TEST(Sharding, RefusesAnIndexThatIsInNoRanksRows) {
+  const Builder look_up = one_result([](const auto& x) { return take(x[0], 0, x[1]); });
+  const auto rows = [&](int64_t index) {
+    return landmarks_when_cut(look_up, {counting({5, 2}), Tensor::of<int64_t>({0, index}, {2})}, 0);
+  };
+  EXPECT_THAT(rows(4), ElementsAre("all-reduce"));
+  for (const int64_t index : {5, -1})
+    EXPECT_THAT(rows(index), ElementsAre(HasSubstr("out of range for 5 rows")));
+}
+
+// Every dimension of every weight and input in turn, against PyTorch's answers.
+TEST(ShardedModels, GiveTheirAnswersWhateverIsCut) {
+  int64_t accepted = 0;
+  for (const RunnableFixture& fixture : kRunnableFixtures) {
+    const std::string path = model_fixture(fixture.name);
+    const ShardedModel opened(path, {});
+    const Program& program = opened.archive.program();
+    for (int64_t input = 0; input < std::ssize(program.inputs); ++input) {
+      if (program.graph.inputs[input].kind != ExportedArg::Kind::kValue) continue;
+      for (int64_t dim = 0; dim < std::ssize(program.graph.values[program.graph.inputs[input].integer].sizes);
+           ++dim) {
+        SCOPED_TRACE(text("{}: dimension {} of {}", fixture.name, dim, program.inputs[input].name));
+        const int set = fixture.input_sets - 1;
+        std::array<std::vector<Tensor>, 3> got;
+        const std::string errors = on_each_rank({3}, [&](int64_t rank, const std::vector<MeshAxis>& axes) {
+          const std::vector<NamedTensor> inputs = fixture_tensors(fixture.name, text("in_{}", set));
+          const auto model = std::make_shared<ShardedModel>(path, LoadOptions());
+          model->mesh = axes;
+          model->pins = {{input, "it", {Placement::shard(dim)}}};
+          model->expect(inputs);
+          model->prepare();
+          got[rank] = Session(Model(model), {.threads = 1, .pool = nullptr}).run_named(inputs);
+        });
+        if (opened.is_weight(input) && errors.find("cannot take it so") != std::string::npos) continue;
+        ASSERT_EQ(errors, "");
+        for (const std::vector<Tensor>& own : got)
+          expect_close(own, fixture_tensors(fixture.name, text("out_{}", set)));
+        ++accepted;
+      }
+    }
+  }
+  EXPECT_GT(accepted, 60);
+}
+
+}  // namespace
+}  // namespace taper::shard
