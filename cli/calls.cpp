@@ -36,7 +36,11 @@ void refuse_other_formats(std::string_view output) {
 void run_once(const Model& model, const SessionOptions& options, std::span<const std::string> inputs,
               const std::optional<std::string>& output) {
   Session session(model, options);
-  const std::vector<Tensor> outputs = session.run_named(gather_inputs(model, inputs));
+  report_outputs(model, session.run_named(gather_inputs(model, inputs)), output);
+}
+
+void report_outputs(const Model& model, std::span<const Tensor> outputs,
+                    const std::optional<std::string>& output) {
   if (!output) {
     for (size_t i = 0; i < outputs.size(); ++i) print_summary(model.outputs()[i], outputs[i]);
     return;

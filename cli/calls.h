@@ -16,6 +16,9 @@ void refuse_other_formats(std::string_view output);
 void run_once(const Model& model, const SessionOptions& options, std::span<const std::string> inputs,
               const std::optional<std::string>& output);
 
+void report_outputs(const Model& model, std::span<const Tensor> outputs,
+                    const std::optional<std::string>& output);
+
 struct Benchmark {
   // Makes a first call, which refuses wrong inputs.
   Benchmark(const Model& model, const SessionOptions& options, std::span<const std::string> arguments);
