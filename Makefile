@@ -1,6 +1,6 @@
 # Shortcuts over CMake. Each target installs what it needs.
 #
-#   make            build/taper
+#   make            build/taper and build/taper-mpi
 #   make demo       reads handwritten digits with a trained model
 #   make test       the tests; SUITES="core api" chooses folders of tests/
 #   make sanitize   the same under ASan and UBSan
@@ -23,13 +23,14 @@ BENCH ?=
 SWEEP ?=
 
 BUILD_PACKAGES := g++ cmake ninja-build zlib1g-dev libyaml-cpp-dev libhwy-dev rapidjson-dev libcli11-dev
+BUILD_PACKAGES += libopenmpi-dev openmpi-bin
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3
 LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14 python3-venv
 
 # CMake reads this only for a new build folder. CMAKE_CXX_COMPILER_LAUNCHER=ccache works the same way.
 export CMAKE_GENERATOR ?= Ninja
 
-configure = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+configure = cmake -S . -B $(BUILD) --log-level=WARNING -DTAPER_MPI=ON $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 .PHONY: all demo test sanitize parity sweep operators tailor cross bench bench-process microbench lint clean
@@ -38,7 +39,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 all:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	$(configure)
-	$(compile) taper_cli
+	$(compile) taper_cli taper_mpi
 
 demo: all
 	$(compile) digits

@@ -1,0 +1,40 @@
+#include "calls.h"
+#include "mpi_commands.h"
+#include "sharded_call.h"
+
+namespace taper::mpi {
+namespace {
+
+struct Run {
+  void define(cli::Command command) {
+    options.define(command);
+    command.option("-o,--output", "FILE", output,
+                   "A safetensors file for rank 0 to write. Without it, a summary is printed");
+  }
+
+  void run() const {
+    if (output) cli::refuse_other_formats(*output);
+    World::run("run", [&](World& world) {
+      ShardedCall call(world, options);
+      const std::vector<Tensor> outputs = call.session->run(call.inputs);
+      // Nothing is written until every rank has come through.
+      world.any(false);
+      world.together([&] {
+        if (world.rank() == 0) cli::report_outputs(*call.model, outputs, output);
+      });
+    });
+  }
+
+  ShardedOptions options;
+  std::optional<std::string> output;
+};
+
+}  // namespace
+
+void add_run_command(cli::Tool& tool) {
+  tool.add<Run>("run", "Run a model, sharded over the ranks",
+                "  mpirun -n 2 taper-mpi run model.pt2 -i in.safetensors -o out.safetensors\n"
+                "  mpirun -n 4 taper-mpi run model.pt2 --shard plan.yaml");
+}
+
+}  // namespace taper::mpi
