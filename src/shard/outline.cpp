@@ -7,12 +7,9 @@
 namespace taper::shard {
 namespace {
 
-// Every rank must know the sizes of what it exchanges, and an empty tensor has nothing to share out.
+// Every rank must know the sizes of what it exchanges.
 bool can_be_cut(const Node& node) {
-  const auto is_plain = [](Value port) {
-    return std::ranges::all_of(port.shape(),
-                               [](SymInt size) { return size.is_constant() && size.bits() > 0; });
-  };
+  const auto is_plain = [](Value port) { return std::ranges::all_of(port.shape(), &SymInt::is_constant); };
   return !node.op->has_effect() && std::ranges::all_of(ports_of(node), is_plain);
 }
 

@@ -51,6 +51,7 @@ Split by_batch(const Probe& cut) {
 
 // A block spans the same run of elements on both sides.
 Split reshape_split(const Probe& cut) {
+  if (cut.ports[0].numel().is(0)) return {};
   const int64_t other = 1 - cut.port;
   int64_t block = cut.block * product(cut.ports[cut.port].shape().slice(cut.dim + 1)).bits();
   int64_t dim = cut.ports[other].rank() - 1;
@@ -206,7 +207,9 @@ std::vector<Value> ports_of(const Node& node) {
 Split split_through(const Node& node, Values ports, int64_t port, const Placement& cut) {
   const SplitRule rule = rule_of(*node.op);
   if (rule == nullptr) return {};
-  return rule({node, ports, port, cut.dim, ports[port].size(cut.dim).bits() / cut.blocks});
+  const Split split = rule({node, ports, port, cut.dim, ports[port].size(cut.dim).bits() / cut.blocks});
+  const auto is_of_nothing = [](const Placement& placement) { return placement.blocks == 0; };
+  return std::ranges::any_of(split, is_of_nothing) ? Split() : split;
 }
 
 bool passes_partial_sums(const Node& node) {

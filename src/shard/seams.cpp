@@ -63,7 +63,7 @@ class SeamFinder {
 
   void add_seam(ValueId value, const Placement& cut) {
     const int64_t size = outline_.values[value].value.size(cut.dim).bits();
-    if (size == cut.blocks || size % cut.blocks != 0 || seams_.find(value, cut) != kNothing) return;
+    if (size <= cut.blocks || size % cut.blocks != 0 || seams_.find(value, cut) != kNothing) return;
     seams_.all.emplace_back();
     trace_from(value, cut);
     for (int64_t last = kNothing; !reached_.empty();) {

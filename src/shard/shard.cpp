@@ -67,7 +67,7 @@ void require_followed(const Followed& source, const Placement& asked, std::span<
   if (!asked.is_shard() || !source.local.node().constant || in_use.empty() ||
       std::ranges::any_of(in_use, is_asked))
     return;
-  if (source.local.size(asked.dim).is(asked.blocks)) return;  // there is nothing to share out
+  if (source.local.size(asked.dim).bits() <= asked.blocks) return;  // there is nothing to share out
   fail(
       "the plan asks for {} of '{}', but its operators cannot take it so, or not with the plan's other "
       "placements",

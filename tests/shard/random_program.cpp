@@ -53,7 +53,7 @@ Value RandomProgram::rearranged(Value x, int64_t dim) {
     case 1: return flatten(x, dim, std::min(dim + 1, x.rank() - 1));
     case 2: return size % 2 == 0 ? unflatten(x, dim, {-1, 2}) : unsqueeze(x, dim);
     case 3: return slice(x, dim, start, size - start);
-    case 4: return concat({x, floats(x.shape())}, dim);
+    case 4: return concat({x, floats(x.shape().with(dim, size * below(2)))}, dim);
     case 5: return slice(concat({x, -x, x * x}, dim), dim, size * below(3), size);
     case 6: return window(x, dim, size - start, 1);
     case 7: return insert_slice(x, floats(x.shape().with(dim, size - start)), dim, start);

@@ -4,6 +4,7 @@
 #include "graph/implement.h"
 #include "lower/passes.h"
 #include "model_fixtures.h"
+#include "ops/embedding_bag.h"
 #include "random_program.h"
 #include "shard/exchange.h"
 #include "shard/redistribute.h"
@@ -197,6 +198,12 @@ TEST(Sharding, KeepsACompositeFusedJustWhereItMeansTheSameOnAShard) {
   EXPECT_THAT(landmarks_when_cut(softmax, {counting({5, 7})}, 1),
               ElementsAre("all-gather", "all-reduce", "all-gather"));
 
+  const Builder padded = one_result([](const auto& x) {
+    return aten("aten::conv2d", {x[0], x[1], {}, Ints{2}, Ints{1}, Ints{1}, 3});
+  });
+  EXPECT_THAT(landmarks_when_cut(padded, {counting({5, 3, 4, 4}), counting({3, 1, 3, 3})}, 0),
+              ElementsAre("taper::conv", "all-gather"));
+
   const Builder causal = one_result([](const auto& x) {
     return aten("aten::scaled_dot_product_attention", {x[0], x[1], x[1], {}, 0.0, true, {}, true});
   });
@@ -208,6 +215,15 @@ TEST(Sharding, KeepsACompositeFusedJustWhereItMeansTheSameOnAShard) {
 TEST(Sharding, CopesWithAnOperatorOfAThousandArguments) {
   const Builder join = one_result([](const auto& x) { return concat(x, 1); });
   EXPECT_THAT(landmarks_when_cut(join, std::vector(1000, counting({3, 2, 2})), 0), ElementsAre("all-gather"));
+}
+
+TEST(Sharding, PoolsBagsFromATableThatIsCutByRow) {
+  const Builder pool = one_result([](const auto& x) { return pool_bags(x[0], x[1], x[2], false); });
+  EXPECT_THAT(
+      landmarks_when_cut(
+          pool, {counting({5, 2}), Tensor::of<int64_t>({4, 0, 3}, {3}), Tensor::of<int64_t>({0, 2, 3}, {3})},
+          0),
+      ElementsAre("all-reduce"));
 }
 
 TEST(Sharding, RefusesAnIndexThatIsInNoRanksRows) {
