@@ -103,7 +103,7 @@ class Explainer {
                                                                     : "where no handler answers",
                                   op.primitive ? "its shape rule" : "its decomposition")});
     table.push_back({"gradient", row.gradient.empty() ? "none" : std::string(row.gradient)});
-    table.push_back({"sharding", row.sharding ? "yes" : "no"});
+    table.push_back({"sharding", std::string(row.sharding.empty() ? "none" : row.sharding)});
     print_line(op.schema);
     print_table(table);
     if (!op.primitive) print_decomposition(op);

@@ -17,7 +17,7 @@ void print_operators_as_json(const std::vector<OperatorRow>& rows) {
     json.key("name").value(row.name);
     json.key("kind").value(row.kind);
     row.gradient.empty() ? json.key("gradient").value(nullptr) : json.key("gradient").value(row.gradient);
-    json.key("sharding").value(row.sharding);
+    row.sharding.empty() ? json.key("sharding").value(nullptr) : json.key("sharding").value(row.sharding);
     json.key("schema").value(row.schema);
   });
   print_line(json.line());
@@ -27,7 +27,8 @@ void print_operators_as_text(const std::vector<OperatorRow>& rows) {
   std::vector<Row> table = {{"name", "kind", "gradient", "sharding"}};
   for (const OperatorRow& row : rows) {
     table.push_back({std::string(row.name), std::string(row.kind),
-                     std::string(row.gradient.empty() ? "-" : row.gradient), row.sharding ? "yes" : "-"});
+                     std::string(row.gradient.empty() ? "-" : row.gradient),
+                     std::string(row.sharding.empty() ? "-" : row.sharding)});
   }
   print_table(table);
   print_line(text("{} overloads", rows.size()));

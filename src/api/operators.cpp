@@ -2,6 +2,7 @@
 
 #include "api/registry.h"
 #include "graph/catalog.h"
+#include "shard/rules.h"
 
 namespace taper {
 namespace {
@@ -20,6 +21,11 @@ std::string_view gradient_name(const Catalog& catalog, const Catalog& gradients,
   return op.primitive ? "" : "derived";
 }
 
+std::string_view sharding_name(const Operator& op) {
+  if (shard::has_rule(op)) return "own";
+  return op.primitive ? "" : "derived";
+}
+
 }  // namespace
 
 std::vector<OperatorRow> operator_rows(Registry registry) {
@@ -29,13 +35,14 @@ std::vector<OperatorRow> operator_rows(Registry registry) {
   for (const Entry* entry : registry) {
     if (entry->kind != Entry::Kind::kOperator) continue;
     const auto& op = static_cast<const Operator&>(*entry);
-    rows.push_back({op.name(), op.schema, kind_name(catalog, op), gradient_name(catalog, gradients, op)});
+    rows.push_back({op.name(), op.schema, kind_name(catalog, op), gradient_name(catalog, gradients, op),
+                    sharding_name(op)});
   }
   for (const Entry* entry : linked_gradients()) {
     if (entry->kind != Entry::Kind::kOperator) continue;
     const auto& op = static_cast<const Operator&>(*entry);
     if (catalog.find_operator(op.name()) == nullptr)
-      rows.push_back({op.name(), op.schema, "gradient-only", gradient_name(catalog, gradients, op)});
+      rows.push_back({op.name(), op.schema, "gradient-only", gradient_name(catalog, gradients, op), {}});
   }
   return rows;
 }

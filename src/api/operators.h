@@ -14,7 +14,7 @@ struct OperatorRow {
   // "primitive", "fused" (a composite with a kernel of its own), "composite" or "gradient-only"
   std::string_view kind;
   std::string_view gradient;  // "own", "derived" (through the decomposition), or empty for none
-  bool sharding = false;
+  std::string_view sharding;  // likewise
 };
 
 std::vector<OperatorRow> operator_rows(Registry registry);

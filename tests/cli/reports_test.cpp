@@ -98,7 +98,9 @@ TEST_F(OpsCommand, HasARowForEachOverload) {
                              R"("aten::linear","kind":"composite","gradient":"derived")",
                              R"("taper::iota","kind":"primitive","gradient":null)",
                              R"("taper::filter_gradient","kind":"gradient-only")"));
-  EXPECT_THAT(part(json, "/0/sharding"), testing::AnyOf("true", "false"));
+  EXPECT_THAT(json, mentions(R"("sharding":"own","schema":"taper::matmul()",
+                             R"("sharding":"derived","schema":"aten::linear()",
+                             R"("sharding":null,"schema":"taper::iota()"));
 }
 
 }  // namespace
