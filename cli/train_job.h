@@ -8,6 +8,10 @@
 
 #include "taper/trainer.h"
 
+namespace taper {
+class GradientHook;
+}  // namespace taper
+
 namespace taper::cli {
 
 struct TrainOption {
@@ -53,5 +57,25 @@ std::vector<NamedTensor> read_data(std::span<const std::string> arguments);
 
 // Does the whole job. A run that stops early, as on Ctrl-C, is an Error that says what was saved.
 void train(const TrainJob& job);
+
+// The processes that train together. This one is a process on its own.
+class Team {
+ public:
+  virtual ~Team() = default;
+
+  // Whether this process validates and writes the files.
+  virtual bool leads() const { return true; }
+  virtual const GradientHook* hook() const { return nullptr; }
+
+  // Called once, before the first step.
+  virtual void join(Trainer::Impl& /*trainer*/) const {}
+  virtual std::span<const int64_t> own_rows(std::span<const int64_t> batch) const { return batch; }
+
+  // Whether any process says so. Each waits for all.
+  virtual bool any(bool own) const { return own; }
+};
+
+// The same as one of a team, for a job that has been checked.
+void train(const TrainJob& job, const Team& team);
 
 }  // namespace taper::cli

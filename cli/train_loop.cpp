@@ -29,16 +29,18 @@ TrainerOptions trainer_options(const TrainJob& job) {
 
 class TrainingRun {
  public:
-  explicit TrainingRun(const TrainJob& job)
+  TrainingRun(const TrainJob& job, const Team& team)
       : job_(job),
+        team_(team),
         model_(Model::load(job.model, job.loading)),
-        trainer_(model_, trainer_options(job)),
+        trainer_(std::make_unique<Trainer::Impl>(model_, trainer_options(job), team.hook())),
         batches_(model_, read_data(job.data), job.batches) {
     trainer_.impl().settings += batches_.impl().settings();
     if (job.resume) trainer_.load_checkpoint(job.checkpoint_path());
     if (job.learning_rate) trainer_.set_learning_rate(*job.learning_rate);
     saved_steps_ = trainer_.steps();
-    if (!job.validation.empty()) prepare_validation();
+    team.join(trainer_.impl());
+    if (!job.validation.empty() && team.leads()) prepare_validation();
   }
 
   void run() {
@@ -46,21 +48,20 @@ class TrainingRun {
     try {
       take_steps();
     } catch (const NotFinite& error) {
-      save_checkpoint();
-      trainer_.save_model(job_.output);
+      save_everything();
       fail("{}\n  {} has the weights from before that step. Check the data, or try a lower --lr or --clip",
            error.what(), job_.output);
     } catch (const Error&) {
       save_checkpoint();
       throw;
     }
-    if (stop_signal != 0) {
-      trainer_.save_checkpoint(job_.checkpoint_path());
+    if (team_.any(stop_signal != 0)) {
+      if (team_.leads()) trainer_.save_checkpoint(job_.checkpoint_path());
+      team_.any(false);
       fail("stopped after step {}, with a checkpoint in {}\n  add --resume to continue", trainer_.steps(),
            job_.checkpoint_path());
     }
-    save_checkpoint();
-    trainer_.save_model(job_.output);
+    save_everything();
   }
 
  private:
@@ -85,8 +86,9 @@ class TrainingRun {
     constexpr double kSecondsBetweenCheckpoints = 60;
     const int64_t last = last_step();
     Progress progress(trainer_.steps(), last, batches_.per_epoch(), job_.log_every);
-    while (trainer_.steps() < last && stop_signal == 0) {
-      const double loss = trainer_.step(batches_.at(trainer_.steps()));
+    while (trainer_.steps() < last && !team_.any(stop_signal != 0)) {
+      Batches::Impl& data = batches_.impl();
+      const double loss = trainer_.step(data.gather(team_.own_rows(data.rows_at(trainer_.steps()))));
       const int64_t step = trainer_.steps();
       progress.step_done(step, loss);
       const bool is_due = job_.checkpoint_every > 0 ? step % job_.checkpoint_every == 0
@@ -100,12 +102,20 @@ class TrainingRun {
 
   // A run that has taken no step leaves the last run's checkpoint alone.
   void save_checkpoint() {
-    if (std::exchange(saved_steps_, trainer_.steps()) != trainer_.steps())
+    if (std::exchange(saved_steps_, trainer_.steps()) != trainer_.steps() && team_.leads())
       trainer_.save_checkpoint(job_.checkpoint_path());
     saved_at_ = seconds_now();
   }
 
+  // No process ends, which would end the others, until the files are written.
+  void save_everything() {
+    save_checkpoint();
+    if (team_.leads()) trainer_.save_model(job_.output);
+    team_.any(false);
+  }
+
   const TrainJob& job_;
+  const Team& team_;
   Model model_;
   Trainer trainer_;
   Batches batches_;
@@ -118,7 +128,9 @@ class TrainingRun {
 
 void train(const TrainJob& job) {
   job.check();
-  TrainingRun(job).run();
+  train(job, Team());
 }
+
+void train(const TrainJob& job, const Team& team) { TrainingRun(job, team).run(); }
 
 }  // namespace taper::cli

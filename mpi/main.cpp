@@ -10,6 +10,7 @@ int run_tool(int argc, char** argv) {
                  "  mpirun -n 2 taper-mpi run model.pt2\n  taper-mpi run --help");
   add_run_command(tool);
   add_bench_command(tool);
+  add_train_command(tool);
   return tool.run(argc, argv);
 }
 

@@ -7,5 +7,6 @@ namespace taper::mpi {
 
 void add_run_command(cli::Tool& tool);
 void add_bench_command(cli::Tool& tool);
+void add_train_command(cli::Tool& tool);
 
 }  // namespace taper::mpi

@@ -48,6 +48,35 @@ TEST_F(Mpi, OnlyTheFirstRankReports) {
   EXPECT_THAT(outcome.out, testing::MatchesRegex("[{]\"median_ms\":[^\n]*\"ranks\":2[}]\n")) << outcome.err;
 }
 
+std::vector<double> losses_in(const std::string& log) {
+  const std::string key = "\"loss\":";
+  std::vector<double> losses;
+  for (size_t at = log.find(key); at != std::string::npos; at = log.find(key, at + 1))
+    losses.push_back(std::stod(log.substr(at + key.size(), 20)));
+  return losses;
+}
+
+// Batches of 9 are shared unevenly, the last one has a single example, and some targets do not count.
+TEST_F(Mpi, TrainingFollowsTheLossesOfOneProcess) {
+  std::vector<float> pixels(28 * 3 * 6 * 6);
+  std::vector<int64_t> classes(28);
+  for (size_t at = 0; at < pixels.size(); ++at) pixels[at] = std::sin(static_cast<float>(at * at % 997));
+  for (int64_t at = 0; at < 28; ++at) classes[at] = at % 6 == 5 ? -100 : at % 6;
+  write_safetensors(path("data"),
+                    {{{"image", Tensor::of(pixels, {28, 3, 6, 6})}, {"target", Tensor::of(classes, {28})}}});
+  const std::string train =
+      "train models/cnn/model.pt2 --data data --batch-size 9 --epochs 5 --optimizer sgd --lr 0.02 "
+      "--log-every 1 -o ";
+  const std::vector<double> alone = losses_in(output_of("taper " + train + "alone.pt2"));
+  const Outcome together = mpirun({"2 " + train + "together.pt2"});
+  ASSERT_EQ(alone.size(), 5 * (4 + 1));
+  EXPECT_LT(alone.back(), 0.9 * alone[4]);
+  EXPECT_THAT(losses_in(together.out), testing::Pointwise(testing::DoubleNear(1e-4), alone)) << together.err;
+  output_of("taper run alone.pt2 -o want && taper run together.pt2 -o got");
+  expect_close(read_tensors(path("got")), read_tensors(path("want")));
+  expect_failure({"1 " + train + "out", "1 " + train + "out --seed 1"}, "different data, options");
+}
+
 TEST_F(Mpi, RefusesRanksThatDisagreeAndABadPlan) {
   const std::string run = "1 run models/cnn/model.pt2 -o out";
   expect_failure({run, "1 run models/lookup/model.pt2"},
