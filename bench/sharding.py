@@ -22,6 +22,8 @@ from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import Replicate
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 
+from records import ROOT
+
 HEAD_WIDTH = 64
 VOCABULARY = 16000
 RANKS = 2
@@ -68,7 +70,9 @@ def require_right(got: torch.Tensor, folder: Path) -> None:
 
 
 def measure_taper(args: argparse.Namespace, folder: Path, ranks: int) -> Result:
-    launcher: Command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
+    launcher: Command = (
+        ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)] if ranks > 1 else []
+    )
     tool = args.build / ("taper-mpi" if ranks > 1 else "taper")
     call: Command = [folder / "model.pt2", "-i", folder / "in.safetensors", "--threads", "1"]
     peaks = folder / "peaks"
@@ -76,7 +80,9 @@ def measure_taper(args: argparse.Namespace, folder: Path, ranks: int) -> Result:
     meter: Command = ["/usr/bin/time", "--format=%M", "--append", "--output", peaks]
     subprocess.run([*launcher, *meter, tool, "run", *call, "-o", folder / "got.safetensors"], check=True)
     require_right(load_file(folder / "got.safetensors")["output_0"], folder)
-    report = subprocess.check_output([*launcher, tool, "bench", *call, "--json", "--seconds", str(args.seconds)])
+    report = subprocess.check_output(
+        [*launcher, tool, "bench", *call, "--json", "--seconds", str(args.seconds)]
+    )
     return Result(json.loads(report)["median_ms"], max(map(int, peaks.read_text().split())) * 1024)
 
 
@@ -121,15 +127,16 @@ def measure_pytorch(args: argparse.Namespace, folder: Path, ranks: int) -> Resul
 
 
 def print_row(name: str, one: Result, two: Result) -> None:
-    peaks = "| | |"
+    peaks = "| | | "
     if one.peak_bytes and two.peak_bytes:
-        peaks = f"| {one.peak_bytes / 1e6:.0f} | {two.peak_bytes / 1e6:.0f} | {two.peak_bytes / one.peak_bytes:.2f}"
+        ratio = two.peak_bytes / one.peak_bytes
+        peaks = f"| {one.peak_bytes / 1e6:.0f} | {two.peak_bytes / 1e6:.0f} | {ratio:.2f}"
     print(f"| {name} | {one.ms:.0f} | {two.ms:.0f} | {one.ms / two.ms:.2f} {peaks} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--layers", type=int, default=10)
     parser.add_argument("--width", type=int, default=2048)
     parser.add_argument("--tokens", type=int, default=128)
@@ -142,7 +149,9 @@ def main() -> None:
         folder = Path(scratch)
         export(args, folder)
         print(f"{(folder / 'model.pt2').stat().st_size / 1e9:.2f} GB, {args.tokens} tokens\n")
-        print("| | 1 process, ms | 2 ranks, ms | speed-up | 1 process, peak MB | each rank, peak MB | ratio |")
+        print(
+            "| | 1 process, ms | 2 ranks, ms | speed-up | 1 process, peak MB | each rank, peak MB | ratio |"
+        )
         print("|---|---|---|---|---|---|---|")
         for name, measure in (("taper", measure_taper), ("PyTorch, DTensor", measure_pytorch)):
             print_row(name, measure(args, folder, 1), measure(args, folder, RANKS))
