@@ -26,7 +26,7 @@ RUNS = 7
 
 
 def export(path: Path, width: int, layers: int) -> None:
-    import torch  # noqa: PLC0415 - only in a child, since a process inherits its parent's peak memory
+    import torch
 
     class Residual(torch.nn.Module):
         def __init__(self) -> None:

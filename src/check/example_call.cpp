@@ -20,10 +20,10 @@ class Guess {
     random_.discard(2);
   }
 
-  bool strays() { return strays_ && random_() % 3 == 0; }
+  bool strays() { return strays_ && random_() % rarity_ == 0; }
 
   FakeArg argument(const Param& param) {
-    const size_t length = param.length > 0 ? param.length : pick<size_t>({rank_, 1, 2, 4, 3, 6});
+    const size_t length = param.length > 0 ? param.length : pick<size_t>({list_length_, 1, 2, 4, 3, 6});
     switch (param.kind) {
       case Param::Kind::kTensor:
         if (!param.list) return tensor(param.name);
@@ -32,7 +32,7 @@ class Guess {
       case Param::Kind::kBool: return param.list ? FakeArg(Sizes(length, 1)) : strays();
       case Param::Kind::kFloat:
       case Param::Kind::kScalar:
-        return param.list ? FakeArg(std::vector(length, 2.0)) : pick({2.0, 0.5, 1.0});
+        return param.list ? FakeArg(std::vector(length, 2.0)) : pick({0.5, 2.0, 1.0});
       case Param::Kind::kString:
         return pick<std::string>({"sum", "same", "ij,jk->ik", "floor", "ij", "fro", "prod"});
       case Param::Kind::kDType: return pick({DType::kFloat64, DType::kInt8});
@@ -77,6 +77,8 @@ class Guess {
   bool strays_;
   size_t rank_;
   size_t gates_ = random_() % 3;
+  size_t rarity_ = 3 + random_() % 8;
+  size_t list_length_ = strays_ && rank_ > 2 && random_() % 2 == 0 ? rank_ - 2 : rank_;
 };
 
 }  // namespace

@@ -26,6 +26,7 @@ std::string shown(const FakeTensor& fake) {
 
 std::vector<std::string> shown(const std::vector<NamedFake>& fakes) {
   std::vector<std::string> lines;
+  lines.reserve(fakes.size());
   for (const NamedFake& fake : fakes) lines.push_back(shown(fake.tensor));
   return lines;
 }
