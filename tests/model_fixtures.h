@@ -74,7 +74,8 @@ struct RunnableFixture {
   int input_sets;
 };
 
-inline constexpr std::array<RunnableFixture, 8> kRunnableFixtures = {{{"cnn", 3},
+inline constexpr std::array<RunnableFixture, 9> kRunnableFixtures = {{{"cnn", 3},
+                                                                      {"control_flow", 3},
                                                                       {"cuda", 1},
                                                                       {"guards", 3},
                                                                       {"lookup", 1},

@@ -54,6 +54,10 @@ const Assumption* Executor::broken_assumption(int64_t known_after) const {
   return nullptr;
 }
 
+void Executor::require_assumptions(int64_t known_after) const {
+  if (const Assumption* broken = broken_assumption(known_after)) fail("{}", broken->message);
+}
+
 void Executor::lay_out(int64_t stage) {
   const Stage& begin = plan_.stages[stage];
   const Stage& end = plan_.stages[stage + 1];
@@ -82,7 +86,7 @@ void Executor::read_symbol(int64_t stage) {
   const Stage& begin = plan_.stages[stage];
   std::memcpy(&values_[begin.symbol], views_[begin.source].data, sizeof(int64_t));
   evaluate(plan_.exprs, begin.symbol, values_.data());
-  if (const Assumption* broken = broken_assumption(begin.symbol)) fail("{}", broken->message);
+  require_assumptions(begin.symbol);
 }
 
 void Executor::attach_memory(int64_t stage, Memory& memory, std::span<void* const> inputs,

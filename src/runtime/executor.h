@@ -32,6 +32,9 @@ class Executor {
   // Sets the inputs' symbols. Returns false if they break an assumption that the plan was made under.
   bool bind(std::span<const int64_t> symbols);
 
+  // An Error unless the assumptions with this Assumption::known_after hold.
+  void require_assumptions(int64_t known_after) const;
+
   // `inputs` point to contiguous tensors of the bound sizes.
   std::vector<Tensor> run(Workspace& workspace, std::span<void* const> inputs);
 
