@@ -16,11 +16,14 @@ Variable& Variable::make(Arg value) {
   return variable;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): shares() limits the depth
 Variable* Variable::make_view(Value view) {
   if (value_.kind() != Arg::Kind::kTensor) return nullptr;
   size_t count = 0;
   for (Value at = view; !at.is(value_.tensor()); at = at.node().operand(0), ++count) {
-    if (at.node().op->role != Role::kView) return nullptr;
+    // as_strided is a view of the base, not of its argument.
+    if (at.node().op->view == nullptr)
+      return sharing_ == Sharing::kShared ? parent_->make_view(view) : nullptr;
   }
   Variable& child = make(view);
   child.views_ = Tracer::current().region().array<const Node*>(count);

@@ -148,6 +148,7 @@ void FakePass::apply(const Resolution& resolution) {
   std::array<Arg, kMaxParams> args;
   for (int at = 0; at < schema.args.count; ++at)
     args[at] = argument(schema.args.items[at], resolution.given[at]);
+  if (cast_arguments != nullptr) cast_arguments(resolution, std::span(args).first(schema.args.count));
   const Arg result = call_operator(resolution, std::span(args).first(schema.args.count));
 
   std::vector<Graph::Write>& mutations = Tracer::current().mutations();

@@ -43,6 +43,9 @@ class FakePass {
   // Names the current node's results.
   void define_outputs(Variables results);
 
+  // Set inside an enabled autocast region.
+  void (*cast_arguments)(const Resolution& resolution, std::span<Arg> args) = nullptr;
+
  protected:
   // The checker overrides these two, and compares results with the file in its own way.
   virtual void run_node(const ExportedNode& node);

@@ -1,5 +1,6 @@
 // Parts of a model under `with torch.no_grad()` or `with torch.autocast(...)`. They run in line.
 #include "core/fail.h"
+#include "fake/autocast.h"
 #include "fake/fake_pass.h"
 #include "graph/define.h"
 
@@ -19,9 +20,13 @@ void with_grad_mode() { run_body(1); }
 
 // The settings are the device type, the dtype, whether it is enabled, and whether casts are cached.
 void with_autocast() {
-  const std::span<const ExportedArg> args = FakePass::current().node().inputs;
-  if (args.size() > 2 && args[2].integer != 0) fail("an enabled autocast region is not supported");
+  FakePass& pass = FakePass::current();
+  const std::span<const ExportedArg> args = pass.node().inputs;
+  const auto outer = pass.cast_arguments;
+  // A region that is disabled for one device may lie in one that is enabled for another.
+  if (args.size() > 2 && args[2].integer != 0) pass.cast_arguments = apply_autocast;
   run_body(4);
+  pass.cast_arguments = outer;
 }
 
 }  // namespace

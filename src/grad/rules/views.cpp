@@ -1,4 +1,5 @@
 // Gradients of views, and of what joins tensors.
+#include "fake/storage.h"
 #include "grad/rule.h"
 #include "ops/ops.h"
 #include "ops/sizes.h"
@@ -18,6 +19,11 @@ void window_gradient(const Backward& b) {
       unsqueeze(iota(windows.size(dim)) * b.operand(3), 1) + iota(windows.size(dim + 1)) * b.operand(4);
   b.give(0, scatter(full_like(b.operand(), 0), dim, along(positions, dim, b.operand().rank()),
                     flatten(windows, dim, dim + 1), Combine::kSum));
+}
+
+void strided_gradient(const Backward& b) {
+  const Value positions = flatten(replay(b.node(), iota(b.operand().size(0))));
+  b.give(0, scatter(full_like(b.operand(), 0), 0, positions, flatten(b.gradient()), Combine::kSum));
 }
 
 void concat_gradient(const Backward& b) {
@@ -50,6 +56,7 @@ extern constexpr Gradient kSliceGradient = rule(kSlice, [](const Backward& b) {
   b.give_slice(b.gradient(), b.arg(1).integer(), b.arg(2).size(), b.arg(4).size());
 });
 extern constexpr Gradient kWindowGradient = rule(kWindow, window_gradient);
+extern constexpr Gradient kStridedGradient = rule(kStrided, strided_gradient);
 extern constexpr Gradient kConcatGradient = rule(kConcat, concat_gradient);
 extern constexpr Gradient kInsertGradient = rule(kInsert, insert_gradient);
 extern constexpr Gradient kCheckGradient = rule(kCheck, [](const Backward& b) { b.give(0, b.gradient()); });
