@@ -85,6 +85,20 @@ def choices(x):
     )
 
 
+def by_rejection(x):
+    ones = x * 0 + 1
+    shares = torch._sample_dirichlet(ones.unsqueeze(1) * torch.tensor([1.0, 3.0]))
+    return (
+        follows(torch.poisson(ones * 1.5), [0, 2], [0.22313, 0.80885]),
+        follows(torch.poisson(ones * 100), [90, 100], [0.17139, 0.52656]),
+        follows(torch.binomial(ones * 4, ones / 2), [0, 2, 4], [0.0625, 0.6875, 1.0]),
+        follows(torch.binomial(ones * 101, ones / 2), [45, 50], [0.15986, 0.5]),
+        follows(torch._standard_gamma(ones / 2), [0.5], [0.68269]),
+        follows(torch._standard_gamma(ones * 2), [1.0, 3.0], [0.26424, 0.80085]),
+        follows(shares[:, 0], [0.5], [0.875]),
+    )
+
+
 def dropouts(x):
     ones = x * 0 + 1
     channels = F.dropout1d(ones.view(2, -1, 1).expand(2, -1, 3), 0.4)
@@ -113,8 +127,12 @@ def inside_layers(x, weight):
 
 
 CASES = [
-    *(case(draw.__name__, draw, f32(N)) for draw in (uniform, normal, tails, integers, choices, dropouts)),
-    case("inside_layers", inside_layers, f32(N), f32(3, 1)),
+    *(
+        case(draw.__name__, draw, f32(N))
+        for draw in (uniform, normal, tails, integers, choices, by_rejection, dropouts)
+    ),
+    # run_decompositions() loses the dropout between recurrent layers.
+    case("inside_layers", inside_layers, f32(N), f32(3, 1), core=False),
     case(
         "sizes", lambda x: (torch.rand_like(x).floor(), torch.randperm(x.shape[0]).sum()), f32(Size(4, 7), 3)
     ),
