@@ -12,6 +12,7 @@ struct Bench {
     constexpr int kMaxSeconds = 86400;
     source.define(command);
     call.define(command);
+    add_int8_flag(command, source.int8);
     command.option("--seconds", "S", seconds, "How long to measure, after a warm-up")
         .showing_default()
         .within(0, kMaxSeconds);

@@ -10,7 +10,7 @@ void ModelOptions::define(Command command) {
   add_library_option(command, libraries);
 }
 
-LoadOptions ModelOptions::loading() const { return {program, load_libraries(libraries)}; }
+LoadOptions ModelOptions::loading() const { return {program, load_libraries(libraries), int8}; }
 
 Model ModelOptions::load() const { return Model::load(path, loading()); }
 
@@ -26,6 +26,10 @@ Option add_threads_option(Command command, int& threads) {
   constexpr int kMaxThreads = 1024;
   return command.option("--threads", "N", threads, "By default, the CPUs that this process may use")
       .within(1, kMaxThreads);
+}
+
+Option add_int8_flag(Command command, bool& int8) {
+  return command.flag("--int8", int8, "Quantise linear and recurrent layers to 8 bits");
 }
 
 Option add_json_flag(Command command, bool& json) {

@@ -17,6 +17,7 @@ struct ModelOptions {
   std::string path;
   std::string program;
   std::vector<std::string> libraries;
+  bool int8 = false;  // for the commands that add its flag
 };
 
 struct CallOptions {
@@ -31,6 +32,7 @@ struct CallOptions {
 };
 
 Option add_threads_option(Command command, int& threads);
+Option add_int8_flag(Command command, bool& int8);
 Option add_json_flag(Command command, bool& json);
 
 }  // namespace taper::cli

@@ -9,6 +9,7 @@ struct Run {
   void define(Command command) {
     source.define(command);
     call.define(command);
+    add_int8_flag(command, source.int8);
     command.option("-o,--output", "FILE", output,
                    "A safetensors file to write. Without it, a summary is printed");
   }

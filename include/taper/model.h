@@ -33,6 +33,9 @@ struct Entry;
 struct LoadOptions {
   std::string program;  // which of the archive's programs; by default "model", or the only one
   std::span<const Entry* const> operators{};  // from registry_with; by default the built-in ones
+
+  // Quantises the weights of linear and recurrent layers, and their activations on the fly.
+  bool int8 = false;
 };
 
 // Immutable, cheap to copy, and safe to share between threads.

@@ -41,11 +41,17 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
       entries(options.operators.empty() ? registry : options.operators),
       catalog(entries),
       signature(archive.program()),
+      int8(options.int8),
       input_count(archive.program().inputs.size()),
       constants_(&archive, file.get()) {}
 
 void Model::Impl::trace(std::span<const int64_t> sizes) const {
   FakePass(archive.program(), signature, sizes).run();
+  if (!int8) return;
+  // By name, so that only the builds that ask for it link it.
+  const Operator* const quantize = catalog.find_operator("taper::use_int8");
+  if (quantize == nullptr) fail("this build of taper lacks int8: rebuild it with --int8");
+  call(*quantize, {});
 }
 
 void Model::Impl::prepare() {

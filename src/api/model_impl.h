@@ -46,7 +46,8 @@ struct Model::Impl {
   Signature signature;
   std::vector<Port> outputs;
   std::vector<int64_t> written;  // the inputs in Graph::writes
-  size_t input_count;            // those of the program, and then any that trace() adds
+  bool int8;
+  size_t input_count;  // those of the program, and then any that trace() adds
 
  private:
   void require_own_storages() const;

@@ -18,6 +18,7 @@
 #include "kernels/float_loops.h"
 #include "kernels/folds.h"
 #include "kernels/gates.h"
+#include "kernels/int8_tiles.h"
 #include "kernels/move.h"
 #include "kernels/row_passes.h"
 #include "kernels/scores.h"

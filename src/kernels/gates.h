@@ -18,4 +18,8 @@ using GruGateFunction = void(const float* inputs, const float* recurrent, const 
                              int64_t hidden, float* state);
 TAPER_SIMD_ROUTINE(GruGateFunction, gru_gates);
 
+// Writes the tanh or the ReLU of `sums` to `state`.
+using RnnGateFunction = void(const float* sums, int64_t hidden, bool relu, float* state);
+TAPER_SIMD_ROUTINE(RnnGateFunction, rnn_gate);
+
 }  // namespace taper::kernels

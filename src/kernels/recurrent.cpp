@@ -21,6 +21,7 @@ struct Strand {
   int64_t rows;
   int64_t stride;
   float* arrays;
+  float* spare;  // for MatrixFormat::multiply
 
   float* array(int64_t index) const { return arrays + index * rows * stride; }
 
@@ -45,13 +46,13 @@ struct Strand {
                           .depth = depth,
                           .a = from,
                           .a_stride = stride,
-                          .b = weights + direction * packed_matrix_size(columns, depth),
+                          .b = weights + direction * layer.format->packed_size(columns, depth),
                           .epilogue = {.residual = residual},
                           .residual_stride = layer.inputs.shape[2] * columns,
                           .out = to,
                           .out_stride = stride,
                           .backwards = step % 2 == 1};
-    threads != nullptr ? multiply(*threads, product) : multiply(product);
+    layer.format->multiply(threads, product, spare);
   }
 };
 
@@ -70,17 +71,24 @@ void for_each_strand(Context& context, const Recurrence& layer, int64_t arrays, 
   const int64_t rows = std::min(ceil_div(batch, wanted), kMaxBlockRows);
   const int64_t strands = ceil_div(batch, rows) * directions;
   const int64_t stride = round_up(std::max(gates, layer.out.shape[3]), kLineFloats) + kLineFloats;
-  const WorkerScratch scratch(context, arrays * rows * stride);
+  const WorkerScratch scratch(context, (arrays + (layer.format->needs_spare ? 1 : 0)) * rows * stride);
   const auto run = [&](int64_t index, int worker) {
     const int64_t first = index / directions * rows;
     std::memset(scratch.of(worker), 0, arrays * rows * stride * sizeof(float));
     body(Strand{layer, strands == 1 ? &context : nullptr, index % directions, first,
-                std::min(rows, batch - first), stride, scratch.of(worker)});
+                std::min(rows, batch - first), stride, scratch.of(worker),
+                scratch.of(worker) + arrays * rows * stride});
   };
   strands == 1 ? run(0, 0) : for_each_item(context, strands, cost, run);
 }
 
+void multiply_floats(Context* threads, const Product& product, float* /*spare*/) {
+  threads != nullptr ? multiply(*threads, product) : multiply(product);
+}
+
 }  // namespace
+
+constinit const MatrixFormat kFloatMatrices = {packed_matrix_size, multiply_floats, false};
 
 void lstm_steps(Context& context, const Recurrence& layer, const float* cell, const float* projection,
                 float* final_cell) {
@@ -127,6 +135,24 @@ void gru_steps(Context& context, const Recurrence& layer, const float* new_gate_
         (*gru_gates)(inputs + at, recurrent + at, bias, hidden, states + at);
       }
       strand.copy_rows(states, strand.stride, hidden, strand.at_step(layer.out, step), directions * hidden);
+    }
+  });
+}
+
+void rnn_steps(Context& context, const Recurrence& layer, bool relu) {
+  const int64_t hidden = layer.out.shape[3];
+  for_each_strand(context, layer, 2, [&](const Strand& strand) {
+    float* sums = strand.array(0);
+    float* states = strand.array(1);
+    strand.copy_rows(layer.initial.as<float>() + strand.state_offset(hidden), hidden, hidden, states,
+                     strand.stride);
+    for (int64_t step = 0; step < layer.out.shape[0]; ++step) {
+      strand.project(states, hidden, layer.weights, hidden, strand.at_step(layer.inputs, step), step, sums);
+      for (int64_t at = 0; at < strand.rows * strand.stride; at += strand.stride) {
+        (*rnn_gate)(sums + at, hidden, relu, states + at);
+      }
+      strand.copy_rows(states, strand.stride, hidden, strand.at_step(layer.out, step),
+                       layer.out.shape[2] * hidden);
     }
   });
 }

@@ -1,95 +1,12 @@
-// LSTM and GRU. A layer is one matrix product for the inputs of all steps, and then one sequential kernel.
-#include "kernels/recurrent.h"
-
-#include "graph/implement.h"
+// Recurrent layers and their cells. A layer is one matrix product for the inputs of all steps, and then one
+// sequential kernel.
 #include "ops/activations.h"
 #include "ops/dropout.h"
 #include "ops/matmul.h"
 #include "ops/ops.h"
+#include "ops/recurrent_steps.h"
 
 namespace taper {
-namespace {
-
-// The shapes are those of kernels::Recurrence, and the weights are [directions, gates * hidden, state].
-TensorType steps_type(Value inputs, Value weights, Value initial, int64_t gates) {
-  require_same_dtype(inputs, weights);
-  require_same_dtype(inputs, initial);
-  require(inputs.size(0) > 0, "the sequence is empty");
-  require(inputs.size(3) % gates == 0, "the weights do not hold {} gates", gates);
-  require_same_shape(weights.shape(), {inputs.size(2), inputs.size(3), initial.size(2)});
-  require_same_shape(initial.shape(), {inputs.size(2), inputs.size(1), weights.size(2)});
-  return {inputs.dtype(), inputs.shape().with(3, initial.size(2))};
-}
-
-std::array<TensorType, 2> lstm_steps_type(Value inputs, Value weights, Value initial, Value cell,
-                                          Maybe<Value> projection) {
-  const TensorType out = steps_type(inputs, weights, initial, 4);
-  const SymInt hidden = inputs.size(3) / 4;
-  require_same_dtype(inputs, cell);
-  require_same_dtype(inputs, projection.value_or(cell));
-  require_same_shape(cell.shape(), initial.shape().with(2, hidden));
-  const Shape square = {inputs.size(2), hidden, hidden};
-  require_same_shape(projection ? projection->shape() : square, square.with(1, initial.size(2)));
-  return {out, cell.type()};
-}
-
-TensorType gru_steps_type(Value inputs, Value weights, Value initial, Value new_gate_bias) {
-  const TensorType out = steps_type(inputs, weights, initial, 3);
-  require_same_dtype(inputs, new_gate_bias);
-  require_same_shape(new_gate_bias.shape(), {inputs.size(2), inputs.size(3) / 3});
-  require(initial.size(2) * 3 == inputs.size(3), "the state {} does not fit the weights", initial);
-  return out;
-}
-
-TensorType packed_gru_type(Value inputs, Value /*packed*/, Value initial, Value /*new_gate_bias*/) {
-  return {inputs.dtype(), inputs.shape().with(3, initial.size(2))};
-}
-
-std::array<TensorType, 2> packed_lstm_type(Value inputs, Value packed, Value initial, Value cell,
-                                           Maybe<Value> /*projection*/) {
-  return {packed_gru_type(inputs, packed, initial, cell), cell.type()};
-}
-
-void lstm_kernel(Context& context, Dense inputs, Dense packed, Dense initial, Dense cell,
-                 Maybe<Dense> projection, Dense out, Dense final_cell) {
-  kernels::lstm_steps(context, {inputs, packed.as<float>(), initial, out}, cell.as<float>(),
-                      elements_of<float>(projection), final_cell.as<float>());
-}
-
-void gru_kernel(Context& context, Dense inputs, Dense packed, Dense initial, Dense new_gate_bias, Dense out) {
-  kernels::gru_steps(context, {inputs, packed.as<float>(), initial, out}, new_gate_bias.as<float>());
-}
-
-}  // namespace
-
-extern constexpr Operator kLstmSteps =
-    def<"taper::lstm_steps(Tensor inputs, Tensor weights, Tensor initial, Tensor cell, Tensor? projection) "
-        "-> (Tensor, Tensor)",
-        lstm_steps_type>();
-extern constexpr Operator kPackedLstm =
-    def<"taper::packed_lstm(Tensor inputs, Tensor packed, Tensor initial, Tensor cell, Tensor? projection) "
-        "-> (Tensor, Tensor)",
-        packed_lstm_type>();
-extern constexpr Kernel kPackedLstmFloat32 = impl<kPackedLstm, lstm_kernel>(DType::kFloat32);
-extern constexpr Rewrite kPackLstm =
-    rewrite(Entry::Kind::kPacking, kLstmSteps, DType::kFloat32, [](const Node& node) {
-      const Arg projection = node.args[4].is_none() ? Arg() : pack_matrices(node.operand(4));
-      return call_boxed(kPackedLstm, {{node.args[0], pack_matrices(node.operand(1)), node.args[2],
-                                       node.args[3], projection}});
-    });
-
-extern constexpr Operator kGruSteps =
-    def<"taper::gru_steps(Tensor inputs, Tensor weights, Tensor initial, Tensor new_gate_bias) -> Tensor",
-        gru_steps_type>();
-extern constexpr Operator kPackedGru =
-    def<"taper::packed_gru(Tensor inputs, Tensor packed, Tensor initial, Tensor new_gate_bias) -> Tensor",
-        packed_gru_type>();
-extern constexpr Kernel kPackedGruFloat32 = impl<kPackedGru, gru_kernel>(DType::kFloat32);
-extern constexpr Rewrite kPackGru =
-    rewrite(Entry::Kind::kPacking, kGruSteps, DType::kFloat32, [](const Node& node) -> Arg {
-      return call(kPackedGru, {node.args[0], pack_matrices(node.operand(1)), node.args[2], node.args[3]});
-    });
-
 namespace {
 
 // One layer's parameters, each with the directions stacked in front. Missing biases are zeros.
@@ -123,6 +40,12 @@ LayerResult gru_layer(Value x, const LayerWeights& weights, Value state, Value /
           {}};
 }
 
+template <bool kRelu>
+LayerResult rnn_layer(Value x, const LayerWeights& weights, Value state, Value /*cell*/) {
+  const Value inputs = gate_inputs(x, weights.input, weights.input_bias + weights.hidden_bias);
+  return {call(kRnnSteps, {inputs, weights.hidden, state, kRelu}), {}};
+}
+
 struct StackOptions {
   bool has_biases;
   int64_t layers;
@@ -149,7 +72,7 @@ LayerWeights layer_weights(Values params, const StackOptions& options) {
   return weights;
 }
 
-// The output, and the final hidden and cell states. `cell` is undefined for a GRU.
+// The output, and the final hidden and cell states. `cell` is undefined except for an LSTM.
 std::array<Value, 3> run_layers(Layer& layer, Value x, Value state, Value cell, Values params,
                                 const StackOptions& options) {
   if (options.layers < 1 || options.layers > std::ssize(params))
@@ -184,10 +107,11 @@ std::array<Value, 3> lstm(Value x, Values states, Values params, bool has_biases
                     {has_biases, layers, train ? dropped : 0, bidirectional ? 2 : 1, batch_first});
 }
 
-std::array<Value, 2> gru(Value x, Value state, Values params, bool has_biases, int64_t layers, double dropped,
-                         bool train, bool bidirectional, bool batch_first) {
+template <Layer& kLayer>
+std::array<Value, 2> one_state(Value x, Value state, Values params, bool has_biases, int64_t layers,
+                               double dropped, bool train, bool bidirectional, bool batch_first) {
   const std::array<Value, 3> results =
-      run_layers(gru_layer, x, state, {}, params,
+      run_layers(kLayer, x, state, {}, params,
                  {has_biases, layers, train ? dropped : 0, bidirectional ? 2 : 1, batch_first});
   return {results[0], results[1]};
 }
@@ -218,6 +142,12 @@ Value gru_cell(Value x, Value state, Value input_weight, Value hidden_weight, Ma
   return (state - candidate) * update + candidate;
 }
 
+template <Value (*kActivation)(Value)>
+Value rnn_cell(Value x, Value state, Value input_weight, Value hidden_weight, Maybe<Value> input_bias,
+               Maybe<Value> hidden_bias) {
+  return kActivation(linear(x, input_weight, input_bias) + linear(state, hidden_weight, hidden_bias));
+}
+
 }  // namespace
 
 extern constexpr Operator kAtenLstm =
@@ -227,7 +157,15 @@ extern constexpr Operator kAtenLstm =
 extern constexpr Operator kAtenGru =
     def<"aten::gru.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, float "
         "dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)",
-        gru>();
+        one_state<gru_layer>>();
+extern constexpr Operator kAtenRnnTanh =
+    def<"aten::rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, "
+        "float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)",
+        one_state<rnn_layer<false>>>();
+extern constexpr Operator kAtenRnnRelu =
+    def<"aten::rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, bool has_biases, int num_layers, "
+        "float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, Tensor)",
+        one_state<rnn_layer<true>>>();
 extern constexpr Operator kAtenLstmCell =
     def<"aten::lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
         "b_hh=None) -> (Tensor, Tensor)",
@@ -236,5 +174,13 @@ extern constexpr Operator kAtenGruCell =
     def<"aten::gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
         "b_hh=None) -> Tensor",
         gru_cell>();
+extern constexpr Operator kAtenRnnTanhCell =
+    def<"aten::rnn_tanh_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
+        "b_hh=None) -> Tensor",
+        rnn_cell<tanh>>();
+extern constexpr Operator kAtenRnnReluCell =
+    def<"aten::rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, Tensor? b_ih=None, Tensor? "
+        "b_hh=None) -> Tensor",
+        rnn_cell<relu>>();
 
 }  // namespace taper

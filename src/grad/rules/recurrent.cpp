@@ -1,4 +1,4 @@
-// Gradients of the LSTM and the GRU. The forward pass has kept every state, so the gates of all steps are
+// Gradients of the recurrent layers. The forward pass has kept every state, so the gates of all steps are
 // computed again at once, and only a linear recurrence is left to run step by step.
 #include "grad/rule.h"
 #include "graph/implement.h"
@@ -6,10 +6,9 @@
 #include "ops/activations.h"
 #include "ops/matmul.h"
 #include "ops/ops.h"
+#include "ops/recurrent_steps.h"
 
 namespace taper {
-
-extern const Operator kLstmSteps, kGruSteps;
 
 namespace {
 
@@ -138,9 +137,27 @@ void gru_gradient(const Backward& b) {
   b.give(3, sum(gate_of(of_gates, 2, hidden), {1, 2}));
 }
 
+// It unrolls as a GRU with one gate that keeps nothing.
+void rnn_gradient(const Backward& b) {
+  const Value outputs = by_direction(b.result());
+  const Value slopes = b.arg(3).number().is(0) ? 1 - outputs * outputs : cast(outputs > 0, outputs.dtype());
+  const std::span<Arg> found = call_boxed(kUnrollGradient, {{by_direction(b.gradient()),
+                                                             full_like(b.operand(2), 0),
+                                                             b.operand(1),
+                                                             slopes,
+                                                             full_like(outputs, 0),
+                                                             {},
+                                                             {}}})
+                                   .items();
+  b.give(0, by_step(found[0].tensor()));
+  b.give(1, weight_gradient(found[0].tensor(), previous_of(outputs, b.operand(2))));
+  b.give(2, found[2].tensor());
+}
+
 }  // namespace
 
 extern constexpr Gradient kLstmStepsGradient = rule(kLstmSteps, lstm_gradient);
 extern constexpr Gradient kGruStepsGradient = rule(kGruSteps, gru_gradient);
+extern constexpr Gradient kRnnStepsGradient = rule(kRnnSteps, rnn_gradient);
 
 }  // namespace taper

@@ -32,5 +32,10 @@ void gru_gates(const float* inputs, const float* recurrent, const float* new_gat
   }
 }
 
+void rnn_gate(const float* sums, int64_t hidden, bool relu, float* state) {
+  for (int64_t c = 0; c < hidden; c += kLanes)
+    store(relu ? at_least(load(sums + c), splat(0)) : math::tanh(load(sums + c)), state + c);
+}
+
 }  // namespace taper::kernels::TAPER_LEVEL
 HWY_AFTER_NAMESPACE();
