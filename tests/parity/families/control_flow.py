@@ -2,7 +2,7 @@
 
 import torch
 from torch import cond, nn, while_loop
-from torch._higher_order_ops.associative_scan import associative_scan
+from torch._higher_order_ops.associative_scan import associative_scan_op
 from torch._higher_order_ops.map import map as map_rows
 from torch._higher_order_ops.scan import scan
 
@@ -84,9 +84,8 @@ def running(self, x):
 
 
 def linear_recurrence(gates, x):
-    return associative_scan(
-        lambda a, b: (a[0] * b[0], a[1] * b[0] + b[1]), (gates, x), 1, combine_mode="pointwise"
-    )
+    """torch.associative_scan gives this operator only on a GPU."""
+    return associative_scan_op(lambda a, x, b, y: (a * b, x * b + y), (gates, x), ())
 
 
 def nested(self, x):
@@ -131,7 +130,7 @@ CASES = [
     case("fill_rows", fill_rows, f32(4, 2)),
     case("writes", writes_in_branch, f32(3), f32(3), export_context=torch.no_grad, core=False),
     case("scan", module(running, cell=nn.GRUCell(3, 5)), f32(ROWS, 2, 3)),
-    case("associative", linear_recurrence, f32(2, 5), f32(2, 5)),
+    case("associative", linear_recurrence, f32(5, 2), f32(5, 2), core=False),
     case("nested", module(nested, layer=nn.Linear(3, 3)), f32(ROWS, 3)),
     case("fresh_draws", fresh_draws, f32(4, 8)),
 ]
