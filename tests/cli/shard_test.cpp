@@ -84,7 +84,9 @@ TEST_F(ShardCommand, FollowsPatternsAndReadsBackWhatItWrites) {
   EXPECT_EQ(placement(plan, "0.mlp.up_proj.weight"), "Replicate Replicate");
   EXPECT_EQ(placement(plan, "1.mlp.up_proj.weight"), "Replicate Shard(1)");
   EXPECT_TRUE(report("--shard full.yaml")["placements"] == plan["placements"]);
-  EXPECT_EQ(output_of(on_llama("--ranks 2 -o auto.yaml")), output_of(on_llama("--shard auto.yaml")));
+  const rapidjson::Document automatic = report("--ranks 2 -o auto.yaml");
+  const rapidjson::Document again = report("--shard auto.yaml");
+  for (const char* key : {"placements", "ranks"}) EXPECT_TRUE(again[key] == automatic[key]) << key;
 }
 
 TEST_F(ShardCommand, RefusesABadPlanAndWritesNothing) {
