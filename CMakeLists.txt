@@ -7,6 +7,7 @@ option(TAPER_TESTS "Build the tests" OFF)
 option(TAPER_GRADIENTS "Build the gradient rules, which training needs" ON)
 option(TAPER_MICROBENCH "Offer the microbench target, which needs Google Benchmark" OFF)
 option(TAPER_WERROR "Treat warnings as errors" OFF)
+set(TAPER_ALLOW_LIST "" CACHE STRING "The only operators to compile, such as aten::relu;aten::add.Tensor")
 set(TAPER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

@@ -2,6 +2,7 @@
 #include "core/fail.h"
 #include "formats/strings.h"
 #include "tailor/closure.h"
+#include "tailor/library_sources.h"
 #include "tailor/ops_list.h"
 #include "tailor/outputs.h"
 #include "tailor/report.h"
@@ -25,6 +26,9 @@ struct Build {
                    "name. May be repeated");
     command.option("--program", "NAME", programs,
                    "One of the archives' programs, in place of all. May be repeated");
+    command.option("--library", "FILE", libraries, "A C++ source of your own operators. May be repeated")
+        .excludes(source_only);
+    command.flag("--train", train, "Add `run train`, with the gradients that the trainable parameters need");
     command.option("--cpu", "LEVEL", settings.cpu, "Keep one instruction set, in place of all")
         .one_of(kCpuLevels);
     command.flag("--report", report, "Show where the runner's bytes go").excludes(source_only);
@@ -37,12 +41,10 @@ struct Build {
     const std::vector<std::string> names =
         programs.empty() ? Pt2(file.bytes(), path, "").programs() : programs;
     for (const std::string& name : names) {
-      const auto make = [&](Registry registry) {
-        return std::make_unique<Model::Impl>(nullptr, file.bytes(), path, LoadOptions{.program = name},
-                                             registry);
-      };
       try {
-        selection.merge(select_for_model(make, code));
+        const Model model = Model::load(path, {name, inference_registry()});
+        selection.merge(select_for_model(*model.impl(), path, code));
+        if (train) selection.merge(select_for_training(model, path + ", in training", code));
       } catch (const Error& error) {
         if (std::string_view(error.what()).starts_with(path)) throw;
         fail("{}: {}", path, error.what());
@@ -59,17 +61,20 @@ struct Build {
     return false;
   }
 
-  void run() const {
+  void run() {
     if (models.empty() && lists.empty())
       fail("name a model or an --ops-list, as in: taper build model.pt2 -o DIR");
+    const Kit kit;
+    const ScratchFolder scratch(std::filesystem::temp_directory_path());
+    settings.objects = compile_libraries(libraries, kit, scratch.path);
     OpsLists listed;
     for (const std::string& list : lists) listed.read(list);
-    const Kit kit;
-    const CodeGraph code({kit / "libtaper_runner.a", kit / "libtaper.a"},
-                         [&](std::string_view symbol) { return is_other_level(symbol); });
+    Words linked = settings.objects;
+    linked.insert(linked.end(), {kit / "libtaper_runner.a", kit / "libtaper.a"});
+    const CodeGraph code(linked, [&](std::string_view symbol) { return is_other_level(symbol); });
     Selection selection;
     for (const std::string& path : models) add_archive(path, code, selection);
-    selection.merge(listed.select(code, false));
+    selection.merge(listed.select(code, train));
     for (const std::string& name : questions) {
       for (const std::string& line : explain_why(selection, name)) print_line(line);
     }
@@ -83,10 +88,12 @@ struct Build {
 
   std::vector<std::string> models;
   std::vector<std::string> lists;
+  std::vector<std::string> libraries;
   std::vector<std::string> questions;
   std::string folder;
   std::vector<std::string> programs;
   BuildSettings settings;
+  bool train = false;
   bool report = false;
 };
 

@@ -12,6 +12,12 @@ target_compile_options(taper_options INTERFACE
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_link_options(taper_options INTERFACE -Wl,--gc-sections)
 
+if(TAPER_ALLOW_LIST)
+  # A semicolon cannot pass through CMake's lists, so the string has it as an escape.
+  list(JOIN TAPER_ALLOW_LIST "\\073" allowed)
+  target_compile_definitions(taper_options INTERFACE TAPER_ALLOW_LIST="${allowed}")
+endif()
+
 if(TAPER_SANITIZE)
   add_compile_options(-fsanitize=${TAPER_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${TAPER_SANITIZE})

@@ -6,13 +6,19 @@
 
 #include "calls.h"
 #include "core/fail.h"
+#include "formats/strings.h"
 #include "terminal.h"
 
 namespace taper::cli {
+
+// From the source that `taper build` generates. It is null without --train.
+extern void (*const kTrainCommand)(int argc, char** argv);
+
 namespace {
 
 constexpr const char* kRunnerUsage = R"(usage: run MODEL.pt2 [-i INPUT]... [-o OUT.safetensors]
        run MODEL.pt2 [-i INPUT]... --bench [--seconds S] [--json]
+       run train MODEL.pt2 --data FILE -o OUT.pt2 [the options of taper train]
 also:  --threads N, --seed N, --program NAME
 
 INPUT is FILE.safetensors, NAME=FILE.npy or NAME=NUMBER. Without one, the archive's sample inputs are used.
@@ -45,6 +51,12 @@ int usage_error(const char* problem) {
 }
 
 int run_runner(int argc, char** argv) {
+  if (argc > 1 && equals(argv[1], "train")) {
+    if (kTrainCommand == nullptr)
+      fail("this build has no gradients, so it cannot train\n  rebuild with: taper build --train");
+    kTrainCommand(argc - 2, argv + 2);
+    return 0;
+  }
   std::vector<std::string> inputs(argc);
   size_t input_count = 0;
   std::optional<std::string> output;

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "api/registry.h"
 #include "core/fail.h"
 #include "fake/resolve.h"
 #include "graph/graph.h"
@@ -31,14 +30,14 @@ class Recorder final : public Watcher {
   explicit Recorder(std::string label) : label_(std::move(label)) {}
 
   // NOLINTNEXTLINE(misc-no-recursion): the reader limits the depth
-  void note_roots(const ExportedGraph& graph) {
+  void note_roots(const Catalog& catalog, const ExportedGraph& graph) {
     for (const ExportedNode& node : graph.nodes) {
       const Chain cause = {label_,
                            text("node {}{}{}", node.name, node.source.empty() ? "" : ", ", node.source)};
       used.roots.emplace(node.target, extended(cause, std::string(node.target)));
-      used.add(*resolve(full_catalog(), graph, node).op, cause);
+      used.add(*resolve(catalog, graph, node).op, cause);
       for (const ExportedArg& arg : node.inputs) {
-        if (arg.kind == ExportedArg::Kind::kGraph) note_roots(*arg.graph);
+        if (arg.kind == ExportedArg::Kind::kGraph) note_roots(catalog, *arg.graph);
       }
     }
   }
@@ -56,8 +55,8 @@ class Recorder final : public Watcher {
       const std::optional<DType> dtype = first_compute_type(args);
       if (dtype && !callers_.contains({&entry, *dtype})) callers_[{&entry, *dtype}] = caller_of(entry);
       // Whether a composite has any entry decides whether it becomes a node.
-      if (const Entry* any = full_catalog().next_entry(operator_of(entry)))
-        consulted.add(*any, cause_of(*any));
+      const Entry* const any = full_catalog().next_entry(operator_of(entry));
+      if (any != nullptr && is_for_running(*any)) consulted.add(*any, cause_of(*any));
     }
     stack_.push_back(&entry);
   }
@@ -151,13 +150,11 @@ bool serves(const Entry& entry, const std::set<DType>& dtypes) {
 
 }  // namespace
 
-Selection select_for_model(const ModelMaker& make, const CodeGraph& code) {
-  const std::unique_ptr<Model::Impl> model = make(linked_registry());
-  model->prepare();
-  Recorder recorder{std::string(model->archive.label())};
-  recorder.note_roots(model->archive.program().graph);
-  RecordingSearch search(*model, recorder);
-  const bool complete = search.search(model->archive.program(), model->signature);
+Selection select_for_model(const Model::Impl& model, const std::string& label, const CodeGraph& code) {
+  Recorder recorder(label);
+  recorder.note_roots(model.catalog, model.archive.program().graph);
+  RecordingSearch search(model, recorder);
+  const bool complete = search.search(model.archive.program(), model.signature);
   for (const SizeSearch::Path& path : search.paths().first(complete ? search.paths().size() : 0)) {
     for (const int64_t extreme : kExtremeSizes) {
       const std::span<const int64_t> sizes = search.farthest(path, extreme);
@@ -166,18 +163,20 @@ Selection select_for_model(const ModelMaker& make, const CodeGraph& code) {
     }
   }
   Selection selection = std::move(recorder.used);
-  selection.graphs.insert(model->archive.graph_checksum());
+  selection.graphs.insert(model.archive.graph_checksum());
 
-  // A rewrite that declines can still sway later ones. With all that was consulted, nothing can differ.
+  // A rewrite that declines can still sway later ones. With all that was consulted, nothing can differ. Only
+  // a plain model can be made again with another registry, to see whether less is enough.
   const std::vector<const Entry*> entries = selection.entries();
-  const std::unique_ptr<Model::Impl> tailored = make(entries);
-  for (const auto& [sizes, outcome] : search.outcomes) {
+  const Model::Impl tailored(nullptr, model.archive_bytes, label, {std::string(model.archive.program_name())},
+                             entries);
+  const auto is_unchanged = [&](const auto& outcome) {
     const Symbols symbols;
-    if (lowered(*tailored, sizes, nullptr) == outcome) continue;
+    return lowered(tailored, outcome.first, nullptr) == outcome.second;
+  };
+  if (typeid(model) != typeid(tailored) || !std::ranges::all_of(search.outcomes, is_unchanged))
     selection.merge(recorder.consulted);
-    break;
-  }
-  if (!complete) add_all_reachable(selection, code, dtypes_in(selection), false);
+  if (!complete) add_all_reachable(selection, code, dtypes_in(selection), selection.trains());
   return selection;
 }
 
@@ -196,15 +195,24 @@ void add_all_reachable(Selection& selection, const CodeGraph& code, std::set<DTy
       if (const Entry* entry = code.sections()[section].entry) reach(*entry, cause);
     }
   };
-  reach_all(code.needed_by_runner(), {"lowering"});
+  reach_all(code.needed_by_runner(with_gradients), {"lowering"});
   for (size_t at = 0; at < pending.size(); ++at) {  // NOLINT(modernize-loop-convert): it grows
     const Entry& entry = *pending[at];
     const Chain& chain = selection.chains.at(&entry);
     reach_all(code.needed_by(entry), chain);
     if (entry.kind != Entry::Kind::kOperator) continue;
     const Operator& op = operator_of(entry);
+    // Training defines some operators anew.
+    for (const Operator* twin = nullptr;
+         with_gradients &&
+         (twin = full_catalog().next_overload(without_overload(op.name()), twin)) != nullptr;) {
+      if (twin->name() == op.name()) reach(*twin, chain);
+    }
     for (const Entry* own = nullptr; (own = full_catalog().next_entry(op, own)) != nullptr;) {
-      const bool is_wanted = is_for_running(*own) || (with_gradients && own->kind == Entry::Kind::kGradient);
+      const bool is_wanted =
+          source_of(*own) == Source::kGradients
+              ? with_gradients
+              : is_for_running(*own) || (with_gradients && own->kind == Entry::Kind::kGradient);
       if (is_wanted && serves(*own, dtypes)) reach(*own, chain);
     }
     // The fake pass looks this one up by name, once there are complex values.

@@ -4,8 +4,6 @@
 
 #include <cstring>
 
-#include "api/registry.h"
-#include "api/tailoring.h"
 #include "core/fail.h"
 #include "selection.h"
 
@@ -28,12 +26,16 @@ std::string mangled(std::string_view name) { return text("_ZN5taper{}{}E", name.
 
 }  // namespace
 
-CodeGraph::CodeGraph(const std::vector<std::string>& archives,
+CodeGraph::CodeGraph(const std::vector<std::string>& files,
                      const std::function<bool(std::string_view)>& is_dropped) {
   constexpr size_t kHeaderBytes = 60;
   constexpr size_t kSizeField = 48;
-  for (const std::string& path : archives) {
+  for (const std::string& path : files) {
     const MappedFile file(path);
+    if (chars_of(file.bytes()).starts_with(ELFMAG)) {
+      read_object(file.bytes());
+      continue;
+    }
     for (size_t at = std::strlen("!<arch>\n"); at < file.bytes().size();) {
       const std::string size(chars_of(part_of(file.bytes(), at + kSizeField, 10)));
       const Bytes member = part_of(file.bytes(), at + kHeaderBytes, std::strtoull(size.c_str(), nullptr, 10));
@@ -43,14 +45,19 @@ CodeGraph::CodeGraph(const std::vector<std::string>& archives,
   }
   for (const auto& [from, name] : references_) {
     const auto found = symbols_.find(name);
-    if (found == symbols_.end() || name == mangled("linked_registry") + 'v' || is_dropped(name)) continue;
+    if (found == symbols_.end() || name == mangled("linked_registry") + 'v' ||
+        name == mangled("linked_gradients") + 'v' || is_dropped(name))
+      continue;
     sections_[from].targets.push_back(found->second);
   }
-  for (size_t at = 0; at < linked_registry().size(); ++at) {
-    const auto found = symbols_.find(mangled(linked_entry_names()[at]));
+  for (const Entry* entry : full_registry()) {
+    const auto found = symbols_.find(mangled(symbol_of(*entry)));
     if (found == symbols_.end())
       fail("taper's static library is not the one that this program was built with");
-    sections_[found->second].entry = linked_registry()[at];
+    const bool is_pointer = source_of(*entry) == Source::kLibrary;
+    const size_t section = is_pointer ? sections_[found->second].targets.at(0) : found->second;
+    sections_[section].entry = entry;
+    entries_[entry] = section;
   }
 }
 
@@ -94,12 +101,9 @@ void CodeGraph::read_object(Bytes object) {
   }
 }
 
-std::vector<size_t> CodeGraph::needed_from(const std::string& symbol) const {
-  const auto start = symbols_.find(symbol);
-  if (start == symbols_.end()) return {};
-  std::vector<size_t> needed = {start->second};
+std::vector<size_t> CodeGraph::needed_from(std::vector<size_t> needed) const {
   std::vector<bool> seen(sections_.size());
-  seen[start->second] = true;
+  for (const size_t start : needed) seen[start] = true;
   for (size_t at = 0; at < needed.size(); ++at) {
     if (at > 0 && sections_[needed[at]].entry != nullptr) continue;
     for (const size_t target : sections_[needed[at]].targets) {
@@ -110,10 +114,14 @@ std::vector<size_t> CodeGraph::needed_from(const std::string& symbol) const {
   return needed;
 }
 
-std::vector<size_t> CodeGraph::needed_by_runner() const { return needed_from("main"); }
+std::vector<size_t> CodeGraph::needed_by_runner(bool trains) const {
+  std::vector<size_t> roots = {symbols_.at("main")};
+  if (trains) roots.push_back(symbols_.at("_ZN5taper3cli13train_commandEiPPc"));
+  return needed_from(roots);
+}
 
 std::vector<size_t> CodeGraph::needed_by(const Entry& entry) const {
-  return needed_from(mangled(symbol_of(entry)));
+  return needed_from({entries_.at(&entry)});
 }
 
 }  // namespace taper::cli

@@ -21,10 +21,9 @@ class CodeGraph {
     std::vector<size_t> targets;
   };
 
-  // Reads `ar` archives of 64-bit ELF objects. The full registry is left out, as is each symbol that
-  // `is_dropped` says that the build replaces.
-  CodeGraph(const std::vector<std::string>& archives,
-            const std::function<bool(std::string_view)>& is_dropped);
+  // Reads 64-bit ELF objects, and `ar` archives of them. The full registry is left out, as is each symbol
+  // that `is_dropped` says that the build replaces.
+  CodeGraph(const std::vector<std::string>& files, const std::function<bool(std::string_view)>& is_dropped);
 
   const std::vector<Section>& sections() const { return sections_; }
 
@@ -33,15 +32,16 @@ class CodeGraph {
 
   // The sections that the runner's main(), or an entry, needs. Other entries are among them, but not what
   // those need in turn.
-  std::vector<size_t> needed_by_runner() const;
+  std::vector<size_t> needed_by_runner(bool trains) const;
   std::vector<size_t> needed_by(const Entry& entry) const;
 
  private:
   void read_object(Bytes object);
-  std::vector<size_t> needed_from(const std::string& symbol) const;
+  std::vector<size_t> needed_from(std::vector<size_t> needed) const;
 
   std::vector<Section> sections_;
   std::unordered_map<std::string, size_t> symbols_;
+  std::unordered_map<const Entry*, size_t> entries_;
   std::vector<std::pair<size_t, std::string>> references_;  // from a section to a global symbol
 };
 

@@ -48,6 +48,18 @@ void execute(std::initializer_list<Words> parts) {
 
 }  // namespace
 
+ScratchFolder::ScratchFolder(const fs::path& parent) {
+  std::string pattern = fs::absolute(parent) / ".taper-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr)
+    fail("cannot write to the folder {}: {}", parent.string(), std::strerror(errno));
+  path = pattern;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
 Kit::Kit() {
   const fs::path own = fs::canonical("/proc/self/exe").parent_path();
   for (const fs::path& prefix : {own, own.parent_path()}) {
@@ -65,6 +77,10 @@ void Kit::compile(const fs::path& source, const fs::path& object, const Words& m
            flags("compile_flags"),
            more,
            {"-I", folder_ / "include", "-I", folder_ / "src", "-c", fs::absolute(source), "-o", object}});
+}
+
+void Kit::link_shared(const fs::path& object, const fs::path& shared) const {
+  execute({program_from("CXX", "c++"), {"-shared", object, "-o", shared}});
 }
 
 void Kit::link_runner(const Words& objects, const fs::path& runner) const {

@@ -9,6 +9,16 @@ namespace taper::cli {
 
 using Words = std::vector<std::string>;
 
+// A new folder within `parent`, which goes with all its contents.
+struct ScratchFolder {
+  explicit ScratchFolder(const std::filesystem::path& parent);
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::filesystem::path path;
+};
+
 class Kit {
  public:
   // Finds lib/taper beside this executable, or beside its folder.
@@ -19,6 +29,7 @@ class Kit {
   // Each runs $CXX, or else c++, with the kit's flags for that job. A failure is an Error.
   void compile(const std::filesystem::path& source, const std::filesystem::path& object,
                const Words& more = {}) const;
+  void link_shared(const std::filesystem::path& object, const std::filesystem::path& shared) const;
   void link_runner(const Words& objects, const std::filesystem::path& runner) const;
 
   // A static library of the code that `objects` and the public symbols need, and no other.

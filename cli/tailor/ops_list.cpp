@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "../terminal.h"
-#include "api/registry.h"
 #include "closure.h"
 #include "core/fail.h"
 #include "core/nearest.h"
@@ -62,7 +61,7 @@ std::vector<const Operator*> definitions_of(std::string_view name, bool all_over
 
 std::string nearest_operator(std::string_view name) {
   Nearest nearest(name);
-  for (const Entry* entry : linked_registry()) {
+  for (const Entry* entry : full_registry()) {
     if (entry->kind == Entry::Kind::kOperator) nearest.offer(operator_of(*entry).name());
   }
   return nearest.best();
@@ -135,24 +134,26 @@ class OpsLists::Reader {
       // PyTorch's lists also name what its own kernels call, which no model does.
       print_line(text("note: {}: skipping one that is no root: {}", cause_[0], complaint));
     }
-    for (const Operator* op : definitions) (flags.trains ? lists_.trained_ : lists_.open_).add(*op, cause_);
+    for (const Operator* op : definitions) {
+      if (flags.trains || source_of(*op) != Source::kGradients)
+        (flags.trains ? lists_.trained_ : lists_.open_).add(*op, cause_);
+    }
     if (flags.is_root) lists_.open_.roots.emplace(name, extended(cause_, std::string(name)));
   }
 
   void add_closed(const std::string& name, Flags flags) {
     if (flags.is_root) lists_.closed_.roots.emplace(name, extended(cause_, name));
-    // A form that comes by rule, such as aten::relu_, is listed beside its definition.
-    const Operator* const op = full_catalog().find_operator(name);
-    if (op == nullptr) return;
-    lists_.closed_.add(*op, cause_);
-    lists_.closed_trains_ |= flags.trains;
-    for (const Entry* own = nullptr; (own = full_catalog().next_entry(*op, own)) != nullptr;) {
-      const bool is_listed =
-          own->kind == Entry::Kind::kGradient ? flags.trains
-          : is_shortcut(*own)
-              ? features_.contains(feature_of(*own))
-              : is_for_running(*own) && kernels_[kernel_tag_of(*own)].contains(scalar_type_of(*own));
-      if (is_listed) lists_.closed_.add(*own, extended(cause_, name));
+    // A form that comes by rule, such as aten::relu_, has no entry: its definition is listed beside it.
+    for (const Entry* entry : full_registry()) {
+      if (entry->kind == Entry::Kind::kUnselected || operator_of(*entry).name() != name) continue;
+      if (source_of(*entry) == Source::kGradients && !flags.trains) continue;
+      bool is_listed =
+          entry->kind == Entry::Kind::kOperator || (entry->kind == Entry::Kind::kGradient && flags.trains);
+      if (is_for_running(*entry)) {
+        is_listed = is_shortcut(*entry) ? features_.contains(feature_of(*entry))
+                                        : kernels_[kernel_tag_of(*entry)].contains(scalar_type_of(*entry));
+      }
+      if (is_listed) lists_.closed_.add(*entry, cause_);
     }
   }
 
@@ -203,7 +204,7 @@ class OpsLists::Reader {
         add_open(name, flags);
       }
     }
-    for (const Entry* entry : everything ? linked_registry() : Registry()) {
+    for (const Entry* entry : everything ? inference_registry() : Registry()) {
       if (entry->kind != Entry::Kind::kOperator) continue;
       const std::string_view name = operator_of(*entry).name();
       if (!name.starts_with("taper::") || name.find("complex") != std::string_view::npos)
@@ -228,8 +229,6 @@ void OpsLists::read(const std::string& source) {
     fail("{}: {}", source, error.what());
   }
 }
-
-bool OpsLists::marks_training() const { return closed_trains_ || !trained_.chains.empty(); }
 
 Selection OpsLists::select(const CodeGraph& code, bool train) const {
   std::set<DType> dtypes = dtypes_;

@@ -17,7 +17,6 @@ class OpsLists {
   void read(const std::string& source);
 
   Selection select(const CodeGraph& code, bool train) const;
-  bool marks_training() const;
 
  private:
   class Reader;
@@ -27,7 +26,6 @@ class OpsLists {
   Selection closed_;   // from lists that `taper build` wrote, which name each kernel
   std::set<DType> dtypes_;
   bool all_dtypes_ = false;
-  bool closed_trains_ = false;
 };
 
 // Reading it back gives the same entries.

@@ -12,6 +12,7 @@ namespace taper::cli {
 
 struct BuildSettings {
   std::string cpu;  // one SIMD level, or empty for all
+  Words objects;    // of operator libraries
   bool source_only = false;
 };
 

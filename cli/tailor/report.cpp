@@ -37,7 +37,7 @@ void print_report(const Selection& selection, const CodeGraph& code, int64_t run
   };
   for (const Entry* entry : selection.entries()) list(entry);
   int64_t common = 0;
-  for (const size_t at : code.needed_by_runner()) {
+  for (const size_t at : code.needed_by_runner(selection.trains())) {
     if (sections[at].entry != nullptr) list(sections[at].entry);
     is_common[at] = true;
     common += sections[at].bytes;

@@ -20,6 +20,7 @@ struct Selection {
   // The first reason stands. `cause` is the chain up to the entry.
   void add(const Entry& entry, const Chain& cause);
   bool has(const Entry& entry) const { return chains.contains(&entry); }
+  bool trains() const;
   void merge(const Selection& other);
 
   // In the order of the full registry, which decides among overloads and among special paths.
@@ -30,7 +31,16 @@ struct Selection {
   std::set<uint64_t> graphs;           // as in Tailoring
 };
 
+// All that a build can select from: the built-in entries, then those of libraries, then the gradients'.
+Registry full_registry();
+Registry inference_registry();  // without the gradients'
 const Catalog& full_catalog();
+
+// `symbol` is the C++ name of a pointer to the entry. Call this before the first full_catalog().
+void add_library_entry(const Entry& entry, std::string symbol);
+
+enum class Source : uint8_t { kBuiltIn, kLibrary, kGradients };
+Source source_of(const Entry& entry);
 
 // The operator that an entry is, or is for.
 const Operator& operator_of(const Entry& entry);

@@ -12,7 +12,8 @@ std::string to_yaml(const Selection& selection) {
   std::set<std::string> features = {std::string(kClosedFeature)};
   for (const auto& [name, chain] : selection.roots) trains[name];
   for (const Entry* entry : selection.entries()) {
-    trains[std::string(operator_of(*entry).name())] |= entry->kind == Entry::Kind::kGradient;
+    trains[std::string(operator_of(*entry).name())] |=
+        entry->kind == Entry::Kind::kGradient || source_of(*entry) == Source::kGradients;
     if (is_shortcut(*entry)) {
       features.insert(feature_of(*entry));
     } else if (is_for_running(*entry)) {

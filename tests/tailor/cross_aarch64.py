@@ -26,4 +26,4 @@ class Arm(Case):
         self.assertRegex(self.call("aarch64-linux-gnu-objdump", "-d", runner), r"fmla\s+v\d+\.4s")
         for name in NAMES:
             self.assert_answers_as_pytorch([*QEMU, runner], name)
-        self.assert_app_runs_only([*QEMU, built / "app"], "cnn", "diagonal")
+        self.assert_app_runs_only([*QEMU, built / "app"], "cnn", "norm")

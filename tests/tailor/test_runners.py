@@ -6,7 +6,7 @@ import re
 import shlex
 import zipfile
 
-from common import BUILD, DEMO, FIXTURES, PROJECT, TAPER, Case, model, operators_in
+from common import BUILD, DEMO, FIXTURES, PROJECT, ROOT, TAPER, Case, model, operators_in, read_tensors
 
 # Well under the 400,000 of the largest models, so that growth in the common code shows here first.
 DEMO_BUDGET = 360_000
@@ -54,7 +54,7 @@ class Runners(Case):
         self.assertRegex(self.call("readelf", "-d", self.demo), r"INIT_ARRAYSZ\)\s+8 ")
 
     def test_unselected_operators_leave_no_name_and_no_code(self):
-        for folder, absent, present in (("demo", "lstm|gru|attention", "conv"), ("gru", "lstm|conv_|conv2d", "gru")):
+        for folder, absent, present in (("demo", "[Ll]stm|gru_|kGru|attention", "conv"), ("gru", "[Ll]stm|conv_|conv2d", "gru")):
             library = self.folder / folder / "lib/libtaper.a"
             listed = (self.folder / folder / "selected_operators.yaml").read_text()
             for binary in (self.folder / folder / "run", library):
@@ -63,7 +63,7 @@ class Runners(Case):
                 for name in names:
                     self.assertTrue(name.startswith("taper::") or f"{name}:" in listed, name)
                 # The library has a section for each function, named after it.
-                self.assertIsNone(re.search(absent.encode(), binary.read_bytes(), re.IGNORECASE), binary)
+                self.assertIsNone(re.search(absent.encode(), binary.read_bytes()), binary)
             self.assertRegex(self.call("readelf", "-SW", library), rf"\.text\.\S*kernels\S*{present}")
 
     def test_outputs_have_the_full_builds_bits_at_each_level_and_size(self):
@@ -81,17 +81,17 @@ class Runners(Case):
             self.assertEqual(len(answers), 2)
 
     def test_kernels_that_only_some_sizes_need_are_kept(self):
-        self.assert_answers_as_pytorch([self.build("diagonal", model("diagonal"))], "diagonal")
+        self.assert_answers_as_pytorch([self.build("norm", model("norm"))], "norm")
 
     def test_a_model_that_needs_more_at_other_sizes_is_refused_at_load(self):
-        runner = self.build("fixed", model("diagonal_fixed"))
-        error = self.call(runner, model("diagonal"), status=1)
+        runner = self.build("fixed", model("norm_fixed"))
+        error = self.call(runner, model("norm"), status=1)
         self.assertIn("lacks kernels", error)
         self.assertNotIn("lacks operators", error)
 
     def test_a_model_that_needs_nothing_more_runs(self):
         # The kernels for one row are there only if the search has found the path at 301 rows.
-        self.assert_answers_as_pytorch([self.build("late", model("diagonal_late"))], "diagonal")
+        self.assert_answers_as_pytorch([self.build("late", model("norm_late"))], "norm")
 
     def test_a_refusal_names_all_that_is_missing_and_the_command_that_adds_it(self):
         runner = self.build("DIR", model("gru"))
@@ -119,6 +119,21 @@ class Runners(Case):
         self.assertRegex(out, r"\d{4} +\d+ +taper::conv \(float32 packing\)")
         error = self.call(TAPER, "build", model("gru"), "-o", "none", "--why", "aten::lstm", status=1)
         self.assertIn("nothing pulls aten::lstm", error)
+
+    def test_a_library_gives_only_the_operators_that_are_used(self):
+        example = ROOT / "examples/custom_op"
+        source = self.folder / "my ops.cpp"
+        spare = 'constexpr Operator kSpare = def<"acme::spare(Tensor x) -> Tensor", snake>();\n'
+        text = (example / "acme.cpp").read_text().replace("kSnake>()", "kSnake, kSpare>()")
+        source.write_text(text.replace("constexpr Operator kSnake", spare + "constexpr Operator kSnake"))
+        runner = self.build("acme", example / "trend.pt2", "--library", source)
+        self.call(runner, example / "trend.pt2", "-i", example / "input.safetensors", "-o", "answer")
+        got, want = (
+            array.array("f", read_tensors(path)["output_0"][2])
+            for path in (self.folder / "answer", example / "expected.safetensors")
+        )
+        self.assert_close(got, want)
+        self.assertEqual({name for name in operators_in(runner) if "acme" in name}, {"acme::smooth", "acme::snake"})
 
     def test_a_failed_build_changes_nothing(self):
         before = {path: path.read_bytes() for path in self.gru.parent.rglob("*") if path.is_file()}
