@@ -22,13 +22,17 @@ Command = list[str | Path]
 
 
 def call(command: Command, level: str = "") -> bytes:
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | {"TAPER_SIMD": level}).stdout
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, env=os.environ | {"TAPER_SIMD": level}
+    ).stdout
 
 
 def has_same_bits(taper: Path, runner: Path, case: Path) -> bool:
     for inputs in case.glob("in_*.safetensors"):
         arguments: Command = [case / "model.pt2", "-i", inputs, "-o", "/dev/stdout"]
-        if any(call([taper, "run", *arguments], level) != call([runner, *arguments], level) for level in LEVELS):
+        if any(
+            call([taper, "run", *arguments], level) != call([runner, *arguments], level) for level in LEVELS
+        ):
             return False
     return True
 
@@ -64,9 +68,14 @@ def main() -> int:
             took = time.monotonic() - start
             same = has_same_bits(args.taper, runner, model.parent)
             all_same = all_same and same
-            ratio = f"{time_ratio(args.taper, runner, model.parent, args.seconds):.2f}" if args.seconds else ""
+            ratio = (
+                f"{time_ratio(args.taper, runner, model.parent, args.seconds):.2f}" if args.seconds else ""
+            )
             sizes = f"{runner.stat().st_size:,} | {narrow:,}"
-            print(f"| {model.parent.name} | {sizes} | {took:.1f} | {'yes' if same else 'NO'} | {ratio} |", flush=True)
+            print(
+                f"| {model.parent.name} | {sizes} | {took:.1f} | {'yes' if same else 'NO'} | {ratio} |",
+                flush=True,
+            )
     return 0 if all_same else 1
 
 

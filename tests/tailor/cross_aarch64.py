@@ -1,4 +1,4 @@
-"""Cross-builds a user's project for 64-bit Arm, and runs it under qemu-user. TAPER_ARM_ROOT holds Arm's zlib."""
+"""Builds a project for 64-bit Arm and runs it under qemu-user. TAPER_ARM_ROOT holds the zlib for Arm."""
 
 import os
 

@@ -4,7 +4,14 @@ import re
 
 from common import DEMO, ROOT, TAPER, Case, model, operators_in
 
-CNN_NAMES = ["aten::conv2d", "aten::batch_norm", "aten::relu_", "aten::max_pool2d", "aten::flatten", "aten::linear"]
+CNN_NAMES = [
+    "aten::conv2d",
+    "aten::batch_norm",
+    "aten::relu_",
+    "aten::max_pool2d",
+    "aten::flatten",
+    "aten::linear",
+]
 
 
 def pytorch_list(name, more="", **flags):
@@ -57,21 +64,30 @@ class Lists(Case):
 
     def test_overloads_follow_pytorchs_flag(self):
         self.assertNotIn("aten::sum.dim_IntList", self.selected(pytorch_list("aten::sum")))
-        self.assertIn("aten::sum.dim_IntList", self.selected(pytorch_list("aten::sum", include_all_overloads=True)))
+        self.assertIn(
+            "aten::sum.dim_IntList", self.selected(pytorch_list("aten::sum", include_all_overloads=True))
+        )
 
     def test_kernel_metadata_chooses_the_dtypes(self):
         single = pytorch_list("aten::exp", "kernel_metadata:\n  exp_kernel: [Float]\n")
         double = pytorch_list("aten::sin", "kernel_metadata:\n  sin_kernel: [Double]\n")
         self.assertIn("taper::exp: [Float]", self.selected(single))
         self.assertIn("taper::exp: [Double, Float]", self.selected(single, double))
-        self.assertIn("taper::exp: [Double, Float]", self.selected("include_all_non_op_selectives: true\n" + single))
+        self.assertIn(
+            "taper::exp: [Double, Float]", self.selected("include_all_non_op_selectives: true\n" + single)
+        )
 
     def test_lists_and_models_merge(self):
         merged = self.entries("aten::exp", "aten::sin", models=[model("gru")])
-        self.assertEqual(merged, self.entries("aten::exp") | self.entries("aten::sin") | self.entries(models=[model("gru")]))
+        self.assertEqual(
+            merged,
+            self.entries("aten::exp") | self.entries("aten::sin") | self.entries(models=[model("gru")]),
+        )
         inner = pytorch_list("aten::exp", is_root_operator=False)
         self.assertRegex(self.selected(inner), r"aten::exp:\s+is_root_operator: false")
-        self.assertRegex(self.selected(inner, pytorch_list("aten::exp")), r"aten::exp:\s+is_root_operator: true")
+        self.assertRegex(
+            self.selected(inner, pytorch_list("aten::exp")), r"aten::exp:\s+is_root_operator: true"
+        )
 
     def test_include_all_operators_leaves_none_out(self):
         everything = self.selected("include_all_operators: true\n")
@@ -100,7 +116,17 @@ class Lists(Case):
     def test_the_allow_list_leaves_no_byte_of_an_unselected_operator(self):
         includes = ["-I", ROOT / "include", "-I", ROOT / "src"]
         allowed = '-DTAPER_ALLOW_LIST="aten::gru.input"'
-        self.call("c++", "-std=c++20", "-Os", allowed, *includes, "-c", ROOT / "src/ops/recurrent.cpp", "-o", "allowed.o")
+        self.call(
+            "c++",
+            "-std=c++20",
+            "-Os",
+            allowed,
+            *includes,
+            "-c",
+            ROOT / "src/ops/recurrent.cpp",
+            "-o",
+            "allowed.o",
+        )
         names = operators_in(self.folder / "allowed.o")
         self.assertEqual({name for name in names if name.startswith("aten::")}, {"aten::gru.input"})
         symbols = self.call("nm", "-C", "allowed.o")

@@ -8,8 +8,8 @@ import zipfile
 
 from common import BUILD, DEMO, FIXTURES, PROJECT, ROOT, TAPER, Case, model, operators_in, read_tensors
 
-# Well under the 400,000 of the largest models, so that growth in the common code shows here first.
-DEMO_BUDGET = 360_000
+# Transformers need up to 16 KB more than the demo, and must stay under 400,000.
+DEMO_BUDGET = 380_000
 LEVELS = ("baseline", "avx2", "avx512")
 
 
@@ -54,7 +54,10 @@ class Runners(Case):
         self.assertRegex(self.call("readelf", "-d", self.demo), r"INIT_ARRAYSZ\)\s+8 ")
 
     def test_unselected_operators_leave_no_name_and_no_code(self):
-        for folder, absent, present in (("demo", "[Ll]stm|gru_|kGru|attention", "conv"), ("gru", "[Ll]stm|conv_|conv2d", "gru")):
+        for folder, absent, present in (
+            ("demo", "[Ll]stm|gru_|kGru|attention", "conv"),
+            ("gru", "[Ll]stm|conv_|conv2d", "gru"),
+        ):
             library = self.folder / folder / "lib/libtaper.a"
             listed = (self.folder / folder / "selected_operators.yaml").read_text()
             for binary in (self.folder / folder / "run", library):
@@ -111,8 +114,12 @@ class Runners(Case):
         self.assertEqual(json.loads(timing)["simd"], "baseline")
 
     def test_the_report_adds_up_and_why_gives_the_chain(self):
-        out = self.call(TAPER, "build", model("cnn"), "-o", "report", "--report", "--why", "taper::packed_conv")
-        self.assertRegex(out, r"model.pt2 -> node conv2d.* -> aten::conv2d -> taper::conv -> .*\(float32 kernel\)")
+        out = self.call(
+            TAPER, "build", model("cnn"), "-o", "report", "--report", "--why", "taper::packed_conv"
+        )
+        self.assertRegex(
+            out, r"model.pt2 -> node conv2d.* -> aten::conv2d -> taper::conv -> .*\(float32 kernel\)"
+        )
         *parts, total = (int(size) for size in re.findall(r"^ +(\d+) ", out, re.MULTILINE))
         self.assertEqual(total, (self.folder / "report/run").stat().st_size)
         self.assertEqual(sum(parts), total)
@@ -133,14 +140,20 @@ class Runners(Case):
             for path in (self.folder / "answer", example / "expected.safetensors")
         )
         self.assert_close(got, want)
-        self.assertEqual({name for name in operators_in(runner) if "acme" in name}, {"acme::smooth", "acme::snake"})
+        self.assertEqual(
+            {name for name in operators_in(runner) if "acme" in name}, {"acme::smooth", "acme::snake"}
+        )
 
     def test_a_failed_build_changes_nothing(self):
         before = {path: path.read_bytes() for path in self.gru.parent.rglob("*") if path.is_file()}
         for folder in ("gru", "new"):
-            self.assertIn("false failed", self.call(TAPER, "build", DEMO, "-o", folder, status=1, CXX="false"))
+            self.assertIn(
+                "false failed", self.call(TAPER, "build", DEMO, "-o", folder, status=1, CXX="false")
+            )
         self.assertIn("acme::blur", self.call(TAPER, "build", model("custom_ops"), "-o", "gru", status=1))
-        self.assertEqual(before, {path: path.read_bytes() for path in self.gru.parent.rglob("*") if path.is_file()})
+        self.assertEqual(
+            before, {path: path.read_bytes() for path in self.gru.parent.rglob("*") if path.is_file()}
+        )
         self.assertFalse((self.folder / "new").exists())
 
     def test_a_runner_refuses_a_wrong_command_line(self):
