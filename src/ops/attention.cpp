@@ -20,7 +20,11 @@ Value attend(Value query, Value key, Value value, Maybe<Value> mask, bool causal
   Value scores = matmul(query, transpose(for_each_head(key), 2, 3)) * scale;
   if (mask) scores = mask->dtype() == DType::kBool ? where(*mask, scores, -INFINITY) : scores + *mask;
   if (causal) scores = where(iota(key.size(2)) <= unsqueeze(iota(query.size(2)), 1), scores, -INFINITY);
-  return transpose(matmul(dropout(safe_softmax(scores, -1), dropped, true), for_each_head(value)), 1, 2);
+  // A row that is masked whole must not reach the softmax, whose gradient would then be NaN.
+  const Value empty = mask ? all(scores == -INFINITY, {-1}, true) : Value();
+  const Value weights =
+      mask ? where(empty, 0, softmax(where(empty, 0, scores), -1)) : safe_softmax(scores, -1);
+  return transpose(matmul(dropout(weights, dropped, true), for_each_head(value)), 1, 2);
 }
 
 Value attention_parts(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale) {

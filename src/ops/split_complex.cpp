@@ -37,7 +37,8 @@ Complex complex_quotient(const Complex& a, const Complex& b) {
 }
 
 Complex complex_exp(const Complex& z) {
-  return {exp(z.real) * cos(z.imag), where(z.imag == 0, z.imag, exp(z.real) * sin(z.imag))};
+  const Value size = exp(z.real);
+  return {size * cos(z.imag), where((z.imag == 0) & !(size < INFINITY), z.imag, size * sin(z.imag))};
 }
 
 Complex complex_log(const Complex& z) { return {log(hypot(z.real, z.imag)), atan2(z.imag, z.real)}; }
@@ -51,7 +52,8 @@ Complex complex_sqrt(const Complex& z) {
 Complex complex_power(const Complex& base, const Complex& exponent) {
   const Complex power = complex_exp(complex_product(kMul, complex_log(base), exponent));
   const Value trivial = (exponent.imag == 0) & ((exponent.real == 0) | ((base.real == 0) & (base.imag == 0)));
-  return {where(trivial, pow(0, exponent.real), power.real), where(trivial, 0, power.imag)};
+  return {where(trivial, pow(0, where(trivial, exponent.real, 0)), power.real),
+          where(trivial, 0, power.imag)};
 }
 
 // Whether a primitive only moves or adds its complex operands, and so applies to each part alone.
