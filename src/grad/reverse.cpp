@@ -94,19 +94,25 @@ class ReversePass {
   }
 
   void spread_activity(const Node& node) {
+    if (node.op->name() == "taper::cond") last_cond_ = &node;
+    if (!has_active_operand(is_branch_output(node) ? *last_cond_ : node)) return;
+    for (const Value result : node.results) activate(result);
+  }
+
+  // It has no operands, but depends on those of the last cond. The name spares linking that operator.
+  static bool is_branch_output(const Node& node) { return node.op->name() == "taper::branch_output"; }
+
+  static bool has_active_operand(const Node& node) {
     bool active = false;
     node.for_each_operand([&](const Arg& operand) { active = active || is_active(operand.tensor()); });
-    for (const Value result : node.results) {
-      if (active) activate(result);
-    }
+    return active;
   }
 
   void visit(const Node& node) {
     bool reached = false;
     for (const Value result : node.results) reached = total(result).defined() || reached;
-    bool active = false;
-    node.for_each_operand([&](const Arg& operand) { active = active || is_active(operand.tensor()); });
-    if (!reached || !active) return;
+    if (reached && is_branch_output(node)) return report_missing(node, node.result());
+    if (!reached || !has_active_operand(node)) return;
     const Entry* const entry =
         Tracer::current().catalog().find(Entry::Kind::kGradient, *node.op, node.dtype(), node.result_dtype());
     if (entry != nullptr) return static_cast<const Gradient*>(entry)->apply({*this, node});
@@ -115,6 +121,7 @@ class ReversePass {
   }
 
   std::vector<Sum> sums_{1};
+  const Node* last_cond_ = nullptr;
   std::string missing_;
 };
 
@@ -138,7 +145,10 @@ void Backward::give_slice(Value gradient, int64_t dim, SymInt start, SymInt step
 }
 
 void Backward::decline() const { pass_.pass_to_expansion(node_); }
-void Backward::lack(int64_t at) const { pass_.report_missing(node_, operand(at)); }
+
+void Backward::lack(int64_t at) const {
+  for (const Arg& item : arg(at).flat()) pass_.report_missing(node_, item.tensor());
+}
 
 void accumulate(Value& total, Value term) {
   if (term.defined()) total = total.defined() ? total + term : term;

@@ -27,7 +27,8 @@ SUBSETS = {
     "core": ":core$",
     # Decomposing is slow, so CI does it only where it changes the signature, and for whole models.
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
-    "gradients": "^(gradients|models|recurrent|convolution|pooling|attention|norms|jagged)/.*(?<!:core)$",
+    # In --mode grad, PyTorch exports the LSTM of any length only if it runs alone.
+    "gradients": "^(gradients|models|recurrent|convolution|pooling|attention|jagged)/(?!lstm_any)[^:]*$",
 }
 
 

@@ -10,7 +10,7 @@
 
 namespace taper {
 
-extern const Operator kAtenAcosh, kAtenArccosh, kAtenSinh, kAtenCosh;
+extern const Operator kAtenAcosh, kAtenArccosh, kAtenSinh, kAtenCosh, kAtenHypot;
 
 namespace {
 
@@ -77,7 +77,12 @@ extern constexpr Gradient kAtan2Gradient = rule(kAtan2, [](const Backward& b) {
   b.give(0, scaled * b.operand(1));
   b.give(1, -scaled * b.operand(0));
 });
+// At the origin, a complex number's magnitude has a gradient of zero, but torch.hypot has NaN.
 extern constexpr Gradient kHypotGradient = rule(kHypot, [](const Backward& b) {
+  for (const int at : {0, 1})
+    b.give(at, b.gradient() * where(b.result() == 0, 0, b.operand(at) / b.result()));
+});
+extern constexpr Gradient kAtenHypotGradient = rule(kAtenHypot, [](const Backward& b) {
   for (const int at : {0, 1}) b.give(at, b.gradient() * (b.operand(at) / b.result()));
 });
 

@@ -4,7 +4,8 @@
 
 namespace taper {
 
-extern const Operator kAtenEmbedding, kAtenEmbeddingBag, kAtenEmbeddingBagPaddingIdx, kAtenCoreEmbeddingBag;
+extern const Operator kAtenIndexFillIntTensor, kAtenEmbedding, kAtenEmbeddingBag, kAtenEmbeddingBagPaddingIdx,
+    kAtenCoreEmbeddingBag;
 
 namespace {
 
@@ -35,6 +36,13 @@ void scatter_combine_gradient(const Backward& b) {
     b.give(x, share * (x == b.result()));
     b.give(source, of_target(share) * source_wins);
   }
+}
+
+// A position that the index repeats is filled once.
+void index_fill_gradient(const Backward& b) {
+  const Value ones = call(kAtenIndexFillIntTensor, {full_like(b.operand(), 0), b.arg(1), b.arg(2), Value(1)});
+  b.give(0, where(ones == 0, b.gradient(), 0));
+  b.give(3, where(ones == 0, 0, b.gradient()));
 }
 
 void embedding_gradient(const Backward& b) {
@@ -70,6 +78,7 @@ extern constexpr Gradient kScatterGradient = rule(kScatter, [](const Backward& b
   b.give(0, scatter(b.gradient(), b.arg(1).integer(), b.operand(2), 0));
 });
 extern constexpr Gradient kScatterCombineGradient = rule(kScatterCombine, scatter_combine_gradient);
+extern constexpr Gradient kAtenIndexFillGradient = rule(kAtenIndexFillIntTensor, index_fill_gradient);
 extern constexpr Gradient kAtenEmbeddingGradient = rule(kAtenEmbedding, embedding_gradient);
 extern constexpr Gradient kAtenEmbeddingBagGradient = rule(kAtenEmbeddingBag, embedding_bag_gradient);
 extern constexpr Gradient kAtenEmbeddingBagPaddingIdxGradient =

@@ -5,6 +5,9 @@
 #include "ops/sizes.h"
 
 namespace taper {
+
+extern const Operator kAtenAsStridedScatter;
+
 namespace {
 
 // For a view that reads each element at most once.
@@ -57,6 +60,12 @@ extern constexpr Gradient kSliceGradient = rule(kSlice, [](const Backward& b) {
 });
 extern constexpr Gradient kWindowGradient = rule(kWindow, window_gradient);
 extern constexpr Gradient kStridedGradient = rule(kStrided, strided_gradient);
+// PyTorch gives `self` the gradient of the elements that are overwritten, and not of those that stay. Neither
+// that nor the true gradient would be a safe answer.
+extern constexpr Gradient kAtenAsStridedScatterGradient = rule(kAtenAsStridedScatter, [](const Backward& b) {
+  b.lack(0);
+  b.decline();
+});
 extern constexpr Gradient kConcatGradient = rule(kConcat, concat_gradient);
 extern constexpr Gradient kInsertGradient = rule(kInsert, insert_gradient);
 extern constexpr Gradient kCheckGradient = rule(kCheck, [](const Backward& b) { b.give(0, b.gradient()); });

@@ -82,7 +82,15 @@ def batch_statistics(self, x):
     return F.batch_norm(x, self.mean, self.spread, self.weight, self.bias, training=True)
 
 
+def branches(self, x):
+    def chosen(predicate):
+        return torch.cond(predicate, lambda x: self.fc(x).sin(), lambda x: x.exp() * self.fc.bias, (x,))
+
+    return chosen(x.sum() > 0), chosen(x.sum() <= 0)
+
+
 CASES = [
+    case("branches", module(branches, fc=nn.Linear(3, 3)), f32(Size(2, 5), 3)),
     case("kinks", kinks, f32(6, 8), f32(6, 8)),
     case("pooled_ties", pooled_ties, f32(2, 10, 7, 6)),
     case("far_from_zero", far_from_zero, f32(20)),
