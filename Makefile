@@ -2,6 +2,7 @@
 #
 #   make            build/taper and build/taper-mpi
 #   make demo       reads handwritten digits with a trained model
+#   make demo-train trains that model from random weights, and then does the same
 #   make test       the tests; SUITES="core api" chooses folders of tests/
 #   make sanitize   the same under ASan and UBSan
 #   make parity     the live comparison with PyTorch; PARITY="--only conv" narrows it
@@ -33,7 +34,7 @@ export CMAKE_GENERATOR ?= Ninja
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DTAPER_MPI=ON $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: all demo test sanitize parity sweep operators tailor cross bench bench-process microbench lint clean
+.PHONY: all demo demo-train test sanitize parity sweep operators tailor cross bench bench-process microbench lint clean
 .NOTPARALLEL:
 
 all:
@@ -44,6 +45,13 @@ all:
 demo: all
 	$(compile) digits
 	$(BUILD)/digits examples/digits/digits.pt2 examples/digits/held_out.txt
+
+demo-train: all
+	$(compile) digits
+	$(BUILD)/taper train examples/digits/untrained.pt2 --eval-model examples/digits/digits.pt2 \
+	  --data examples/digits/seen.safetensors --validation examples/digits/held_out.safetensors \
+	  --probabilities --epochs 15 -o $(BUILD)/trained.pt2
+	$(BUILD)/digits $(BUILD)/trained.pt2 examples/digits/held_out.txt
 
 test:
 	@scripts/install-packages $(TEST_PACKAGES)

@@ -1,11 +1,14 @@
 """Trains a small CNN on scikit-learn's handwritten digits, and writes digits.pt2 and held_out.txt here.
 
-usage: pip install torch scikit-learn && python train.py
+It also writes what `taper train` needs to do the same: untrained.pt2 and two safetensors files.
+
+usage: pip install torch safetensors scikit-learn && python train.py
 """
 
 from pathlib import Path
 
 import torch
+from safetensors.torch import save_file
 from sklearn.datasets import load_digits
 from torch import nn
 
@@ -48,13 +51,17 @@ def train(images: torch.Tensor, labels: torch.Tensor) -> DigitReader:
     return model
 
 
-def export(model: DigitReader, sample: torch.Tensor) -> None:
+def export(model: DigitReader, sample: torch.Tensor, name: str) -> None:
     program = torch.export.export(model, (sample,), dynamic_shapes=({0: torch.export.Dim("batch")},))
     # These hold the paths of the exporting machine.
     for node in program.graph.nodes:
         node.meta.pop("stack_trace", None)
         node.meta.pop("from_node", None)
-    torch.export.save(program, HERE / "digits.pt2")
+    torch.export.save(program, HERE / name)
+
+
+def save_examples(images: torch.Tensor, labels: torch.Tensor, name: str) -> None:
+    save_file({"pixels": images.byte(), "target": labels.byte()}, HERE / name)
 
 
 def main() -> None:
@@ -65,7 +72,10 @@ def main() -> None:
     held_out, seen = order[:HELD_OUT], order[HELD_OUT:]
 
     model = train(images[seen], labels[seen])
-    export(model, images[held_out[:2]])
+    export(model, images[held_out[:2]], "digits.pt2")
+    export(DigitReader().train(), images[held_out[:2]], "untrained.pt2")
+    save_examples(images[seen], labels[seen], "seen.safetensors")
+    save_examples(images[held_out], labels[held_out], "held_out.safetensors")
     rows = torch.cat([labels[held_out, None], images[held_out].flatten(1).long()], 1).tolist()
     (HERE / "held_out.txt").write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
     correct = (model(images[held_out]).argmax(1) == labels[held_out]).sum()
