@@ -27,8 +27,10 @@ SUBSETS = {
     "core": ":core$",
     # Decomposing is slow, so CI does it only where it changes the signature, and for whole models.
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
-    # In --mode grad, PyTorch exports the LSTM of any length only if it runs alone.
-    "gradients": "^(gradients|models|recurrent|convolution|pooling|attention|jagged)/(?!lstm_any)[^:]*$",
+    # Less two for which PyTorch has no answer: it exports the LSTM of any length only if that runs alone, and
+    # it will not differentiate running statistics that are inputs.
+    "gradients": "^(?!recurrent/lstm_any_length|norms/training)"
+    "(gradients|models|recurrent|convolution|pooling|attention|norms|jagged)/[^:]*$",
 }
 
 
