@@ -151,6 +151,38 @@ SymInt stride_of(Value x, int64_t dim) {
 
 SymInt storage_offset_of(Value /*x*/) { return recorded_layout(first_argument()).offset; }
 
+void require_default_format() {
+  constexpr int64_t kContiguousFormat = 1;
+  for (const ExportedArg& arg : FakePass::current().node().inputs) {
+    if (arg.name == "memory_format" && arg.kind == ExportedArg::Kind::kInt &&
+        arg.integer != kContiguousFormat)
+      fail("only torch.contiguous_format is supported here");
+  }
+}
+
+SymBool has_contiguous_strides(Value x) {
+  require_default_format();
+  const Shape strides = recorded_layout(first_argument()).strides;
+  const Shape dense = dense_layout(x.shape()).strides;
+  SymBool agree = true;
+  for (int64_t dim = 0; dim < x.rank(); ++dim)
+    agree = agree & ((strides[dim] == dense[dim]) | (x.size(dim) == 1));
+  return agree | (x.numel() == 0);
+}
+
+// Only an empty tensor may outgrow its memory: another's views would have to follow it to the new one.
+Value resize_in_memory(Value x, const Shape& shape) {
+  require_default_format();
+  if (shape.size() == x.rank()) {
+    SymBool unchanged = true;
+    for (int64_t dim = 0; dim < x.rank(); ++dim) unchanged = unchanged & (x.size(dim) == shape[dim]);
+    if (decided_true(unchanged)) return x;
+  }
+  const Storage storage;
+  if (known(storage.memory.numel() == 0)) return full(shape, 0, x.dtype());
+  return storage.view(shape, dense_layout(shape).strides, {});
+}
+
 Value view_as_dtype(Value x, DType dtype) { return dtype == x.dtype() ? x : call(kReinterpret, {x, dtype}); }
 
 }  // namespace
@@ -167,6 +199,13 @@ extern constexpr Operator kAtenSymStride =
     def<"aten::sym_stride.int(Tensor self, int dim) -> SymInt", stride_of>();
 extern constexpr Operator kAtenSymStorageOffset =
     def<"aten::sym_storage_offset(Tensor self) -> SymInt", storage_offset_of>();
+extern constexpr Operator kAtenSymIsContiguous =
+    def<"aten::sym_is_contiguous(Tensor self, MemoryFormat memory_format=0) -> SymBool",
+        has_contiguous_strides>();
+// It changes no element, so here it is a view.
+extern constexpr Operator kAtenResize =
+    def<"aten::resize_(Tensor(a) self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor(a)",
+        resize_in_memory>();
 extern constexpr Operator kAtenViewDtype =
     def<"aten::view.dtype(Tensor(a) self, ScalarType dtype) -> Tensor(a)", view_as_dtype>();
 

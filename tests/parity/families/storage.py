@@ -43,7 +43,21 @@ def reinterpret(x, words, octets):
     )
 
 
+def resized(x):
+    y = x * 2
+    y[1:].resize_(2, 3).add_(1)
+    contiguous = [torch.ops.aten.sym_is_contiguous(each) for each in (x, x.t(), x[:1].t(), x[:, ::2])]
+    return (
+        y,
+        (x + 1).t().resize_(5),
+        (x + 2).t().resize_(4, 3),
+        x.new_empty(0).resize_(3, 4).copy_(x),
+        contiguous,
+    )
+
+
 CASES = [
+    case("resized", resized, f32(3, 4), core=False),
     case("read", read, f32(3, 4)),
     case("write", write, f32(3, 4), core=False),
     case("symbolic", frames, f32(Size(4, 3, 7), 3)),
