@@ -16,9 +16,7 @@ constexpr int kGuesses = 6000;
 class Guess {
  public:
   explicit Guess(int number)
-      : random_(number + 1), strays_(number >= std::ssize(kRanks)), rank_(kRanks[number % kRanks.size()]) {
-    random_.discard(2);
-  }
+      : random_(number + 1), strays_(number >= std::ssize(kRanks)), rank_(kRanks[number % kRanks.size()]) {}
 
   bool strays() { return strays_ && random_() % rarity_ == 0; }
 
@@ -73,7 +71,7 @@ class Guess {
     return items;
   }
 
-  std::minstd_rand random_;
+  std::mt19937 random_;
   bool strays_;
   size_t rank_;
   size_t gates_ = random_() % 3;
