@@ -1,5 +1,6 @@
 #include "against.h"
 
+#include "api/registry.h"
 #include "api/tailoring.h"
 #include "core/fail.h"
 #include "kit.h"
@@ -9,6 +10,8 @@ namespace taper::cli {
 
 std::string shortfall_of_build(const std::string& folder, const Model::Impl& model,
                                const LoadOptions& loading) {
+  for (const Entry* entry : loading.operators.subspan(linked_registry().size()))
+    add_library_entry(*entry, {});
   OpsLists listed;
   listed.read(folder + "/selected_operators.yaml");
   const Kit kit;
