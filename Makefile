@@ -78,6 +78,7 @@ tailor_tests = TAPER_BUILD=$(BUILD) python3 -B -m unittest discover tests/tailor
 
 tailor: all
 	@scripts/install-packages python3
+	$(compile) acme
 	$(tailor_tests)
 
 cross: all

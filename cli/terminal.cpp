@@ -76,6 +76,7 @@ void print_contents(std::string_view contents) {
 }
 
 void print_error(std::string_view message) {
+  std::fflush(stdout);  // so that a report comes before its error where both go to one file
   std::fprintf(stderr, "error: %s\n", printable(message, "\n").c_str());
 }
 

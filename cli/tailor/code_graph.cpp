@@ -51,6 +51,7 @@ CodeGraph::CodeGraph(const std::vector<std::string>& files,
     sections_[from].targets.push_back(found->second);
   }
   for (const Entry* entry : full_registry()) {
+    if (symbol_of(*entry).empty()) continue;  // of a library that came compiled, to `taper check`
     const auto found = symbols_.find(mangled(symbol_of(*entry)));
     if (found == symbols_.end())
       fail("taper's static library is not the one that this program was built with");
@@ -121,7 +122,7 @@ std::vector<size_t> CodeGraph::needed_by_runner(bool trains) const {
 }
 
 std::vector<size_t> CodeGraph::needed_by(const Entry& entry) const {
-  return needed_from({entries_.at(&entry)});
+  return entries_.contains(&entry) ? needed_from({entries_.at(&entry)}) : std::vector<size_t>();
 }
 
 }  // namespace taper::cli

@@ -134,6 +134,9 @@ class Runners(Case):
         text = (example / "acme.cpp").read_text().replace("kSnake>()", "kSnake, kSpare>()")
         source.write_text(text.replace("constexpr Operator kSnake", spare + "constexpr Operator kSnake"))
         runner = self.build("acme", example / "trend.pt2", "--library", source)
+        check = (TAPER, "check", example / "trend.pt2", "--library", BUILD / "libacme.so", "--against")
+        self.assertIn("No problems", self.call(*check, runner.parent))
+        self.assertIn("acme::smooth", self.call(*check, self.gru.parent, status=1))
         self.call(runner, example / "trend.pt2", "-i", example / "input.safetensors", "-o", "answer")
         got, want = (
             array.array("f", read_tensors(path)["output_0"][2])
