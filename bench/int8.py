@@ -46,7 +46,7 @@ def compare(
 ) -> None:
     ids = torch.randint(WORDS, (batch, LENGTH))
     save_file({"ids": ids}, folder / "in")
-    call = [folder / "model.pt2", "-i", folder / "in", "--threads", str(args.threads)]
+    call: list[str | Path] = [folder / "model.pt2", "-i", folder / "in", "--threads", str(args.threads)]
 
     def time_taper(*options: str) -> float:
         command = [args.taper, "bench", *call, "--json", "--seconds", str(args.seconds), *options]
