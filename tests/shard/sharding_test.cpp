@@ -68,7 +68,7 @@ struct RankGraph {
 };
 
 Tensor counting(Extents shape) {
-  const Tensor tensor = Tensor::empty(DType::kFloat32, shape);
+  Tensor tensor = Tensor::empty(DType::kFloat32, shape);
   for (int64_t at = 0; at < tensor.numel(); ++at)
     tensor.values<float>()[at] = static_cast<float>(at * 7 % 11 - 5) / 4;
   return tensor;
@@ -164,6 +164,7 @@ std::vector<std::string> landmarks_when_cut(const Builder& build, const std::vec
                                             int64_t dim) {
   const auto trace = [&](RankGraph& graph) {
     std::vector<Value> sources;
+    sources.reserve(inputs.size());
     for (const Tensor& input : inputs) sources.push_back(input_like(std::ssize(sources), input));
     graph.tracer.graph().outputs = build(sources);
   };
