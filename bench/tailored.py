@@ -12,7 +12,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 LEVELS = ("baseline", "avx2", "avx512")
@@ -25,6 +24,12 @@ def call(command: Command, level: str = "") -> bytes:
     return subprocess.run(
         command, check=True, stdout=subprocess.PIPE, env=os.environ | {"TAPER_SIMD": level}
     ).stdout
+
+
+def cpu_seconds() -> float:
+    """Of the commands so far. A build uses one core, so on an idle machine this is its duration."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def has_same_bits(taper: Path, runner: Path, case: Path) -> bool:
@@ -54,7 +59,7 @@ def main() -> int:
     parser.add_argument("--taper", type=Path, default=Path("build/taper"))
     parser.add_argument("--seconds", type=float, default=1, help="for each timing; 0 leaves the times out")
     args = parser.parse_args()
-    print("| Model | Bytes | With `--cpu avx2` | Build (s) | Same bits | Time against full |")
+    print("| Model | Bytes | With `--cpu avx2` | Build (CPU s) | Same bits | Time against full |")
     print("|---|--:|--:|--:|---|--:|")
     all_same = True
     with tempfile.TemporaryDirectory() as scratch:
@@ -63,9 +68,9 @@ def main() -> int:
             build: Command = [args.taper, "build", model, "-o", scratch]
             call([*build, "--cpu", "avx2"])
             narrow = runner.stat().st_size
-            start = time.monotonic()
+            start = cpu_seconds()
             call(build)
-            took = time.monotonic() - start
+            took = cpu_seconds() - start
             same = has_same_bits(args.taper, runner, model.parent)
             all_same = all_same and same
             ratio = (
