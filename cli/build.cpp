@@ -29,6 +29,7 @@ struct Build {
     command.option("--library", "FILE", libraries, "A C++ source of your own operators. May be repeated")
         .excludes(source_only);
     command.flag("--train", train, "Add `run train`, with the gradients that the trainable parameters need");
+    command.flag("--int8", int8, "Add what `run --int8` needs");
     command.option("--cpu", "LEVEL", settings.cpu, "Keep one instruction set, in place of all")
         .one_of(kCpuLevels);
     command.flag("--report", report, "Show where the runner's bytes go").excludes(source_only);
@@ -44,6 +45,10 @@ struct Build {
       try {
         const Model model = Model::load(path, {name, inference_registry()});
         selection.merge(select_for_model(*model.impl(), path, code));
+        if (int8) {
+          const Model quantized = Model::load(path, {name, inference_registry(), true});
+          selection.merge(select_for_model(*quantized.impl(), path + ", in int8", code));
+        }
         if (train) selection.merge(select_for_training(model, path + ", in training", code));
       } catch (const Error& error) {
         if (std::string_view(error.what()).starts_with(path)) throw;
@@ -74,7 +79,7 @@ struct Build {
     const CodeGraph code(linked, [&](std::string_view symbol) { return is_other_level(symbol); });
     Selection selection;
     for (const std::string& path : models) add_archive(path, code, selection);
-    selection.merge(listed.select(code, train));
+    selection.merge(listed.select(code, train, int8));
     for (const std::string& name : questions) {
       for (const std::string& line : explain_why(selection, name)) print_line(line);
     }
@@ -94,6 +99,7 @@ struct Build {
   std::vector<std::string> programs;
   BuildSettings settings;
   bool train = false;
+  bool int8 = false;
   bool report = false;
 };
 

@@ -168,8 +168,8 @@ Selection select_for_model(const Model::Impl& model, const std::string& label, c
   // A rewrite that declines can still sway later ones. With all that was consulted, nothing can differ. Only
   // a plain model can be made again with another registry, to see whether less is enough.
   const std::vector<const Entry*> entries = selection.entries();
-  const Model::Impl tailored(nullptr, model.archive_bytes, label, {std::string(model.archive.program_name())},
-                             entries);
+  const Model::Impl tailored(nullptr, model.archive_bytes, label,
+                             {std::string(model.archive.program_name()), {}, model.int8}, entries);
   const auto is_unchanged = [&](const auto& outcome) {
     const Symbols symbols;
     return lowered(tailored, outcome.first, nullptr) == outcome.second;

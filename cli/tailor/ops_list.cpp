@@ -207,8 +207,7 @@ class OpsLists::Reader {
     for (const Entry* entry : everything ? inference_registry() : Registry()) {
       if (entry->kind != Entry::Kind::kOperator) continue;
       const std::string_view name = operator_of(*entry).name();
-      if (!name.starts_with("taper::") || name.find("complex") != std::string_view::npos)
-        lists_.open_.add(*entry, cause_);
+      if (!name.starts_with("taper::") || contains(name, "complex")) lists_.open_.add(*entry, cause_);
     }
   }
 
@@ -230,11 +229,13 @@ void OpsLists::read(const std::string& source) {
   }
 }
 
-Selection OpsLists::select(const CodeGraph& code, bool train) const {
+Selection OpsLists::select(const CodeGraph& code, bool train, bool int8) const {
   std::set<DType> dtypes = dtypes_;
   for (int at = 0; at < kDTypeCount && all_dtypes_; ++at) dtypes.insert(static_cast<DType>(at));
   Selection selection = open_;
   Selection trained = trained_;
+  if (int8 && !(selection.chains.empty() && trained.chains.empty()))
+    selection.add(*full_catalog().find_operator(kInt8Switch), {"--int8"});
   if (!selection.chains.empty()) add_all_reachable(selection, code, dtypes, train);
   if (!trained.chains.empty()) add_all_reachable(trained, code, dtypes, true);
   selection.merge(trained);

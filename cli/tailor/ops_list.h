@@ -16,7 +16,7 @@ class OpsLists {
   // `source` is a file, or itself one or more names.
   void read(const std::string& source);
 
-  Selection select(const CodeGraph& code, bool train) const;
+  Selection select(const CodeGraph& code, bool train, bool int8) const;
 
  private:
   class Reader;

@@ -11,6 +11,9 @@
 
 namespace taper::cli {
 
+// The operator that a model loaded with int8 looks up by name.
+inline constexpr std::string_view kInt8Switch = "taper::use_int8";
+
 // From a model or a list down to an entry.
 using Chain = std::vector<std::string>;
 

@@ -67,7 +67,7 @@ class Runners(Case):
                     self.assertTrue(name.startswith("taper::") or f"{name}:" in listed, name)
                 # The library has a section for each function, named after it.
                 self.assertIsNone(re.search(absent.encode(), binary.read_bytes()), binary)
-            self.assertRegex(self.call("readelf", "-SW", library), rf"\.text\.\S*kernels\S*{present}")
+            self.assertRegex(self.call("readelf", "-SW", library), rf"(?i)\.text\.\S*kernels\S*{present}")
 
     def test_outputs_have_the_full_builds_bits_at_each_level_and_size(self):
         names = ("cnn", "transformer", "recurrent", "writes", "nested")
@@ -76,6 +76,16 @@ class Runners(Case):
             for inputs in (FIXTURES / name).glob("in_*"):
                 for level in LEVELS:
                     self.assert_same_bits(runner, model(name), "-i", inputs, level=level)
+
+    def test_every_branch_is_kept(self):
+        self.assert_answers_as_pytorch([self.build("branches", model("control_flow"))], "control_flow")
+
+    def test_int8_is_there_only_on_request(self):
+        runner = self.build("int8", model("gru"), "--int8")
+        answers = {self.assert_same_bits(runner, model("gru"), *flags) for flags in ([], ["--int8"])}
+        self.assertEqual(len(answers), 2)
+        self.assertIn("rebuild it with --int8", self.call(self.gru, model("gru"), "--int8", status=1))
+        self.assertNotRegex(" ".join(operators_in(self.gru)), "int8")
 
     def test_new_weights_need_no_rebuild(self):
         other = with_other_weights(model("gru"), self.folder / "other.pt2")
