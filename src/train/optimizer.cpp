@@ -39,7 +39,9 @@ Value clip_gradients(std::span<Value> gradients, double max_norm) {
 
 void update_weight(const LiveWeight& weight, Value gradient, Value numbers, Value proceed,
                    const TrainerOptions& options, std::span<Value> state) {
-  const auto number = [&](StepNumber at) { return cast(select(numbers, 0, static_cast<int>(at)), gradient.dtype()); };
+  const auto number = [&](StepNumber at) {
+    return cast(select(numbers, 0, static_cast<int>(at)), gradient.dtype());
+  };
   const auto store = [&](int64_t place, Value value) {
     return state[place] = where(proceed, value, state[place]);
   };
