@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <chrono>
 #include <cinttypes>
 #include <cmath>
 #include <cstdio>
@@ -28,10 +27,6 @@ void end_event(double seconds) {
 }
 
 }  // namespace
-
-double seconds_now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 Progress::Progress(int64_t first_step, int64_t last_step, int64_t per_epoch, int64_t log_every)
     : first_step_(first_step),

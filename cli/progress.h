@@ -5,10 +5,9 @@
 #include <optional>
 
 #include "taper/trainer.h"
+#include "timing.h"
 
 namespace taper::cli {
-
-double seconds_now();
 
 class Progress {
  public:

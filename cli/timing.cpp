@@ -13,10 +13,6 @@ constexpr double kWarmUpShare = 0.1;
 constexpr size_t kMinSamples = 3;
 constexpr size_t kMaxSamples = 1 << 14;
 
-double seconds_now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 double time_batch(Session& session, std::span<const Tensor> inputs, int64_t calls) {
   const double start = seconds_now();
   for (int64_t call = 0; call < calls; ++call) session.run(inputs);
@@ -37,6 +33,10 @@ int64_t warm_up(Session& session, std::span<const Tensor> inputs, double seconds
 }
 
 }  // namespace
+
+double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 Timing time_calls(Session& session, std::span<const Tensor> inputs, double seconds) {
   const int64_t batch = warm_up(session, inputs, seconds * kWarmUpShare);

@@ -8,6 +8,9 @@
 
 namespace taper::cli {
 
+// On a steady clock.
+double seconds_now();
+
 struct Timing {
   double median_ms = 0;
   double min_ms = 0;

@@ -98,6 +98,15 @@ void Variable::write(Value content, const Bindings& bindings) {
 Variable& Variable::base(const Bindings& bindings) {
   return shares(bindings) ? parent_->base(bindings) : *this;
 }
+
+SymInt Variable::storage_offset(const Bindings& bindings) {
+  const std::string_view written = recorded->offset.expression;
+  if (written.empty() || bindings.try_parse(written) || !shares(bindings))
+    return bindings.size(recorded->offset);
+  Layout layout{parent_->storage_offset(bindings), bindings.strides(parent_->recorded->strides)};
+  for (const Node* view : views_) view->op->view->layout(*view, true, layout);
+  return layout.offset;
+}
 // NOLINTEND(misc-no-recursion)
 
 }  // namespace taper

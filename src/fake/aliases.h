@@ -26,6 +26,9 @@ class Variable {
   // The variable that owns this one's memory.
   Variable& base(const Bindings& bindings);
 
+  // Where it starts in that memory. For a view at a position that depends on data, the file has only a name.
+  SymInt storage_offset(const Bindings& bindings);
+
   // Whether it or anything that may share its memory was written. Unlike the sharing, this holds at all
   // sizes.
   bool may_be_written() const { return family_->writes_ > 0; }

@@ -95,8 +95,7 @@ Layout recorded_layout(Variable& variable) {
       std::ssize(variable.recorded->strides) != value.tensor().rank()) {
     fail("the file does not tell this tensor's strides");
   }
-  return {pass.bindings().size(variable.recorded->offset),
-          pass.bindings().strides(variable.recorded->strides)};
+  return {variable.storage_offset(pass.bindings()), pass.bindings().strides(variable.recorded->strides)};
 }
 
 // The memory of the tensor that the first argument is a view of.

@@ -75,16 +75,30 @@ void pack_direct(Context& context, const ConvShape& shape, const View& weights, 
   const int64_t width = weights.shape[3];
   const int64_t taps = weights.shape[2] * width;
   const int64_t slices = channels == 0 ? 0 : ceil_div(columns, kMaxPanelWidth);
+  constexpr int64_t kTransposedTaps = 72;
+  const bool in_runs = taps > 1 && taps <= kTransposedTaps && weights.strides[1] == taps &&
+                       weights.strides[3] == 1 && (weights.shape[2] == 1 || weights.strides[2] == width);
+  const int64_t step = in_runs ? kTransposedTaps / taps : channels;
   for_each_item(context, shape.groups * slices, 32 * weights.numel(), [&](int64_t item, int) {
     const int64_t group = item / slices;
     const int64_t first = item % slices * kMaxPanelWidth;
     const float* filters = weights.as<float>() + (group * columns + first) * weights.strides[0];
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      pack_panels(
-          {filters + tap / width * weights.strides[2] + tap % width * weights.strides[3],
-           std::min(kMaxPanelWidth, columns - first), channels, weights.strides[0], weights.strides[1]},
-          tap * channels, taps * channels,
-          packed + group * packed_group_size(shape) + first * taps * channels);
+    const int64_t count = std::min(kMaxPanelWidth, columns - first);
+    float* panels = packed + group * packed_group_size(shape) + first * taps * channels;
+    // Where a filter is contiguous, its taps are transposed together, which the vector code can do.
+    float together[kTransposedTaps * kMaxPanelWidth];
+    for (int64_t channel = 0; channel < channels; channel += step) {
+      const int64_t depth = std::min(step, channels - channel);
+      if (in_runs)
+        pack_panel({filters + channel * taps, count, depth * taps, weights.strides[0], 1}, kMaxPanelWidth,
+                   together);
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const float* own = filters + tap / width * weights.strides[2] + tap % width * weights.strides[3];
+        pack_panels(
+            in_runs ? StridedMatrix{together + tap * kMaxPanelWidth, count, depth, 1, taps * kMaxPanelWidth}
+                    : StridedMatrix{own, count, depth, weights.strides[0], weights.strides[1]},
+            tap * channels + channel, taps * channels, panels);
+      }
     }
   });
 }

@@ -44,8 +44,9 @@ void find_maxima(const Window& window, TapRange down, TapRange across, const Vie
         const T old = best[c];
         const int32_t holder = chosen[c];
         // All ones if this value takes over. Unlike || and ?:, bits need no branch.
-        const int32_t takes = -(static_cast<int32_t>(value > old) | static_cast<int32_t>(value != value) |
-                                static_cast<int32_t>(holder < 0));
+        const int32_t takes =
+            -(static_cast<int32_t>(value > old) | static_cast<int32_t>(__builtin_isnan(value) != 0) |
+              static_cast<int32_t>(holder < 0));
         chosen[c] = (pixel & takes) | (holder & ~takes);
         best[c] = takes != 0 ? value : old;
       });

@@ -13,6 +13,7 @@
 
 namespace taper::kernels {
 
+// NOLINTNEXTLINE(readability-redundant-declaration)
 extern const std::optional<SimdLevel> kOnlyLevel;  // from dispatch.cpp
 
 namespace {
