@@ -8,6 +8,8 @@ list(REMOVE_ITEM sources ${call_sources})
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(taper_commands STATIC ${sources} $<TARGET_OBJECTS:taper_calls>)
 target_compile_definitions(taper_commands PUBLIC TAPER_VERSION="${PROJECT_VERSION}")
+# scripts/tidy.py reads this whole folder with the flags of any one file.
+target_compile_definitions(taper_calls PRIVATE TAPER_VERSION="${PROJECT_VERSION}")
 target_include_directories(taper_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(taper_commands SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(taper_commands PUBLIC taper taper_options PRIVATE CLI11::CLI11 yaml-cpp ${CMAKE_DL_LIBS})
