@@ -73,19 +73,21 @@ extern constexpr Operator kPackedInt8Dense =
 extern constexpr Kernel kPackedInt8DenseFloat32 = impl<kPackedInt8Dense, int8_dense_kernel>(DType::kFloat32);
 
 // These three take their matrices plain until lowering has packed them.
-extern constexpr Operator kInt8Lstm =
+extern constexpr Operator kInt8Lstm = only_if(
+    kHasLstm,
     def<"taper::int8_lstm(Tensor inputs, Tensor weights, Tensor initial, Tensor cell, Tensor? projection) -> "
         "(Tensor, Tensor)",
-        packed_lstm_type>();
+        packed_lstm_type>());
 extern constexpr Kernel kInt8LstmFloat32 =
     impl<kInt8Lstm, packed_lstm_kernel<kInt8Matrices>>(DType::kFloat32);
-extern constexpr Operator kInt8Gru =
+extern constexpr Operator kInt8Gru = only_if(
+    kHasGru,
     def<"taper::int8_gru(Tensor inputs, Tensor weights, Tensor initial, Tensor new_gate_bias) -> Tensor",
-        packed_gru_type>();
+        packed_gru_type>());
 extern constexpr Kernel kInt8GruFloat32 = impl<kInt8Gru, packed_gru_kernel<kInt8Matrices>>(DType::kFloat32);
-extern constexpr Operator kInt8Rnn =
-    def<"taper::int8_rnn(Tensor inputs, Tensor weights, Tensor initial, bool relu) -> Tensor",
-        packed_rnn_type>();
+extern constexpr Operator kInt8Rnn = only_if(
+    kHasRnn, def<"taper::int8_rnn(Tensor inputs, Tensor weights, Tensor initial, bool relu) -> Tensor",
+                 packed_rnn_type>());
 extern constexpr Kernel kInt8RnnFloat32 = impl<kInt8Rnn, packed_rnn_kernel<kInt8Matrices>>(DType::kFloat32);
 
 namespace {
@@ -139,10 +141,10 @@ extern constexpr Operator kUseInt8 = def<"taper::use_int8() -> ()", use_int8>();
 extern constexpr Rewrite kPackInt8Dense =
     rewrite(Entry::Kind::kPacking, kInt8Dense, DType::kFloat32, pack_int8_dense);
 extern constexpr Rewrite kPackInt8Lstm =
-    rewrite(Entry::Kind::kPacking, kInt8Lstm, DType::kFloat32, pack_int8_steps<kPackLstm>);
+    only_if(kHasLstm, rewrite(Entry::Kind::kPacking, kInt8Lstm, DType::kFloat32, pack_int8_steps<kPackLstm>));
 extern constexpr Rewrite kPackInt8Gru =
-    rewrite(Entry::Kind::kPacking, kInt8Gru, DType::kFloat32, pack_int8_steps<kPackGru>);
+    only_if(kHasGru, rewrite(Entry::Kind::kPacking, kInt8Gru, DType::kFloat32, pack_int8_steps<kPackGru>));
 extern constexpr Rewrite kPackInt8Rnn =
-    rewrite(Entry::Kind::kPacking, kInt8Rnn, DType::kFloat32, pack_int8_steps<kPackRnn>);
+    only_if(kHasRnn, rewrite(Entry::Kind::kPacking, kInt8Rnn, DType::kFloat32, pack_int8_steps<kPackRnn>));
 
 }  // namespace taper

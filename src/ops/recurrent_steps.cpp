@@ -84,39 +84,43 @@ std::array<TensorType, 2> packed_lstm_type(Value inputs, Value packed, Value ini
   return {packed_rnn_type(inputs, packed, initial, false), cell.type()};
 }
 
-extern constexpr Operator kLstmSteps =
+extern constexpr Operator kLstmSteps = only_if(
+    kHasLstm,
     def<"taper::lstm_steps(Tensor inputs, Tensor weights, Tensor initial, Tensor cell, Tensor? projection) "
         "-> (Tensor, Tensor)",
-        lstm_steps_type>();
+        lstm_steps_type>());
 extern constexpr Kernel kLstmStepsFloat64 = impl<kLstmSteps, plain_lstm_kernel>(DType::kFloat64);
-extern constexpr Operator kPackedLstm =
+extern constexpr Operator kPackedLstm = only_if(
+    kHasLstm,
     def<"taper::packed_lstm(Tensor inputs, Tensor packed, Tensor initial, Tensor cell, Tensor? projection) "
         "-> (Tensor, Tensor)",
-        packed_lstm_type>();
+        packed_lstm_type>());
 extern constexpr Kernel kPackedLstmFloat32 =
     impl<kPackedLstm, packed_lstm_kernel<kernels::kFloatMatrices>>(DType::kFloat32);
-extern constexpr Rewrite kPackLstm = float_packing<kPackedLstm>(kLstmSteps);
+extern constexpr Rewrite kPackLstm = only_if(kHasLstm, float_packing<kPackedLstm>(kLstmSteps));
 
-extern constexpr Operator kGruSteps =
+extern constexpr Operator kGruSteps = only_if(
+    kHasGru,
     def<"taper::gru_steps(Tensor inputs, Tensor weights, Tensor initial, Tensor new_gate_bias) -> Tensor",
-        gru_steps_type>();
+        gru_steps_type>());
 extern constexpr Kernel kGruStepsFloat64 = impl<kGruSteps, plain_gru_kernel>(DType::kFloat64);
-extern constexpr Operator kPackedGru =
+extern constexpr Operator kPackedGru = only_if(
+    kHasGru,
     def<"taper::packed_gru(Tensor inputs, Tensor packed, Tensor initial, Tensor new_gate_bias) -> Tensor",
-        packed_gru_type>();
+        packed_gru_type>());
 extern constexpr Kernel kPackedGruFloat32 =
     impl<kPackedGru, packed_gru_kernel<kernels::kFloatMatrices>>(DType::kFloat32);
-extern constexpr Rewrite kPackGru = float_packing<kPackedGru>(kGruSteps);
+extern constexpr Rewrite kPackGru = only_if(kHasGru, float_packing<kPackedGru>(kGruSteps));
 
-extern constexpr Operator kRnnSteps =
-    def<"taper::rnn_steps(Tensor inputs, Tensor weights, Tensor initial, bool relu) -> Tensor",
-        rnn_steps_type>();
+extern constexpr Operator kRnnSteps = only_if(
+    kHasRnn, def<"taper::rnn_steps(Tensor inputs, Tensor weights, Tensor initial, bool relu) -> Tensor",
+                 rnn_steps_type>());
 extern constexpr Kernel kRnnStepsFloat64 = impl<kRnnSteps, plain_rnn_kernel>(DType::kFloat64);
-extern constexpr Operator kPackedRnn =
-    def<"taper::packed_rnn(Tensor inputs, Tensor packed, Tensor initial, bool relu) -> Tensor",
-        packed_rnn_type>();
+extern constexpr Operator kPackedRnn = only_if(
+    kHasRnn, def<"taper::packed_rnn(Tensor inputs, Tensor packed, Tensor initial, bool relu) -> Tensor",
+                 packed_rnn_type>());
 extern constexpr Kernel kPackedRnnFloat32 =
     impl<kPackedRnn, packed_rnn_kernel<kernels::kFloatMatrices>>(DType::kFloat32);
-extern constexpr Rewrite kPackRnn = float_packing<kPackedRnn>(kRnnSteps);
+extern constexpr Rewrite kPackRnn = only_if(kHasRnn, float_packing<kPackedRnn>(kRnnSteps));
 
 }  // namespace taper

@@ -10,6 +10,17 @@
 
 namespace taper {
 
+// The primitives of each kind of layer serve no other operator, so they follow it in the allow-list.
+inline constexpr bool kHasLstm = allows(kAllowList, "aten::lstm.input");
+inline constexpr bool kHasGru = allows(kAllowList, "aten::gru.input");
+inline constexpr bool kHasRnn =
+    allows(kAllowList, "aten::rnn_tanh.input") || allows(kAllowList, "aten::rnn_relu.input");
+
+template <class AnyEntry>
+constexpr AnyEntry only_if(bool selected, const AnyEntry& entry) {
+  return selected ? entry : AnyEntry();
+}
+
 extern const Operator kLstmSteps, kGruSteps, kRnnSteps;
 extern const Rewrite kPackLstm, kPackGru, kPackRnn;
 

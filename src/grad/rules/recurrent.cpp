@@ -156,8 +156,8 @@ void rnn_gradient(const Backward& b) {
 
 }  // namespace
 
-extern constexpr Gradient kLstmStepsGradient = rule(kLstmSteps, lstm_gradient);
-extern constexpr Gradient kGruStepsGradient = rule(kGruSteps, gru_gradient);
-extern constexpr Gradient kRnnStepsGradient = rule(kRnnSteps, rnn_gradient);
+extern constexpr Gradient kLstmStepsGradient = only_if(kHasLstm, rule(kLstmSteps, lstm_gradient));
+extern constexpr Gradient kGruStepsGradient = only_if(kHasGru, rule(kGruSteps, gru_gradient));
+extern constexpr Gradient kRnnStepsGradient = only_if(kHasRnn, rule(kRnnSteps, rnn_gradient));
 
 }  // namespace taper
