@@ -126,8 +126,8 @@ void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOpera
 
 }  // namespace
 
-ProductBlocks::ProductBlocks(int64_t rows, int64_t columns, int64_t wanted, int64_t most_rows)
-    : rows_(rows), columns_(columns), row_blocks_(ceil_div(rows, most_rows)), column_blocks_(1) {
+ProductBlocks::ProductBlocks(int64_t rows, int64_t columns, int64_t wanted)
+    : rows_(rows), columns_(columns), row_blocks_(ceil_div(rows, kMaxBlockRows)), column_blocks_(1) {
   if (row_blocks_ == 0 || wanted <= 1) return;
   // Every thread reads all of the operand that is not split, so split the larger one first.
   if (columns > rows)
@@ -204,13 +204,7 @@ void multiply(Context& context, const Product& product) {
   const int64_t cost = product_cost(product.rows, product.columns, product.depth);
   const int64_t tasks = useful_tasks(context, cost);
   if (tasks == 1 && product.rows <= kMaxBlockRows) return multiply(product);
-  // Each panel reads the block's rows again, so those of a deep product must be fewer to stay in L2.
-  constexpr int64_t kBlockFloats = 1 << 17;
-  const int64_t most_rows =
-      product.rows <= kMaxBlockRows
-          ? kMaxBlockRows
-          : std::clamp<int64_t>(kBlockFloats / (product.depth + 1), 8 * kTallTile, kMaxBlockRows);
-  const ProductBlocks blocks(product.rows, product.columns, tasks, most_rows);
+  const ProductBlocks blocks(product.rows, product.columns, tasks);
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int) { multiply(product, blocks[index]); });
 }
 

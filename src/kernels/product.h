@@ -55,7 +55,7 @@ inline constexpr int64_t kMaxBlockRows = 240;
 // Splits a result into blocks whose rows of `a` stay in cache: at least `wanted` of them, if it can.
 class ProductBlocks {
  public:
-  ProductBlocks(int64_t rows, int64_t columns, int64_t wanted, int64_t most_rows = kMaxBlockRows);
+  ProductBlocks(int64_t rows, int64_t columns, int64_t wanted);
 
   int64_t count() const { return row_blocks_ * column_blocks_; }
   ProductBlock operator[](int64_t index) const;
