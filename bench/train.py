@@ -2,7 +2,7 @@
 
 The two take turns, and each one's best median counts. Their first losses must agree.
 
-example: scripts/torch-python bench/train.py --threads 2
+example: scripts/torch-python --models bench/train.py --threads 2
 """
 
 import argparse
