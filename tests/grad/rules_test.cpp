@@ -197,7 +197,7 @@ TEST(GradientRules, AllThatAreMissingAreNamedAtOnce) {
     return differentiate({{y}}, {{y}}, x);
   };
   try {
-    Lowered(backward, {Tensor::scalar(1.0)}, all_entries());
+    const Lowered lowered(backward, {Tensor::scalar(1.0)}, all_entries());
     FAIL();
   } catch (const Error& error) {
     for (const char* name : {"taper::airy_ai", "taper::lower_gamma"})

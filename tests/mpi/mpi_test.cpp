@@ -7,8 +7,9 @@ class Mpi : public Tool {
  protected:
   // One word list for each group of ranks, such as "2 run model.pt2". A hang ends as status 124.
   Outcome mpirun(const std::vector<std::string>& groups) const {
+    // Two mpiruns that share a temporary folder can remove it under each other.
     std::string line =
-        "timeout 100 mpirun --oversubscribe --allow-run-as-root --mca btl self,vader --mca "
+        "TMPDIR=$PWD timeout 100 mpirun --oversubscribe --allow-run-as-root --mca btl self,vader --mca "
         "oob_tcp_if_include lo";
     for (const std::string& group : groups) {
       line += (&group == groups.data() ? " -n " : " : -n ") + group.substr(0, 2);

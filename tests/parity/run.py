@@ -27,9 +27,8 @@ SUBSETS = {
     "core": ":core$",
     # Decomposing is slow, so CI does it only where it changes the signature, and for whole models.
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
-    # Less two for which PyTorch has no answer: it exports the LSTM of any length only if that runs alone, and
-    # it will not differentiate running statistics that are inputs.
-    "gradients": "^(?!recurrent/lstm_any_length|norms/training)"
+    # PyTorch will not differentiate running statistics that are inputs.
+    "gradients": "^(?!norms/training)"
     "(gradients|models|recurrent|convolution|pooling|attention|norms|jagged)/[^:]*$",
 }
 

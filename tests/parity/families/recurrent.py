@@ -1,9 +1,21 @@
 """Recurrent layers and their cells."""
 
+from contextlib import contextmanager
+
+import torch
 from torch import nn
-from torch.export._patches import register_lstm_while_loop_decomposition as any_length
+from torch.export._patches import register_lstm_while_loop_decomposition
 
 from case import Size, bf16, case, f16, f32, f64, module
+
+
+@contextmanager
+def any_length():
+    """PyTorch caches an operator's decomposition, so an earlier export's would stay in force."""
+    torch.ops.aten.lstm.input._dispatch_cache.clear()
+    with register_lstm_while_loop_decomposition():
+        yield
+    torch.ops.aten.lstm.input._dispatch_cache.clear()
 
 
 def every_layer():
