@@ -1,16 +1,23 @@
 # Shortcuts over CMake. Each target installs what it needs.
 #
-#   make            build/taper and build/taper-mpi
+#   make            build/taper, build/taper-mpi and the libraries
+#   make install    into PREFIX, by default /usr/local
+#   make deb        Debian packages in build/dist
+#   make wheel      the Python package in build/dist
 #   make demo       reads handwritten digits with a trained model
 #   make demo-train trains that model from random weights, and then does the same
 #   make test       the tests; SUITES="core api" chooses folders of tests/
-#   make sanitize   the same under ASan and UBSan
+#   make test-python   only those of the Python package
+#   make sanitize   the tests under ASan and UBSan
+#   make tsan       those with threads, under TSan
+#   make fuzz       each fuzz target briefly; FUZZ="--seconds 1200" for longer
 #   make parity     the live comparison with PyTorch; PARITY="--only conv" narrows it
 #   make sweep      the same for whole models of torchvision, timm and transformers; SWEEP narrows it
 #   make operators  rewrites docs/operators.md
 #   make tailor     the checks of tailored builds, with their size budget
 #   make cross      a tailored runner for 64-bit Arm, under qemu-user
 #   make bench      the race against other runtimes; BENCH="--threads 2" passes options
+#   make bench-python    what a call from Python adds
 #   make bench-process   start, memory, threads and size
 #   make microbench single kernels beside the machine's limits
 #   make lint       clang-format, clang-tidy, ruff and mypy
@@ -22,25 +29,51 @@ SUITES ?=
 PARITY ?=
 BENCH ?=
 SWEEP ?=
+FUZZ ?=
+PREFIX ?= /usr/local
 
-BUILD_PACKAGES := g++ cmake ninja-build zlib1g-dev libyaml-cpp-dev libhwy-dev rapidjson-dev libcli11-dev
-BUILD_PACKAGES += libopenmpi-dev openmpi-bin
-TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3
-LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14 python3-venv
+BUILD_PACKAGES := $(shell cat cmake/debian-packages.txt) libopenmpi-dev openmpi-bin
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3 pkg-config zip dpkg-dev file
+LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14
+CLANG_PACKAGES := $(TEST_PACKAGES) clang-14 libclang-rt-14-dev llvm-14
 
 # CMake reads this only for a new build folder. CMAKE_CXX_COMPILER_LAUNCHER=ccache works the same way.
 export CMAKE_GENERATOR ?= Ninja
+export PIP_DISABLE_PIP_VERSION_CHECK = 1
 
 configure = cmake -S . -B $(BUILD) --log-level=WARNING -DTAPER_MPI=ON $(CMAKE_FLAGS)
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
-.PHONY: all demo demo-train test sanitize parity sweep operators tailor cross bench bench-process microbench lint clean
+.PHONY: all install deb wheel demo demo-train test test-native test-python sanitize tsan fuzz parity sweep
+.PHONY: operators tailor cross bench bench-python bench-process microbench lint clean
 .NOTPARALLEL:
 
 all:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	$(configure)
-	$(compile) taper_cli taper_mpi
+	$(compile) taper_cli taper_mpi taper_shared
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+deb: all
+	@scripts/install-packages dpkg-dev file
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/dist
+
+# With what pyproject.toml needs to build the wheel.
+venv = $(BUILD)/venv
+$(venv)/.ready: pyproject.toml
+	@scripts/install-packages python3-dev python3-venv
+	python3 -m venv --clear $(venv)
+	$(venv)/bin/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["build-system"]["requires"], sep="\n")' \
+	  | $(venv)/bin/pip install --quiet --requirement /dev/stdin
+	touch $@
+
+# It reuses the objects in $(BUILD), and then takes its own settings out again.
+wheel: all $(venv)/.ready
+	rm -f $(BUILD)/dist/*.whl
+	SKBUILD_BUILD_DIR=$(BUILD) $(venv)/bin/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir $(BUILD)/dist .
+	$(configure) -U 'SKBUILD*' -U CMAKE_INSTALL_PREFIX
 
 demo: all
 	$(compile) digits
@@ -53,20 +86,51 @@ demo-train: all
 	  --probabilities --epochs 15 -o $(BUILD)/trained.pt2
 	$(BUILD)/digits $(BUILD)/trained.pt2 examples/digits/held_out.txt
 
-test:
+test: test-native $(if $(SUITES),,test-python)
+
+test-native:
 	@scripts/install-packages $(TEST_PACKAGES)
 	$(configure) -DTAPER_TESTS=ON
 	$(compile) $(or $(SUITES:=_test),all)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 300 \
 	  $(if $(SUITES),--label-regex '^($(subst $() ,|,$(strip $(SUITES))))$$')
 
-sanitize:
-	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=address,undefined"
+unittest = TAPER_BUILD=$(BUILD) PYTHONPATH=tests $(1) -B -m unittest discover
 
-parity: all
+test-python: wheel
+	python3 -m venv --clear $(BUILD)/user-venv
+	$(BUILD)/user-venv/bin/pip install --quiet $(BUILD)/dist/*.whl
+	$(call unittest,$(BUILD)/user-venv/bin/python) tests/python
+
+# The fuzzer needs Clang, and shares this build.
+sanitizing = CC=clang-14 CXX=clang++-14 $(MAKE) BUILD=$(BUILD)-sanitize \
+  CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=address,undefined -DTAPER_FUZZ=ON -DTAPER_TESTS=ON -DTAPER_MPI=OFF"
+
+sanitize:
+	@scripts/install-packages $(CLANG_PACKAGES)
+	$(sanitizing) test-native
+
+tsan:
+	$(MAKE) test-native SUITES="core api" BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread"
+
+fuzz:
+	@scripts/install-packages $(CLANG_PACKAGES)
+	$(sanitizing) target-fuzzer
+	python3 -B tests/fuzz/run.py $(BUILD)-sanitize $(FUZZ)
+
+target-%:
+	$(configure)
+	$(compile) $*
+
+install_beside_torch = scripts/torch-python -m pip install --quiet --root-user-action=ignore --no-deps --upgrade \
+  --target $(BUILD)/package $(BUILD)/dist/*.whl
+
+parity: wheel
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper $(PARITY)
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper --mode grad --subset gradients
 	scripts/torch-python tests/parity/training.py --taper $(BUILD)/taper
+	$(install_beside_torch)
+	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/package_test.py
 
 sweep: all
 	scripts/torch-python --models tests/sweep/run.py --taper $(BUILD)/taper $(SWEEP)
@@ -74,7 +138,7 @@ sweep: all
 operators: all
 	scripts/operators_page.py $(BUILD)/taper
 
-tailor_tests = TAPER_BUILD=$(BUILD) python3 -B -m unittest discover tests/tailor
+tailor_tests = $(call unittest,python3) tests/tailor
 
 tailor: all
 	@scripts/install-packages python3
@@ -89,6 +153,10 @@ cross: all
 bench: all
 	bench/python bench/race.py --build $(BUILD) $(BENCH)
 
+bench-python: wheel
+	$(install_beside_torch)
+	PYTHONPATH=$(BUILD)/package scripts/torch-python bench/python_call.py
+
 bench-process: all
 	@scripts/install-packages time
 	$(compile) probe
@@ -101,10 +169,10 @@ microbench:
 	$(compile) microbench
 	python3 bench/kernels.py --build $(BUILD)
 
-lint:
+lint: $(venv)/.ready
 	@scripts/install-packages $(LINT_PACKAGES)
-	$(configure) -DTAPER_TESTS=ON -DTAPER_MICROBENCH=ON
+	$(configure) -DTAPER_TESTS=ON -DTAPER_MICROBENCH=ON -DTAPER_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(venv))/bin/python
 	scripts/lint $(BUILD)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan

@@ -113,11 +113,13 @@ struct Info {
   }
 
   void run() const {
+    const LoadOptions loading = source.loading();
+    const auto budget = std::make_shared<Budget>(loading.max_memory);
+    const BudgetScope scope(budget);
     const MappedFile file(source.path);
     const Pt2 archive(file.bytes(), source.path, source.program);
     if (extra_file) return print_contents(archive.extra_file(*extra_file));
-    (json ? print_info_as_json : print_info_as_text)(archive,
-                                                     take_inventory(archive, source.path, source.loading()));
+    (json ? print_info_as_json : print_info_as_text)(archive, take_inventory(archive, source.path, loading));
   }
 
   ModelOptions source;

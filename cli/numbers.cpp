@@ -8,7 +8,9 @@
 #include <optional>
 
 #include "core/dtype.h"
+#include "core/fail.h"
 #include "core/half.h"
+#include "formats/strings.h"
 
 namespace taper::cli {
 namespace {
@@ -87,6 +89,19 @@ std::string number_text(Number number, DType dtype) {
   std::array<char, 32> digits{};
   std::snprintf(digits.data(), digits.size(), is_float(dtype) ? "%.6Lg" : "%.0Lf", number);
   return digits.data();
+}
+
+int64_t parse_memory_limit(const std::string& text) {
+  char* end = nullptr;
+  double bytes = std::strtod(text.c_str(), &end);
+  std::string_view unit = end;
+  strip_prefix(unit, " ");
+  const bool is_decimal = !strip_suffix(unit, "iB") && (strip_suffix(unit, "B") || strip_suffix(unit, "b"));
+  const int power = unit.empty() ? 0 : find_word("K k M m G g T t ", unit) + 2;
+  for (int step = 0; step < power / 2; ++step) bytes *= is_decimal ? 1000 : 1024;
+  if (power == 1 || !(bytes >= 1 && bytes < 0x1p63))
+    fail("--max-memory needs a size such as 512M or 2GB, not '{}'", text);
+  return static_cast<int64_t>(bytes);
 }
 
 }  // namespace taper::cli

@@ -1,4 +1,4 @@
-// Single elements of any dtype, to and from text.
+// Numbers to and from text: single elements of any dtype, and amounts of memory.
 #pragma once
 
 #include <string>
@@ -21,5 +21,11 @@ Number element(const Tensor& tensor, int64_t index);
 
 // Integers in full, and floats to six digits.
 std::string number_text(Number number, DType dtype = DType::kFloat64);
+
+inline constexpr const char* kMaxMemoryHelp =
+    "Refuse to hold more than this, as 512M or 2GB; by default all there is";
+
+// Bytes, or with a unit as GNU's tools read it: K and KiB are 1024, and KB is 1000.
+int64_t parse_memory_limit(const std::string& text);
 
 }  // namespace taper::cli

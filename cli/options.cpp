@@ -1,16 +1,20 @@
 #include "options.h"
 
 #include "libraries.h"
+#include "numbers.h"
 
 namespace taper::cli {
 
 void ModelOptions::define(Command command) {
   command.option("model", "FILE", path, "A .pt2 file written by torch.export.save").required();
   command.option("--program", "NAME", program, "Which of the archive's programs to use");
+  command.option("--max-memory", "SIZE", max_memory, kMaxMemoryHelp);
   add_library_option(command, libraries);
 }
 
-LoadOptions ModelOptions::loading() const { return {program, load_libraries(libraries), int8}; }
+LoadOptions ModelOptions::loading() const {
+  return {program, load_libraries(libraries), int8, max_memory ? parse_memory_limit(*max_memory) : 0};
+}
 
 Model ModelOptions::load() const { return Model::load(path, loading()); }
 

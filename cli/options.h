@@ -1,6 +1,7 @@
 // The options that several commands share.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,7 @@ struct ModelOptions {
 
   std::string path;
   std::string program;
+  std::optional<std::string> max_memory;
   std::vector<std::string> libraries;
   bool int8 = false;  // for the commands that add its flag
 };

@@ -4,6 +4,7 @@
 
 #include "core/nearest.h"
 #include "core/text.h"
+#include "core/version.h"
 #include "terminal.h"
 
 namespace taper::cli {
@@ -63,7 +64,7 @@ Option Command::flag(const char* names, bool& target, const char* help) const {
 
 Tool::Tool(const char* name, const char* purpose, const char* examples)
     : app_(std::make_unique<CLI::App>(purpose, name)) {
-  app_->set_version_flag("--version", text("{} " TAPER_VERSION, name));
+  app_->set_version_flag("--version", text("{} {}", name, kVersion));
   app_->require_subcommand(0, 1);
   app_->footer(text("Examples:\n{}", examples));
 }

@@ -14,6 +14,7 @@
 #include "formats/npy.h"
 #include "formats/safetensors.h"
 #include "formats/strings.h"
+#include "numbers.h"
 
 namespace taper::cli {
 namespace {
@@ -112,6 +113,8 @@ constexpr std::array kSettings = std::to_array<Setting>({
      [](TrainJob& job, const Given& /*given*/) { job.resume = true; }},
     {{"--log-every", "N", "Prints a line of JSON every N steps, in place of once a second"},
      [](TrainJob& job, const Given& given) { job.log_every = given.integer(1); }},
+    {{"--max-memory", "SIZE", kMaxMemoryHelp},
+     [](TrainJob& job, const Given& given) { job.loading.max_memory = parse_memory_limit(given.value); }},
     {{"--threads", "N", "By default, the CPUs that this process may use"},
      [](TrainJob& job, const Given& given) {
        job.trainer.session.threads = static_cast<int>(given.integer(1, kMostThreads));

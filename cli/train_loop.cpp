@@ -23,7 +23,9 @@ void stop_on_signals() {
 
 TrainerOptions trainer_options(const TrainJob& job) {
   TrainerOptions options = job.trainer;
-  if (!job.eval_model.empty()) options.eval_model = Model::load(job.eval_model, {{}, job.loading.operators});
+  if (!job.eval_model.empty())
+    options.eval_model =
+        Model::load(job.eval_model, {{}, job.loading.operators, false, job.loading.max_memory});
   return options;
 }
 

@@ -41,11 +41,3 @@ file(CREATE_LINK ${static_zlib} ${kit}/libz.a SYMBOLIC)
 set_target_properties(taper_runner PROPERTIES TAPER_KIT ${kit})
 
 include(${CMAKE_CURRENT_LIST_DIR}/add_runtime.cmake)
-
-if(TAPER_TOOLS)
-  install(TARGETS taper taper_runner DESTINATION lib/taper)
-  install(FILES ${kit}/compile_flags ${kit}/link_flags ${kit}/tailored-config.cmake DESTINATION lib/taper)
-  install(FILES ${static_zlib} DESTINATION lib/taper RENAME libz.a)
-  install(DIRECTORY include src DESTINATION lib/taper FILES_MATCHING PATTERN *.h PATTERN dispatch.cpp)
-  install(FILES cmake/taper-config.cmake cmake/add_runtime.cmake DESTINATION lib/cmake/taper)
-endif()

@@ -1,17 +1,18 @@
-# The static library: kernels built for speed, once for each SIMD level, and all the rest built for size.
+# The libraries: kernels built for speed, once for each SIMD level, and all the rest built for size.
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/ops/*_loops.cpp)
 file(GLOB simd_sources CONFIGURE_DEPENDS src/kernels/simd/*.cpp)
-list(REMOVE_ITEM sources ${simd_sources})
 
 if(NOT TAPER_GRADIENTS)
   list(FILTER sources EXCLUDE REGEX "/src/grad/rules/|/src/kernels/[a-z_]+_gradient\\.cpp$")
+  list(FILTER kernel_sources EXCLUDE REGEX "/src/kernels/[a-z_]+_gradient\\.cpp$")
 endif()
 
 # Gradients have a registry of their own, so that only a program that asks for them links them.
@@ -23,26 +24,57 @@ foreach(name IN ITEMS registry gradients)
     COMMENT "Listing the entries of linked_${name}()" VERBATIM)
 endforeach()
 
+list(REMOVE_ITEM sources ${simd_sources} ${kernel_sources})
+
 add_library(taper STATIC ${sources} ${PROJECT_BINARY_DIR}/registry.cpp ${PROJECT_BINARY_DIR}/gradients.cpp)
 add_library(taper::taper ALIAS taper)
 target_compile_features(taper PUBLIC cxx_std_20)
 target_compile_options(taper PRIVATE -Os)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-# Parsing these is half the work of compiling a typical file.
-target_precompile_headers(taper PRIVATE
-  <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
+if(TAPER_SANITIZE)
+  taper_join_folders(taper)
+else()
+  # Parsing these is half the work of compiling a typical file.
+  target_precompile_headers(taper PRIVATE
+    <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
+endif()
 target_include_directories(taper PUBLIC include)
-target_include_directories(taper SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+target_include_directories(taper SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} PUBLIC ${DLPACK_INCLUDE_DIR})
 target_link_libraries(taper PRIVATE taper_options ZLIB::ZLIB Threads::Threads)
 
+# The tests compare it with the headers.
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+add_library(taper_shared SHARED $<TARGET_OBJECTS:taper>)
+add_library(taper::shared ALIAS taper_shared)
+set_target_properties(taper_shared PROPERTIES OUTPUT_NAME taper VERSION ${PROJECT_VERSION} SOVERSION 0
+  LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})
+target_compile_features(taper_shared PUBLIC cxx_std_20)
+target_include_directories(taper_shared PUBLIC include)
+target_include_directories(taper_shared SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
+target_link_libraries(taper_shared PRIVATE taper_options ZLIB::ZLIB Threads::Threads)
+target_link_options(taper_shared PRIVATE "LINKER:--version-script=${exports}")
+
+function(taper_add_kernels name)
+  add_library(${name} OBJECT ${ARGN})
+  target_compile_options(${name} PRIVATE -O2)
+  target_link_libraries(${name} PRIVATE taper_options)
+  target_sources(taper PRIVATE $<TARGET_OBJECTS:${name}>)
+  target_sources(taper_shared PRIVATE $<TARGET_OBJECTS:${name}>)
+  if(TAPER_SANITIZE)
+    target_compile_options(${name} PRIVATE -O1)
+    taper_join_folders(${name})
+  endif()
+endfunction()
+
+taper_add_kernels(taper_kernels ${kernel_sources})
+# It includes the other files' headers with a macro of its own.
+set_source_files_properties(src/kernels/dispatch.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 function(taper_add_simd_level level highway_target)
-  add_library(taper_${level} OBJECT ${simd_sources})
+  taper_add_kernels(taper_${level} ${simd_sources})
   target_compile_definitions(taper_${level} PRIVATE TAPER_LEVEL=${level} HWY_BASELINE_TARGETS=${highway_target})
   # Nothing here throws, or calls what does.
-  target_compile_options(taper_${level} PRIVATE -O2 -fno-exceptions -fno-asynchronous-unwind-tables)
+  target_compile_options(taper_${level} PRIVATE -fno-exceptions -fno-asynchronous-unwind-tables)
   target_include_directories(taper_${level} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
-  target_link_libraries(taper_${level} PRIVATE taper_options)
-  target_sources(taper PRIVATE $<TARGET_OBJECTS:taper_${level}>)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -51,4 +83,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   taper_add_simd_level(avx512 HWY_AVX3)
 else()
   taper_add_simd_level(baseline HWY_NEON)
+endif()
+
+# Not the innermost loops: their counters would say little and cost much.
+if(TAPER_FUZZ)
+  target_compile_options(taper PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(taper_kernels PRIVATE -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
 endif()

@@ -9,6 +9,8 @@ target_compile_options(taper_options INTERFACE
   -ffunction-sections -fdata-sections
   # Only a fused multiply-add that the code spells out, so that results do not depend on the optimiser.
   -ffp-contract=off -fno-math-errno
+  # The same objects go into the static library, the shared one and the Python module.
+  -fPIC -fno-semantic-interposition
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_link_options(taper_options INTERFACE -Wl,--gc-sections)
 
@@ -20,5 +22,23 @@ endif()
 
 if(TAPER_SANITIZE)
   add_compile_options(-fsanitize=${TAPER_SANITIZE} -fno-sanitize-recover=all -g1 -D_GLIBCXX_ASSERTIONS)
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fsanitize-ignorelist=${CMAKE_CURRENT_LIST_DIR}/sanitizer-ignorelist.txt>)
   add_link_options(-fsanitize=${TAPER_SANITIZE})
 endif()
+
+# Compiles each folder of a target's sources as one unit, which takes a fraction of the time. It is not for
+# what goes into runners: the linker can drop a file's literals only as a whole.
+function(taper_join_folders target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(IS_PREFIX PROJECT_BINARY_DIR ${source} generated)
+    if(generated)
+      continue()
+    endif()
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()

@@ -12,5 +12,5 @@ if(NOT TARGET taper::taper)
     INTERFACE_INCLUDE_DIRECTORIES "${_taper_prefix}/include"
     INTERFACE_COMPILE_FEATURES cxx_std_20
     INTERFACE_LINK_OPTIONS LINKER:--gc-sections
-    INTERFACE_LINK_LIBRARIES "ZLIB::ZLIB;Threads::Threads")
+    INTERFACE_LINK_LIBRARIES "ZLIB::ZLIB;Threads::Threads;$<$<LINK_LANGUAGE:C>:stdc++;m>")
 endif()

@@ -1,4 +1,4 @@
-# The package of an installed taper: find_package(taper) gives taper::taper and taper_add_runtime().
+# The package of an installed taper: find_package(taper) gives taper::taper, taper::shared and taper_add_runtime().
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
@@ -12,7 +12,12 @@ if(NOT TARGET taper::taper)
     IMPORTED_LOCATION "${_taper_kit}/libtaper.a"
     INTERFACE_INCLUDE_DIRECTORIES "${_taper_kit}/include;${_taper_kit}/src"
     INTERFACE_COMPILE_FEATURES cxx_std_20
-    INTERFACE_LINK_LIBRARIES "ZLIB::ZLIB;Threads::Threads")
+    INTERFACE_LINK_LIBRARIES "ZLIB::ZLIB;Threads::Threads;$<$<LINK_LANGUAGE:C>:stdc++;m>")
+  add_library(taper::shared SHARED IMPORTED)
+  set_target_properties(taper::shared PROPERTIES
+    IMPORTED_LOCATION "${_taper_prefix}/lib/libtaper.so.0"
+    INTERFACE_INCLUDE_DIRECTORIES "${_taper_prefix}/include"
+    INTERFACE_COMPILE_FEATURES cxx_std_20)
   add_library(taper::runner STATIC IMPORTED)
   set_target_properties(taper::runner PROPERTIES
     IMPORTED_LOCATION "${_taper_kit}/libtaper_runner.a" TAPER_KIT "${_taper_kit}")

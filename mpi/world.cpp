@@ -7,6 +7,7 @@
 
 #include "core/fail.h"
 #include "core/platform.h"
+#include "core/version.h"
 #include "shard/shard.h"
 #include "terminal.h"
 
@@ -46,7 +47,7 @@ void World::run(std::string_view command, const std::function<void(World&)>& job
   World world;
   const std::optional<std::string> failure = failure_of([&] {
     if (world.rank_ > 0 && std::freopen("/dev/null", "w", stdout) == nullptr) fail("cannot open /dev/null");
-    world.require_same("commands or versions of taper-mpi", text("{} " TAPER_VERSION, command));
+    world.require_same("commands or versions of taper-mpi", text("{} {}", command, kVersion));
     job(world);
   });
   if (failure) {

@@ -28,19 +28,26 @@ def parsing_flags(command: str) -> list[str]:
     return [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std="))]
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """CMake joins some folders already, in a file that includes their sources."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', compiled.read_text())]
+
+
 def find_units(build: Path) -> list[Unit]:
     """A folder takes the flags of its first command, so SIMD code is checked at one level."""
     units: dict[Path, Unit] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source = Path(entry["file"]).resolve()
-        if source.is_relative_to(ROOT) and not source.is_relative_to(build):
-            folder = source.parent.relative_to(ROOT)
-            units.setdefault(folder, Unit(folder, parsing_flags(entry["command"]))).sources.add(source)
+        for source in sources_of(Path(entry["file"]).resolve()):
+            if source.is_relative_to(ROOT) and not source.is_relative_to(build):
+                folder = source.parent.relative_to(ROOT)
+                units.setdefault(folder, Unit(folder, parsing_flags(entry["command"]))).sources.add(source)
     return sorted(units.values(), key=lambda unit: -len(unit.sources))
 
 
 def is_clean(unit: Unit, build: Path) -> bool:
-    joined = build / "tidy" / f"{'_'.join(unit.folder.parts)}.cpp"
+    joined = build / "tidy" / f"{'_'.join(unit.folder.parts)}{min(unit.sources).suffix}"
     joined.parent.mkdir(exist_ok=True)
     lines = [f'#include "{path}"  // NOLINT(bugprone-suspicious-include)\n' for path in sorted(unit.sources)]
     joined.write_text("".join(lines))

@@ -22,6 +22,7 @@ foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE test_options)
+  taper_join_folders(${folder}_test)
   gtest_discover_tests(${folder}_test DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${folder})
 endforeach()
 
@@ -33,6 +34,23 @@ if(TAPER_TOOLS)
   add_test(NAME OperatorsPage.IsCurrent COMMAND ${PROJECT_SOURCE_DIR}/scripts/operators_page.py --check
                                                 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:taper_cli>)
   set_tests_properties(OperatorsPage.IsCurrent PROPERTIES LABELS cli)
+endif()
+
+add_subdirectory(fuzz)
+
+# A folder of tests in Python, which need these targets.
+function(add_python_suite folder)
+  add_custom_target(${folder}_test DEPENDS ${ARGN})
+  add_test(NAME ${folder} COMMAND python3 -B -m unittest discover ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
+  set_tests_properties(${folder} PROPERTIES LABELS ${folder} COST 10
+    ENVIRONMENT "TAPER_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
+endfunction()
+
+if(TAPER_TOOLS AND NOT CMAKE_CROSSCOMPILING)
+  add_python_suite(files taper_cli)
+  if(NOT TAPER_SANITIZE)
+    add_python_suite(install taper_cli taper_shared)
+  endif()
 endif()
 
 if(TARGET taper_mpi)

@@ -1,4 +1,4 @@
-"""What the tests of tailored builds share. TAPER_BUILD names the build folder."""
+"""What the tests in Python share. TAPER_BUILD names the build folder."""
 
 import array
 import json
@@ -7,9 +7,10 @@ import re
 import subprocess
 import tempfile
 import unittest
+import zipfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TAPER_BUILD", ROOT / "build")).resolve()
 TAPER = BUILD / "taper"
 FIXTURES = ROOT / "tests/fixtures/models"
@@ -19,6 +20,18 @@ DEMO = ROOT / "examples/digits/digits.pt2"
 
 def model(name):
     return FIXTURES / name / "model.pt2"
+
+
+def forge(name, target, edit):
+    """Writes a fixture again, after edit(program, files) has changed its JSON or its other entries."""
+    with zipfile.ZipFile(model(name)) as old:
+        files = {entry.partition("/")[2]: old.read(entry) for entry in old.namelist()}
+    program = json.loads(files.pop("models/model.json"))
+    edit(program, files)
+    with zipfile.ZipFile(target, "w") as new:
+        for entry, data in {"models/model.json": json.dumps(program), **files}.items():
+            new.writestr(f"model/{entry}", data)
+    return target
 
 
 def read_tensors(path):
@@ -40,7 +53,7 @@ def operators_in(binary):
 class Case(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="tailored é ")))
+        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory(prefix="taper é ")))
 
     @classmethod
     def call(cls, *command, status=0, **environment):
@@ -60,16 +73,26 @@ class Case(unittest.TestCase):
         cls.call(TAPER, "build", *arguments, "-o", cls.folder / name)
         return cls.folder / name / "run"
 
+    @classmethod
+    def build_project(cls, source, name, *options):
+        cls.call("cmake", "-S", source, "-B", name, "-G", "Ninja", *options)
+        cls.call("cmake", "--build", name)
+        return cls.folder / name
+
+    def assert_reads_digits(self, *command, **environment):
+        out = self.call(*command, DEMO, DEMO.with_name("held_out.txt"), **environment)
+        self.assertIn("199 of 200 held-out digits", out)
+
     def assert_close(self, got, want):
         self.assertEqual(len(got), len(want))
         for ours, theirs in zip(got, want, strict=True):
             self.assertAlmostEqual(ours, theirs, delta=2e-5 * (1 + abs(theirs)))
 
-    def assert_answers_as_pytorch(self, command, name):
+    def assert_answers_as_pytorch(self, command, name, path=None):
         calls = sorted((FIXTURES / name).glob("in_*.safetensors"))
         self.assertTrue(calls)
         for inputs in calls:
-            self.call(*command, model(name), "-i", inputs, "-o", "answer")
+            self.call(*command, path or model(name), "-i", inputs, "-o", "answer")
             got = read_tensors(self.folder / "answer")
             want = read_tensors(inputs.with_name(inputs.name.replace("in_", "out_")))
             self.assertEqual(got.keys(), want.keys())

@@ -7,6 +7,7 @@
 #include "calls.h"
 #include "core/fail.h"
 #include "formats/strings.h"
+#include "numbers.h"
 #include "terminal.h"
 
 namespace taper::cli {
@@ -19,17 +20,18 @@ namespace {
 constexpr const char* kRunnerUsage = R"(usage: run MODEL.pt2 [-i INPUT]... [-o OUT.safetensors]
        run MODEL.pt2 [-i INPUT]... --bench [--seconds S] [--json]
        run train MODEL.pt2 --data FILE -o OUT.pt2 [the options of taper train]
-also:  --int8, --threads N, --seed N, --program NAME
+also:  --int8, --threads N, --seed N, --program NAME, --max-memory SIZE
 
 INPUT is FILE.safetensors, NAME=FILE.npy or NAME=NUMBER. Without one, the archive's sample inputs are used.
 )";
 
-constexpr std::array<option, 11> kRunnerOptions = {{{"input", required_argument, nullptr, 'i'},
+constexpr std::array<option, 12> kRunnerOptions = {{{"input", required_argument, nullptr, 'i'},
                                                     {"output", required_argument, nullptr, 'o'},
                                                     {"program", required_argument, nullptr, 'p'},
                                                     {"threads", required_argument, nullptr, 't'},
                                                     {"seconds", required_argument, nullptr, 's'},
                                                     {"seed", required_argument, nullptr, 'r'},
+                                                    {"max-memory", required_argument, nullptr, 'm'},
                                                     {"int8", no_argument, nullptr, 'q'},
                                                     {"bench", no_argument, nullptr, 'b'},
                                                     {"json", no_argument, nullptr, 'j'},
@@ -76,6 +78,7 @@ int run_runner(int argc, char** argv) {
       case 't': options.threads = static_cast<int>(number_option("threads", 1, 1024)); break;
       case 's': seconds = static_cast<double>(number_option("seconds", 0, 86400, false)); break;
       case 'r': options.seed = static_cast<int64_t>(number_option("seed", INT64_MIN, INT64_MAX)); break;
+      case 'm': loading.max_memory = parse_memory_limit(optarg); break;
       case 'q': loading.int8 = true; break;
       case 'b': bench = true; break;
       case 'j': json = true; break;

@@ -30,16 +30,16 @@ size_t element_size(DType dtype);
 template <class T>
 consteval DType dtype_of() {
   using U = std::remove_const_t<T>;
+  static_assert(
+      std::is_same_v<U, bool> || std::is_same_v<U, uint8_t> || (std::is_signed_v<U> && sizeof(U) <= 8),
+      "this C++ type is not a tensor element type");
   if constexpr (std::is_same_v<U, bool>) return DType::kBool;
   if constexpr (std::is_same_v<U, uint8_t>) return DType::kUInt8;
   if constexpr (std::is_same_v<U, float>) return DType::kFloat32;
   if constexpr (std::is_same_v<U, double>) return DType::kFloat64;
-  if constexpr (std::is_integral_v<U> && std::is_signed_v<U>) {
-    if (sizeof(U) == 1) return DType::kInt8;
-    if (sizeof(U) == 2) return DType::kInt16;
-    return sizeof(U) == 4 ? DType::kInt32 : DType::kInt64;
-  }
-  throw "this C++ type is not a tensor element type";
+  if (sizeof(U) == 1) return DType::kInt8;
+  if (sizeof(U) == 2) return DType::kInt16;
+  return sizeof(U) == 4 ? DType::kInt32 : DType::kInt64;
 }
 
 }  // namespace taper

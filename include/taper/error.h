@@ -1,4 +1,4 @@
-// The one exception type that taper throws.
+// The one exception type that taper throws, apart from the std::bad_alloc of a small allocation.
 #pragma once
 
 #include <stdexcept>

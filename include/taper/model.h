@@ -26,6 +26,7 @@ struct Port {
   std::string path;  // where it stands in the Python call or result: "batch['ids']", "['logits']"
   DType dtype = DType::kFloat32;
   std::vector<Dimension> shape;
+  bool is_none = false;  // an output that is None or a string, and so has no tensor
 };
 
 struct Entry;
@@ -36,6 +37,10 @@ struct LoadOptions {
 
   // Quantises the weights of linear and recurrent layers, and their activations on the fly.
   bool int8 = false;
+
+  // The most bytes that the model, its sessions and their outputs may hold at once, beside the archive
+  // itself. By default, the machine's memory.
+  int64_t max_memory = 0;
 };
 
 // Immutable, cheap to copy, and safe to share between threads.

@@ -32,13 +32,17 @@ class Session {
   std::vector<Tensor> run(std::span<const Tensor> inputs);
   std::vector<Tensor> run(std::initializer_list<Tensor> inputs) { return run(std::span(inputs)); }
 
+  // Writes each output into the caller's tensor, which must be contiguous, have that output's dtype and
+  // shape, and overlap no other. A tensor that is not defined is replaced with a new one.
+  void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+
   // Inputs by name, in any order.
   std::vector<Tensor> run_named(std::span<const NamedTensor> inputs);
 
   // Returns the buffers that the model writes to the values in the file.
   void reset();
 
-  // Makes the call that is running, if there is one, throw an Error before its next step. Any thread may call
+  // Makes the call that is running, if there is one, throw an Error soon. Any thread may call
   // this. The session stays usable, but that call may have done some of its writes to buffers and inputs.
   void cancel() noexcept;
 

@@ -26,6 +26,7 @@ class Checker {
         choice_(inputs_.as_exported()) {}
 
   Report run() {
+    const BudgetScope scope(model_.budget);
     attempt([&] { choice_ = inputs_.choose(given_inputs()); });
     const SizeChoice exported = inputs_.as_exported();
     if (choice_.sizes != exported.sizes) trace(exported, false);
@@ -33,6 +34,10 @@ class Checker {
     report.constraints = inputs_.constraints();
     report.weight_bytes = weight_bytes(model_.archive);
     if (problems_.empty()) attempt([&] { report.arena_bytes = plan_arena(); });
+    if (const int64_t limit = options_.loading.max_memory; limit > 0 && report.arena_bytes > limit)
+      add({text("the arena alone needs {} bytes, but the limit is {} (--max-memory)", *report.arena_bytes,
+                limit),
+           {}});
     if (options_.verify) {
       for (const std::string& message : damaged_entries(*model_.file)) add({message, {}});
     }
@@ -100,7 +105,7 @@ class Checker {
     largest_ = pass.largest_symbols();
     for (const Report::Problem& problem : report.problems) add(problem);
     // The model will not be lowered, so this is where missing kernels show.
-    if (!problems_.empty() && &choice == &choice_) {
+    if (!problems_.empty() && &choice == &choice_ && pass.is_whole()) {
       Constants constants(&model_.archive, nullptr);
       attempt([&] { lower(constants); });
     }

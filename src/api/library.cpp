@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "api/registry.h"
+#include "core/fork.h"
 
 namespace taper {
 namespace {
@@ -36,7 +37,7 @@ Registry registry_with(std::span<const Library> libraries) {
   }
   static std::mutex mutex;
   static auto& kept = *new std::forward_list<std::vector<const Entry*>>;
-  const std::lock_guard lock(mutex);
+  const ForkSafeLock lock(mutex);
   const auto same = std::ranges::find(kept, entries);
   if (same != kept.end()) return *same;
   require_no_duplicates(entries);

@@ -4,6 +4,7 @@
 #include "api/registry.h"
 #include "api/tailoring.h"
 #include "core/fail.h"
+#include "core/fork.h"
 #include "fake/fake_pass.h"
 #include "lower/lower.h"
 #include "runtime/executor.h"
@@ -19,9 +20,16 @@ std::vector<Port> output_ports(const Program& program, const Graph& graph) {
     while (exported != end && exported->written_input >= 0) ++exported;
     if (exported != end) ports[at].path = exported++->path;
     ports[at].name = text("output_{}", at);
-    if (graph.outputs[at].defined()) set_port_type(ports[at], graph.outputs[at].type());
+    ports[at].is_none = !graph.outputs[at].defined();
+    if (!ports[at].is_none) set_port_type(ports[at], graph.outputs[at].type());
   }
   return ports;
+}
+
+Pt2 open_archive(const std::shared_ptr<Budget>& budget, Bytes bytes, std::string_view label,
+                 std::string_view program) {
+  const BudgetScope scope(budget);
+  return {bytes, label, program};
 }
 
 std::shared_ptr<const Model::Impl> prepared(std::unique_ptr<MappedFile> file, Bytes bytes,
@@ -35,9 +43,10 @@ std::shared_ptr<const Model::Impl> prepared(std::unique_ptr<MappedFile> file, By
 
 Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label,
                   const LoadOptions& options, Registry registry)
-    : file(std::move(mapped)),
+    : budget(std::make_shared<Budget>(options.max_memory)),
+      file(std::move(mapped)),
       archive_bytes(bytes),
-      archive(bytes, label, options.program),
+      archive(open_archive(budget, bytes, label, options.program)),
       entries(options.operators.empty() ? registry : options.operators),
       catalog(entries),
       signature(archive.program()),
@@ -55,6 +64,7 @@ void Model::Impl::trace(std::span<const int64_t> sizes) const {
 }
 
 void Model::Impl::prepare() {
+  const BudgetScope scope(budget);
   if (const Tailoring* tailoring = linked_tailoring()) tailoring->check(*tailoring, *this);
   require_supported(catalog, archive.program().graph);
   const Symbols symbols;
@@ -106,7 +116,8 @@ const std::shared_ptr<Plan>& Model::Impl::lowered_for(std::span<const int64_t> s
 }
 
 std::shared_ptr<const Plan> Model::Impl::plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const {
-  const std::lock_guard lock(mutex_);
+  const BudgetScope scope(budget);
+  const ForkSafeLock lock(mutex_);
   const std::shared_ptr<Plan>& plan = lowered_for(sizes);
   constants_.supply(*plan, pool);
   return plan;
@@ -124,9 +135,18 @@ Model Model::load(std::span<const std::byte> bytes, const LoadOptions& options) 
 
 const std::vector<Port>& Model::inputs() const { return impl_->signature.ports(); }
 const std::vector<Port>& Model::outputs() const { return impl_->outputs; }
-std::vector<Tensor> Model::sample_inputs() const { return impl_->archive.sample_inputs(); }
+
+std::vector<Tensor> Model::sample_inputs() const {
+  const BudgetScope scope(impl_->budget);
+  return impl_->archive.sample_inputs();
+}
+
 std::vector<std::string> Model::programs() const { return impl_->archive.programs(); }
 std::vector<std::string> Model::extra_files() const { return impl_->archive.extra_files(); }
-std::string Model::extra_file(const std::string& name) const { return impl_->archive.extra_file(name); }
+
+std::string Model::extra_file(const std::string& name) const {
+  const BudgetScope scope(impl_->budget);
+  return impl_->archive.extra_file(name);
+}
 
 }  // namespace taper

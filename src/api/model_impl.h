@@ -38,6 +38,7 @@ struct Model::Impl {
 
   bool is_weight(int64_t input) const;
 
+  std::shared_ptr<Budget> budget;
   std::unique_ptr<MappedFile> file;
   Bytes archive_bytes;
   Pt2 archive;

@@ -32,6 +32,12 @@ std::pair<intptr_t, intptr_t> extent_of(const Tensor& tensor) {
   return {low, tensor.numel() == 0 ? low : high};
 }
 
+bool overlap(const Tensor& a, const Tensor& b) {
+  const auto [low, high] = extent_of(a);
+  const auto [other_low, other_high] = extent_of(b);
+  return std::max(low, other_low) < std::min(high, other_high);
+}
+
 }  // namespace
 
 struct Session::Impl::Runner {
@@ -81,18 +87,39 @@ bool Session::Impl::is_written(size_t port) const {
 }
 
 void Session::Impl::require_apart(std::span<const Tensor> inputs, size_t port) const {
-  const auto [low, high] = extent_of(inputs[port]);
   for (size_t other = 0; other < inputs.size(); ++other) {
-    const auto [other_low, other_high] = extent_of(inputs[other]);
-    if (other == port || std::max(low, other_low) >= std::min(high, other_high)) continue;
+    if (other == port || !overlap(inputs[port], inputs[other])) continue;
     const std::vector<Port>& ports = model->signature.ports();
     fail("the model writes input '{}', so it must not overlap input '{}'", ports[port].name,
          ports[other].name);
   }
 }
 
+// The executor compares the shapes, as it comes to know them.
+void Session::Impl::require_room(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
+  if (outputs.size() != model->outputs.size())
+    fail("got room for {} outputs, but the model gives {}", outputs.size(), model->outputs.size());
+  for (size_t at = 0; at < outputs.size(); ++at) {
+    if (!outputs[at].defined()) continue;
+    bool apart = outputs[at].is_contiguous();
+    for (const std::span<const Tensor> others : {inputs, outputs.first(at)}) {
+      for (const Tensor& other : others) apart = apart && !(other.defined() && overlap(outputs[at], other));
+    }
+    if (!apart)
+      fail("the tensor for output_{} must be contiguous, and overlap no input and no other output", at);
+  }
+}
+
 std::vector<Tensor> Session::Impl::run(std::span<const Tensor> inputs) {
+  std::vector<Tensor> outputs(model->outputs.size());
+  run_into(inputs, outputs);
+  return outputs;
+}
+
+void Session::Impl::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  const BudgetScope scope(model->budget);
   workspace.context.cancelled.store(false, std::memory_order_relaxed);
+  require_room(inputs, outputs);
   const Signature& signature = model->signature;
   Executor& executor = executor_for(signature.bind(inputs, symbol_values_));
   for (size_t port = 0; port < inputs.size(); ++port) {
@@ -100,15 +127,15 @@ std::vector<Tensor> Session::Impl::run(std::span<const Tensor> inputs) {
     addresses[signature.position(port)] = inputs[port].data();
     if (!inputs[port].is_contiguous()) stage(inputs[port], signature.position(port));
   }
-  std::vector<Tensor> outputs = executor.run(workspace, addresses);
+  executor.run(workspace.context, workspace.arenas, addresses, outputs);
   for (size_t port = 0; port < inputs.size(); ++port) {
     if (!inputs[port].is_contiguous() && is_written(port))
       stage(inputs[port], signature.position(port), true);
   }
-  return outputs;
 }
 
 void Session::Impl::reset() {
+  const BudgetScope scope(model->budget);
   for (const int64_t input : model->written) {
     if (model->is_weight(input)) stage(model->archive.weight(input), input);
   }
@@ -122,6 +149,10 @@ Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
 
 std::vector<Tensor> Session::run(std::span<const Tensor> inputs) { return impl_->run(inputs); }
+
+void Session::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  impl_->run_into(inputs, outputs);
+}
 
 std::vector<Tensor> Session::run_named(std::span<const NamedTensor> inputs) {
   return run(inputs_in_order(impl_->model->archive.program(), impl_->model->signature, inputs));

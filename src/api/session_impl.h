@@ -17,7 +17,10 @@ struct Session::Impl {
   ~Impl();
 
   std::vector<Tensor> run(std::span<const Tensor> inputs);
+  void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs);
   void reset();
+
+  bool is_written(size_t port) const;
 
   // Bound to these values of the signature's symbols.
   Executor& executor_for(std::span<const int64_t> sizes);
@@ -33,8 +36,8 @@ struct Session::Impl {
  private:
   struct Runner;
 
-  bool is_written(size_t port) const;
   void require_apart(std::span<const Tensor> inputs, size_t port) const;
+  void require_room(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
 
   std::vector<Memory> staged_;  // the written weights, and copies of strided inputs
   std::vector<int64_t> symbol_values_;

@@ -36,6 +36,14 @@ struct Shortfall final : SizeSearch {
   std::string missing;
 };
 
+// One word for a shell, since the user will paste it into one.
+std::string shell_word(std::string_view word) {
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string_view("'\\''") : std::string_view(&letter, 1);
+  return quoted += '\'';
+}
+
 }  // namespace
 
 void require_complete(const Tailoring& tailoring, const Model::Impl& model) {
@@ -46,9 +54,9 @@ void require_complete(const Tailoring& tailoring, const Model::Impl& model) {
   shortfall.search(model.archive.program(), model.signature);
   if (shortfall.missing.empty()) return;
   const std::string_view name = model.archive.program_name();
-  fail("{}  rebuild with: taper build '{}'{} --ops-list DIR/selected_operators.yaml{} -o DIR",
-       shortfall.missing, model.archive.label(), equals(name, "model") ? "" : text(" --program '{}'", name),
-       tailoring.options);
+  fail("{}  rebuild with: taper build {}{} --ops-list DIR/selected_operators.yaml{} -o DIR",
+       shortfall.missing, shell_word(model.archive.label()),
+       equals(name, "model") ? "" : text(" --program={}", shell_word(name)), tailoring.options);
 }
 
 }  // namespace taper

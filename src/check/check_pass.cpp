@@ -43,6 +43,7 @@ Report CheckPass::check() {
     describe_ports();
   } catch (const Error& error) {
     report_.problems.push_back({error.what(), {}});
+    is_whole_ = false;
   }
   const SizeComparison::Witnesses valid = suspicions_.empty() ? 0 : comparison_.still_valid();
   for (Suspicion& suspicion : suspicions_) {
@@ -121,6 +122,8 @@ void CheckPass::recover(const ExportedNode& node, std::string_view error) {
       if (value.kind() == Arg::Kind::kTensor && !is_complex(value.tensor().dtype()))
         stranded_.push_back(value.tensor());
     });
+  } else {
+    is_whole_ = false;  // a body has no place for the inputs that stand in for the results
   }
   for_each_value(node.outputs, [&](const ExportedArg& output) {
     define(output, Variable::make(as_recorded(graph().values[output.integer])));

@@ -21,6 +21,9 @@ class CheckPass final : public HandledPass {
   // All but the constraints and the bytes. Call it once.
   Report check();
 
+  // Whether check() has left a graph that can be lowered, whatever its problems.
+  bool is_whole() const { return is_whole_; }
+
   // Afterwards, for each of the table's symbols: an input's size, or the most that one from data can be.
   std::vector<std::optional<int64_t>> largest_symbols() const;
 
@@ -53,6 +56,7 @@ class CheckPass final : public HandledPass {
   const Signature& signature_;
   const InputSizes& inputs_;
   const SizeChoice& choice_;
+  bool is_whole_ = true;
   bool compares_;  // at other sizes than the export's, the file's shapes need not hold
   bool list_values_;
   size_t first_assumption_;

@@ -31,7 +31,8 @@ class Context {
   }
 
   // Calls body(task, worker) for each task in [0, count). A single task runs on the calling thread and wakes
-  // nobody. If tasks throw, the lowest one's exception is rethrown here. Calls do not nest.
+  // nobody. If tasks throw, the lowest one's exception is rethrown here. Calls do not nest, and a
+  // cancelled call ends between two tasks.
   template <class Body>
   void parallel_for(int64_t count, const Body& body) {
     run(count, &body, [](const void* erased, int64_t task, int worker) {
@@ -39,14 +40,16 @@ class Context {
     });
   }
 
-  // An Error once another thread has set `cancelled`.
-  void stop_if_cancelled() const {
+  // An Error once `cancelled` is set, by another thread or by `poll`.
+  void stop_if_cancelled() {
+    if (poll != nullptr) poll(*this);
     if (cancelled.load(std::memory_order_relaxed)) stop();
   }
 
   RandomState random;
   std::atomic<bool> cancelled = false;
-  std::shared_ptr<void> bodies;  // what control flow keeps: see runtime/body_runner.h
+  void (*poll)(Context&) noexcept = nullptr;  // called between steps, and between the tasks of worker 0
+  std::shared_ptr<void> bodies;               // what control flow keeps: see runtime/body_runner.h
 
  private:
   [[noreturn]] static void stop();

@@ -3,7 +3,6 @@
 #include <new>
 #include <utility>
 
-#include "core/fail.h"
 #include "core/platform.h"
 
 namespace taper {
@@ -17,6 +16,7 @@ constexpr int64_t kMaxBytes = int64_t{1} << 40;
 Memory::Memory(Memory&& other) noexcept { *this = std::move(other); }
 
 Memory& Memory::operator=(Memory&& other) noexcept {
+  charge_.swap(other.charge_);
   std::swap(block_, other.block_);
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);
@@ -27,11 +27,14 @@ Memory::~Memory() { delete[] block_; }
 
 std::byte* Memory::grow(int64_t bytes) {
   *this = Memory();
+  Charge charge;
+  charge.add(bytes);
   const size_t in_huge_pages = static_cast<size_t>(bytes) & -kHugePageBytes;
   const size_t alignment = in_huge_pages > 0 ? kHugePageBytes : kAlignment;
   // Aligned by hand: the aligned allocator is several times slower, which shows on the smallest models.
   if (bytes < kMaxBytes) block_ = new (std::nothrow) std::byte[bytes + alignment - 1];
-  if (block_ == nullptr) fail("out of memory: cannot allocate {} bytes", bytes);
+  if (block_ == nullptr) fail_to_allocate(bytes);
+  charge_.swap(charge);
   data_ = block_ + (-reinterpret_cast<uintptr_t>(block_) & (alignment - 1));
   if (in_huge_pages > 0) prefer_huge_pages({data_, in_huge_pages});
   size_ = bytes;

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/budget.h"
+
 namespace taper {
 
 inline constexpr int64_t kAlignment = 64;
@@ -26,6 +28,7 @@ class Memory {
  private:
   std::byte* grow(int64_t bytes);
 
+  Charge charge_;
   std::byte* block_ = nullptr;
   std::byte* data_ = nullptr;
   int64_t size_ = -1;  // so that even an empty block has an address

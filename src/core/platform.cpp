@@ -1,6 +1,7 @@
 #include "core/platform.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -129,6 +130,12 @@ int available_cpus() {
   std::array<cpu_set_t, 8> mask{};  // 8192 CPUs, the most that Linux is built for
   if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return 1;
   return std::min(CPU_COUNT_S(sizeof(mask), mask.data()), cpu_quota(""));
+}
+
+int64_t machine_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+
+void watch_forks(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+  if (pthread_atfork(before, in_parent, in_child) != 0) throw std::bad_alloc();
 }
 
 std::string environment_variable(const char* name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,12 @@ int available_cpus();
 // The tightest quota, rounded up to whole CPUs, of this process's control groups (v2 or v1) and their
 // ancestors, or INT_MAX. /proc and /sys are looked for under `root`.
 int cpu_quota(const std::string& root);
+
+// Its physical memory, in bytes.
+int64_t machine_memory();
+
+// Has every later fork call these: the first before it, and then one of the others on each side.
+void watch_forks(void (*before)(), void (*in_parent)(), void (*in_child)());
 
 // The value of an environment variable, or an empty string.
 std::string environment_variable(const char* name);

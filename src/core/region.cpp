@@ -22,6 +22,7 @@ void* Region::allocate(size_t count, size_t size) {
       round_up(checked_mul(static_cast<int64_t>(count), static_cast<int64_t>(size)), alignof(void*));
   if (bytes >= left_) {
     const size_t capacity = std::max(bytes, kBlockBytes);
+    charge_.add(static_cast<int64_t>(capacity));
     last_ = new (::operator new(sizeof(Block) + capacity)) Block{last_};
     next_ = reinterpret_cast<std::byte*>(last_ + 1);
     left_ = capacity;

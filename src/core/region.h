@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "core/budget.h"
+
 namespace taper {
 
 class Region {
@@ -45,6 +47,7 @@ class Region {
   };
   void* allocate(size_t count, size_t size);
 
+  Charge charge_;
   Block* last_ = nullptr;
   std::byte* next_ = nullptr;
   size_t left_ = 0;

@@ -11,6 +11,7 @@ namespace {
 constinit thread_local Symbols* current_symbols = nullptr;
 
 constexpr int64_t kGuessForData = 8;
+constexpr size_t kMaxRows = size_t{1} << 20;
 
 // For an operation that is monotonic in each operand.
 Range range_of_corners(ExprOp op, Range a, Range b) {
@@ -40,6 +41,7 @@ Symbols::~Symbols() { current_symbols = outer_; }
 Symbols& Symbols::current() { return *current_symbols; }
 
 SymInt Symbols::add_row(const Expr& expr, const Facts& facts) {
+  if (table_.size() == kMaxRows) fail("the sizes need over {} expressions, which is the limit", kMaxRows);
   table_.push_back(expr);
   facts_.push_back(facts);
   return SymInt::of_row(std::ssize(table_) - 1);

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <thread>
 
+#include "core/fork.h"
 #include "core/memory.h"
 
 namespace taper {
@@ -62,6 +63,7 @@ class StealingPool final : public ThreadPool {
   explicit StealingPool(int threads) : size_(threads), workers_(new Worker[threads]) {}
 
   ~StealingPool() override {
+    forget_parents_threads();
     announce(kStop);
     for (int worker = 1; worker < size_; ++worker) {
       if (workers_[worker].thread.joinable()) workers_[worker].thread.join();
@@ -71,6 +73,7 @@ class StealingPool final : public ThreadPool {
   int size() const override { return size_; }
 
   void run(int64_t count, Task task, void* context) override {
+    forget_parents_threads();
     if (job_.load(std::memory_order_relaxed) == 0) start();
     task_ = task;
     context_ = context;
@@ -94,6 +97,17 @@ class StealingPool final : public ThreadPool {
     Share share;
     std::thread thread;
   };
+
+  // In the child of a fork they are gone, and what they were waiting on cannot even be destroyed.
+  void forget_parents_threads() {
+    if (generation_ == fork_generation()) return;
+    generation_ = fork_generation();
+    for (int worker = 1; worker < size_; ++worker) std::construct_at(&workers_[worker].thread);
+    std::construct_at(&mutex_);
+    std::construct_at(&wake_);
+    sleepers_ = 0;
+    job_ = 0;
+  }
 
   void start() {
     try {
@@ -146,6 +160,7 @@ class StealingPool final : public ThreadPool {
 
   const int size_;
   const std::unique_ptr<Worker[]> workers_;
+  int64_t generation_ = fork_generation();
   Task task_ = nullptr;
   void* context_ = nullptr;
   int64_t first_task_ = 0;

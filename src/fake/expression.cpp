@@ -11,6 +11,7 @@ namespace taper {
 namespace {
 
 constexpr int kMaxExpressionDepth = 100;
+constexpr size_t kMaxExpressionBytes = size_t{1} << 18;
 
 // In the order of ScalarOp; a comma joins the spellings of one.
 constexpr const char* kFunctionNames =
@@ -71,6 +72,8 @@ class ExpressionParser {
       : bindings_(bindings), whole_(expression), rest_(expression), is_stride_(is_stride), depth_(depth) {}
 
   std::optional<Scalar> try_parse() {
+    if (whole_.size() > kMaxExpressionBytes)
+      fail("a size expression is over {} bytes, which is the limit", kMaxExpressionBytes);
     const Scalar value = expression(kTernary);
     expect(rest_.empty());
     return unbound_ ? std::nullopt : std::optional(value);
@@ -93,7 +96,8 @@ class ExpressionParser {
   }
 
   Scalar expression(int lowest) {
-    if (++depth_ > kMaxExpressionDepth) fail("a size expression is nested over {} deep", kMaxExpressionDepth);
+    if (++depth_ > kMaxExpressionDepth)
+      fail("a size expression is nested over {} deep, which is the limit", kMaxExpressionDepth);
     Scalar left = operand();
     // The right side of the last comparison, since a < b < c means a < b and b < c.
     std::optional<Scalar> compared;

@@ -123,6 +123,7 @@ Variables FakePass::trace(const ExportedGraph& graph, Variables inputs) {
 
 void FakePass::run_node(const ExportedNode& node) {
   Tracer& tracer = Tracer::current();
+  tracer.count_node();
   Origin& origin = tracer.region().make<Origin>() = {node.name, node.target, node.source, node.module};
   tracer.set_origin(origin_ = &origin);
   node_ = &node;

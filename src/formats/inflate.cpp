@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <new>
 
 namespace taper {
 namespace {
@@ -47,7 +48,7 @@ struct CrcTables {
 bool inflate_exactly(Bytes packed, std::span<std::byte> out) {
   std::array<unsigned char, 1 << MAX_WBITS> window;
   z_stream stream{};
-  if (inflateBackInit(&stream, MAX_WBITS, window.data()) != Z_OK) return false;
+  if (inflateBackInit(&stream, MAX_WBITS, window.data()) != Z_OK) throw std::bad_alloc();
   const int status = inflateBack(&stream, next_packed, &packed, keep_inflated, &out);
   inflateBackEnd(&stream);
   return status == Z_STREAM_END && out.empty();

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <vector>
 
 #include "core/fail.h"
@@ -18,6 +19,19 @@ namespace {
 namespace rapidjson = taper_rapidjson;
 
 constexpr Json kNullJson;
+
+// For the parser's stack. RapidJSON's own allocator would go on with the null of a failed malloc.
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names these
+struct StackAllocator {
+  static void* Realloc(void* old, size_t old_size, size_t size) {
+    void* const grown = ::operator new(size);
+    if (old != nullptr) std::memcpy(grown, old, old_size);
+    Free(old);
+    return grown;
+  }
+  static void Free(void* block) { ::operator delete(block); }
+};
+// NOLINTEND(readability-identifier-naming)
 
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON names the handler's functions
 class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeBuilder> {
@@ -128,7 +142,8 @@ const Json& parse_json(std::string_view source, Region& region) {
                               rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
   rapidjson::InsituStringStream stream(chars.data());
   TreeBuilder builder(region);
-  if (rapidjson::Reader().Parse<kFlags>(stream, builder).IsError() || stream.Tell() != source.size()) {
+  rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, StackAllocator> reader;
+  if (reader.Parse<kFlags>(stream, builder).IsError() || stream.Tell() != source.size()) {
     fail("JSON is malformed near byte {}", stream.Tell());
   }
   return builder.root();

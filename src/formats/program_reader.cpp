@@ -110,7 +110,7 @@ std::span<const RangeConstraint> read_ranges(const Json& json, Region& region) {
 
 }  // namespace
 
-void read_program(std::string_view json, Region& region, Program& program, Pytree& arguments) {
+void read_program(std::string_view json, Region& region, Program& program, CallTrees& trees) {
   Region scratch;
   const Json& root = parse_json(json, scratch);
   program.torch_version = region.copy(root.find("torch_version").text);
@@ -133,8 +133,8 @@ void read_program(std::string_view json, Region& region, Program& program, Pytre
   const Json& namedtuples = module.find("treespec_namedtuple_fields");
   PytreeReader argument_reader(namedtuples, region);
   PytreeReader result_reader(namedtuples, region);
-  arguments = argument_reader.read_arguments(call.at("in_spec"), call.find("forward_arg_names"));
-  result_reader.read_results(call.at("out_spec"));
+  trees.arguments = argument_reader.read_arguments(call.at("in_spec"), call.find("forward_arg_names"));
+  trees.results = result_reader.read_results(call.at("out_spec"));
   Index places;
   read_inputs(input_specs.subspan(tokens), argument_reader, region, places, program);
   read_outputs(output_specs.subspan(tokens), result_reader, region, places, program);

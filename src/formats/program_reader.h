@@ -9,7 +9,7 @@
 
 namespace taper {
 
-// `program` and `arguments`, the nesting of the user's inputs, live in `region` and do not refer to `json`.
-void read_program(std::string_view json, Region& region, Program& program, Pytree& arguments);
+// `program` and `trees` live in `region` and do not refer to `json`.
+void read_program(std::string_view json, Region& region, Program& program, CallTrees& trees);
 
 }  // namespace taper

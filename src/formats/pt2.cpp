@@ -43,7 +43,7 @@ std::string choose_program(Zip& zip, std::string_view wanted) {
   if (names.empty()) fail_foreign_archive(zip);
   zip.require_little_endian();
   const ZipEntry* version = zip.find("archive_version");
-  if (version != nullptr && !starts_with(chars_of(version->read().bytes), "0")) {
+  if (version != nullptr && !starts_with(chars_of(version->read(kMaxMarkerBytes).bytes), "0")) {
     fail("its archive version is newer than 0, the one that taper reads");
   }
   if (wanted.empty()) wanted = names.size() == 1 ? std::string_view(names[0]) : "model";
@@ -62,7 +62,7 @@ struct Pt2::Impl {
 
   const Program& read() {
     const Blob json = zip.at(text("models/{}.json", name)).read(kMaxJsonBytes);
-    read_program(chars_of(json.bytes), region, program, arguments);
+    read_program(chars_of(json.bytes), region, program, call);
     return program;
   }
 
@@ -71,7 +71,7 @@ struct Pt2::Impl {
   Zip zip;
   std::string_view name;
   Program program;
-  Pytree arguments;
+  CallTrees call;
   Weights weights;
 };
 
@@ -84,6 +84,8 @@ Pt2::Pt2(Bytes bytes, std::string_view label, std::string_view program) try
 Pt2::~Pt2() = default;
 
 const Program& Pt2::program() const { return impl_->program; }
+
+const CallTrees& Pt2::call_trees() const { return impl_->call; }
 
 std::string_view Pt2::program_name() const { return impl_->name; }
 
@@ -109,7 +111,7 @@ const StoredTensor& Pt2::placement(int64_t input) const { return impl_->weights.
 std::vector<Tensor> Pt2::sample_inputs() const try {
   const ZipEntry* entry = impl_->zip.find(text("data/sample_inputs/{}.pt", impl_->name));
   if (entry == nullptr || entry->size == 0) fail("none were saved");
-  return read_sample_inputs(*entry, impl_->program, impl_->arguments);
+  return read_sample_inputs(*entry, impl_->program, impl_->call.arguments);
 } catch (const Error& error) {
   fail("{}: cannot read the sample inputs: {}", impl_->label, error.what());
 }

@@ -13,6 +13,7 @@
 
 namespace taper {
 
+struct CallTrees;
 struct StoredTensor;
 
 // Safe to use from several threads.
@@ -24,6 +25,7 @@ class Pt2 {
   ~Pt2();
 
   const Program& program() const;
+  const CallTrees& call_trees() const;
   std::string_view program_name() const;
   std::vector<std::string> programs() const;
   std::string_view label() const;

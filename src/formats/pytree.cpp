@@ -115,7 +115,9 @@ void PytreeReader::read_children(const Json& spec, std::string_view path, const 
   if (!are_arguments) names = &child_names(spec, are_attributes);
   const bool named =
       names->is_array() && (are_arguments ? names->count >= specs.size() : names->count == specs.size());
-  node.is_namedtuple = equals(spec.at("type").text, "collections.namedtuple");
+  node.type = region_.copy(spec.at("type").text);
+  node.context = region_.copy(spec.find("context").text);
+  node.is_namedtuple = equals(node.type, "collections.namedtuple");
   const bool by_position = are_arguments || node.is_namedtuple;
 
   const std::span<Pytree> children = region_.array<Pytree>(specs.size());
@@ -137,8 +139,9 @@ void PytreeReader::read_children(const Json& spec, std::string_view path, const 
       add_spelling(subscripted);
       add_spelling(dotted);
       children[place].keyed = !by_position;
-      children[place].key = region_.copy(name.text);
     }
+    children[place].key_kind = name.kind;
+    children[place].key = region_.copy(name.text);
     // The signature names the items of *rest "rest_0", "rest_1", but guards subscript "rest".
     const size_t bar = name.text.rfind('_');
     if (are_arguments && bar != std::string_view::npos) {
@@ -159,9 +162,10 @@ Pytree PytreeReader::read_arguments(const Json& spec, const Json& argument_names
   return root;
 }
 
-void PytreeReader::read_results(const Json& spec) {
+Pytree PytreeReader::read_results(const Json& spec) {
   Pytree root;
   read_node(parse_spec(spec), "", root);
+  return root;
 }
 
 // Takes the steps that follow an "L" from `rest`, as far as they lead into the arguments.

@@ -18,8 +18,16 @@ struct Pytree {
   int64_t leaf = -1;   // its place in flattened order; -1 for a container
   bool keyed = false;  // whether its parent holds it under the string `key`, rather than by position
   bool is_namedtuple = false;
-  std::string_view key;
+  Json::Kind key_kind = Json::Kind::kNull;
+  std::string_view key;      // its key or name, as Json::text has it
+  std::string_view type;     // of a container, as "builtins.dict"
+  std::string_view context;  // what the container's class wrote about it
   std::span<const Pytree> children;
+};
+
+struct CallTrees {
+  Pytree arguments;  // the pair (args, kwargs)
+  Pytree results;
 };
 
 // One in_spec or out_spec. What it returns lives in the Region.
@@ -29,9 +37,9 @@ class PytreeReader {
   PytreeReader(const Json& namedtuples, Region& region);
   ~PytreeReader();
 
-  // Read one of the two, once. The tree of arguments is the pair (args, kwargs).
+  // Read one of the two, once.
   Pytree read_arguments(const Json& spec, const Json& argument_names);
-  void read_results(const Json& spec);
+  Pytree read_results(const Json& spec);
 
   size_t leaf_count() const { return leaves_.size(); }
   std::string_view leaf_path(size_t leaf) const { return leaves_[leaf]; }

@@ -1,6 +1,7 @@
 #include "formats/weights.h"
 
 #include "core/fail.h"
+#include "core/fork.h"
 #include "formats/graph_reader.h"
 #include "formats/torch_save.h"
 
@@ -116,7 +117,7 @@ Tensor Weights::load(int64_t input) const {
   const Weight& weight = at(input);
   const Weight& first = weights_[weight.first_sharer];
   try {
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock lock(mutex_);
     Blob contents = first.contents.owner != nullptr ? first.contents : first.storage.read();
     if (contents.owner == nullptr) contents.owner = first.archive;
     if (first.shared) first.contents = contents;

@@ -180,7 +180,7 @@ const ZipEntry& Zip::at(std::string_view name) const {
 
 void Zip::require_little_endian() const {
   const ZipEntry* order = find("byteorder");
-  if (order != nullptr && !starts_with(chars_of(order->read().bytes), "little")) {
+  if (order != nullptr && !starts_with(chars_of(order->read(kMaxMarkerBytes).bytes), "little")) {
     fail("it was saved on a big-endian machine: export it on a little-endian one");
   }
 }

@@ -14,6 +14,9 @@ namespace taper {
 // The most that deflate can achieve, so all-zero weights still load.
 inline constexpr int64_t kMaxInflationRatio = 1032;
 
+// Of an entry that holds one word, such as the byte order.
+inline constexpr int64_t kMaxMarkerBytes = 1024;
+
 struct ZipEntry {
   // In place if the entry is stored. A deflated one is inflated, and checked against its CRC.
   Blob read(int64_t max_size = INT64_MAX) const;

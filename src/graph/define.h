@@ -109,7 +109,6 @@ constexpr auto positions_in(const Schema& schema) {
   size_t count = 0;
   for (int at = 0; at < schema.args.count; ++at) {
     const Param& param = schema.args.items[at];
-    if (param.kind == kUnknown) throw "the schema has an unknown type";
     if (param.is_placement()) continue;
     if (count == sizeof...(Ts)) throw "the function has fewer parameters than its schema";
     positions[count++] = at;
@@ -138,6 +137,7 @@ Arg apply([[maybe_unused]] const Arg* args) {
 template <Literal kSchema, auto kFunction, class Result, class... Ts>
 constexpr void bind(Operator& op, Result (* /*function*/)(Ts...)) {
   constexpr Schema kParsed = parse_schema(kSchema.chars);
+  static_assert(kParsed.well_formed, "the schema is malformed, or has an unknown type");
   static_assert(kParsed.results.count == Returns<Result>::kCount, "the results disagree with the schema");
   op.apply =
       apply<kFunction, positions_in<std::remove_cvref_t<Ts>...>(kParsed), Result, std::remove_cvref_t<Ts>...>;

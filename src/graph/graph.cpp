@@ -11,6 +11,7 @@ namespace {
 constinit thread_local Tracer* current_tracer = nullptr;
 
 constexpr Origin kNoOrigin{};
+constexpr int64_t kMaxTracedNodes = int64_t{1} << 21;
 
 // A list of the same types in fresh values.
 Arg fresh_like(Tracer& tracer, std::span<const Value> values) {
@@ -37,11 +38,19 @@ DType Node::dtype() const {
 }
 
 Tracer::Tracer(const Catalog& catalog)
-    : outer_(std::exchange(current_tracer, this)), catalog_(catalog), origin_(&kNoOrigin) {}
+    : outer_(std::exchange(current_tracer, this)),
+      outermost_(outer_ != nullptr ? outer_->outermost_ : this),
+      catalog_(catalog),
+      origin_(&kNoOrigin) {}
 
 Tracer::~Tracer() { current_tracer = outer_; }
 
 Tracer& Tracer::current() { return *current_tracer; }
+
+void Tracer::count_node() {
+  if (++outermost_->nodes_counted_ > kMaxTracedNodes)
+    fail("the model takes over {} nodes to lower, which is the limit", kMaxTracedNodes);
+}
 
 Value Tracer::make_value(const TensorType& type) {
   auto& data = region_.make<ValueData>();
@@ -50,6 +59,7 @@ Value Tracer::make_value(const TensorType& type) {
 }
 
 Node& Tracer::add(const Operator& op, std::span<const Arg> args, std::span<const Arg> results) {
+  count_node();
   Node& node = region_.make<Node>();
   node = {&op, region_.copy(args), tensors_of(region_, results), {}, origin_};
   // Passes change operands in place, so no two nodes may share a list.

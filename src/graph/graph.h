@@ -87,6 +87,9 @@ class Tracer {
   // Adds a node whose results are fresh values.
   Node& add(const Operator& op, std::span<const Arg> args, std::span<const Arg> results);
 
+  // Counts towards the limit on nodes, which nested tracers share: nested loops are traced again and again.
+  void count_node();
+
   // Puts a node at the end of the graph.
   void append(Node& node);
 
@@ -95,6 +98,8 @@ class Tracer {
 
  private:
   Tracer* outer_;
+  Tracer* outermost_;
+  int64_t nodes_counted_ = 0;
   const Catalog& catalog_;
   const Origin* origin_;
   Region region_;

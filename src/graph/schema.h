@@ -63,12 +63,13 @@ struct Params {
 struct Schema {
   Params args;
   Params results;
+  bool well_formed = false;
 };
 
 // "aten::add.Tensor"
 constexpr std::string_view schema_name(const char* schema) {
   size_t length = 0;
-  while (schema[length] != '(') ++length;
+  while (schema[length] != '(' && schema[length] != '\0') ++length;
   return {schema, length};
 }
 
@@ -98,19 +99,29 @@ constexpr Param::Kind kind_named(std::string_view type) {
   return static_cast<Param::Kind>(kind);
 }
 
+// Moves to the next `wanted`, and tells whether there is one.
+constexpr bool skip_to(const char*& at, char wanted) {
+  while (*at != wanted && *at != '\0') ++at;
+  return *at == wanted;
+}
+
+// A malformed one is of the kind kUnknown.
 constexpr Param take_param(const char*& at) {
   Param param;
   param.kind = kind_named(take_word(at));
   if (*at == '(') {
     param.aliased = true;
-    for (; *at != ')'; ++at) param.written = param.written || *at == '!';
+    const char* const start = at;
+    if (!skip_to(at, ')')) return {};
+    param.written = std::find(start, at, '!') != at;
     ++at;
   }
   for (; *at == '?' || *at == '['; ++at) {
     if (*at == '[') {
       param.list = true;
       param.optional_items = param.optional;
-      while (*++at != ']') param.length = param.length * 10 + (*at - '0');
+      while (*++at >= '0' && *at <= '9' && param.length < 100) param.length = param.length * 10 + (*at - '0');
+      if (*at != ']') return {};
     }
     param.optional = *at == '?';
   }
@@ -118,35 +129,39 @@ constexpr Param take_param(const char*& at) {
   if (param.name == "pin_memory" || param.name == "non_blocking") param.kind = Param::Kind::kPlacementFlag;
   if (*at == '=') {
     const char* const start = ++at;
-    for (bool in_list = false; in_list || (*at != ',' && *at != ')'); ++at) {
-      in_list = *at == '[' || (in_list && *at != ']');
+    for (; *at != ',' && *at != ')'; ++at) {
+      if (*at == '\0' || (*at == '[' && !skip_to(at, ']'))) return {};
     }
     param.fallback = {start, static_cast<size_t>(at - start)};
   }
   return param;
 }
 
-// Reads "(a, b)", or one bare result.
-constexpr void take_params(const char*& at, Params& params) {
+// Reads "(a, b)", or one bare result, and tells whether it could.
+constexpr bool take_params(const char*& at, Params& params) {
   if (*at == '(') ++at;
   while (*at != ')' && *at != '\0') {
     if (*at == ',' || *at == ' ' || *at == '*') {
       ++at;
-    } else {
-      params.items[params.count++] = take_param(at);
+      continue;
     }
+    const Param param = take_param(at);
+    if (param.kind == Param::Kind::kUnknown || params.count == kMaxParams) return false;
+    params.items[params.count++] = param;
   }
+  return true;
 }
 
 }  // namespace schema_detail
 
-// A malformed schema does not compile, so none reaches this at run time.
 constexpr Schema parse_schema(const char* text) {
   Schema schema;
   const char* at = text + schema_name(text).size();
-  schema_detail::take_params(at, schema.args);
-  at += std::string_view(") -> ").size();
-  schema_detail::take_params(at, schema.results);
+  if (!schema_detail::take_params(at, schema.args)) return schema;
+  for (const char* arrow = ") -> "; *arrow != '\0'; ++arrow) {
+    if (*at++ != *arrow) return schema;
+  }
+  schema.well_formed = schema_detail::take_params(at, schema.results);
   return schema;
 }
 

@@ -7,6 +7,19 @@
 #include "core/fail.h"
 
 namespace taper {
+namespace {
+
+void* room_for(const View& view, int64_t index, Tensor& output) {
+  const Extents shape(view.shape, view.rank);
+  if (!output.defined()) output = Tensor::empty(view.dtype, shape);
+  if (output.dtype() != view.dtype || !std::ranges::equal(output.shape(), shape)) {
+    fail("output_{} is {}{}, but the tensor for it is {}{}", index, view.dtype, shape, output.dtype(),
+         output.shape());
+  }
+  return output.data();
+}
+
+}  // namespace
 
 Executor::Executor(const Plan& plan)
     : plan_(plan),
@@ -103,11 +116,8 @@ void Executor::attach_memory(int64_t stage, Memory& memory, std::span<void* cons
       case Buffer::Kind::kInput: address = inputs[buffer.index]; break;
       case Buffer::Kind::kConstant: address = plan_.constants[buffer.index].data(); break;
       case Buffer::Kind::kLiteral: address = &buffer.index; break;
-      case Buffer::Kind::kOutput: {
-        const View& view = views_[plan_.outputs[buffer.index]];
-        outputs[buffer.index] = Tensor::empty(view.dtype, {view.shape, static_cast<size_t>(view.rank)});
-        address = outputs[buffer.index].data();
-      }
+      case Buffer::Kind::kOutput:
+        address = room_for(views_[plan_.outputs[buffer.index]], buffer.index, outputs[buffer.index]);
     }
     addresses_[at] = static_cast<std::byte*>(const_cast<void*>(address));
   }

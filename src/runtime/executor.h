@@ -38,7 +38,8 @@ class Executor {
   // `inputs` point to contiguous tensors of the bound sizes.
   std::vector<Tensor> run(Workspace& workspace, std::span<void* const> inputs);
 
-  // The same in parts, for a plan that runs inside a step of another. `outputs` has room for the plan's.
+  // The same in parts. `outputs` has a place for each of the plan's: a contiguous tensor to write it to, or
+  // one that is not defined.
   void run(Context& context, std::vector<Memory>& arenas, std::span<void* const> inputs,
            std::span<Tensor> outputs);
 

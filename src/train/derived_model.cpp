@@ -29,7 +29,9 @@ DerivedModel::DerivedModel(const Model& source, std::vector<const Entry*> both)
     : Impl(nullptr, source.impl()->archive_bytes, "the model",
            {std::string(source.impl()->archive.program_name())}, both),
       source_(source),
-      own_entries_(std::move(both)) {}
+      own_entries_(std::move(both)) {
+  budget = source.impl()->budget;
+}
 
 std::vector<Value> DerivedModel::trace_program(std::span<const int64_t> sizes) const {
   Impl::trace(sizes);

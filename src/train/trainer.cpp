@@ -82,8 +82,10 @@ std::vector<Tensor> Trainer::Impl::run(Session::Impl& session, const Batch& batc
   return session.run(batch.inputs);
 }
 
-Trainer::Trainer(const Model& model, const TrainerOptions& options)
-    : impl_(std::make_unique<Impl>(model, options)) {}
+Trainer::Trainer(const Model& model, const TrainerOptions& options) {
+  const BudgetScope scope(model.impl()->budget);
+  impl_ = std::make_unique<Impl>(model, options);
+}
 
 Trainer::Trainer(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Trainer::Trainer(Trainer&& other) noexcept = default;

@@ -10,9 +10,13 @@ namespace {
 using Usage = Tool;
 
 TEST_F(Usage, EveryHelpHasAnExample) {
-  for (const std::string command : {"taper", "taper run", "taper bench", "taper info", "taper ops"}) {
-    EXPECT_THAT(output_of(command + " --help"), mentions("Examples:\n  " + command));
-  }
+  std::istringstream commands(
+      output_of("taper --help | sed -n '/^Subcommands/,/^$/s/^  \\([a-z][a-z]*\\) .*/\\1/p'"));
+  int count = 0;
+  for (std::string name; commands >> name; ++count)
+    EXPECT_THAT(output_of("taper " + name + " --help"), mentions("Examples:\n  taper " + name));
+  EXPECT_EQ(count, 10);
+  EXPECT_THAT(output_of("taper --help"), mentions("Examples:\n  taper"));
   EXPECT_THAT(output_of("taper --version"), testing::MatchesRegex("taper [0-9.]+\n"));
 }
 

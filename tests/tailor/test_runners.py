@@ -6,7 +6,7 @@ import re
 import shlex
 import zipfile
 
-from common import BUILD, DEMO, FIXTURES, PROJECT, ROOT, TAPER, Case, model, operators_in, read_tensors
+from common import BUILD, DEMO, FIXTURES, PROJECT, ROOT, TAPER, Case, forge, model, operators_in, read_tensors
 
 # Transformers need up to 16 KB more than the demo, and must stay under 400,000.
 DEMO_BUDGET = 380_000
@@ -174,13 +174,28 @@ class Runners(Case):
             self.assertIn("--help", self.call(self.demo, *arguments, status=2))
         self.assertIn("not from 1 to 1024", self.call(self.demo, DEMO, "--threads", "0", status=1))
 
-    def build_project(self, name, *options):
-        self.call("cmake", "-S", PROJECT, "-B", name, "-G", "Ninja", *options)
-        self.call("cmake", "--build", name)
-        return self.folder / name
+    def test_a_c_project_links_to_the_tailored_package(self):
+        built = self.build_project(ROOT / "examples/c", "c", f"-DCMAKE_PREFIX_PATH={self.demo.parent}")
+        self.assert_reads_digits(built / "digits_c")
+        self.assertIn("lacks", self.call(built / "digits_c", model("gru"), DEMO, status=1))
+
+    def test_names_from_a_model_stay_out_of_the_source_and_whole_in_the_hint(self):
+        name = "a'; touch pwned #\"$(touch pwned)"
+
+        def rename(program, files):
+            files[f"models/{name}.json"] = json.dumps(program)
+            for entry in [entry for entry in files if entry.startswith("data/") and "/model" in entry]:
+                files[entry.replace("/model", f"/{name}")] = files[entry]
+
+        path = forge("cnn", self.folder / 'it\'s "odd".pt2', rename)
+        hint = self.call(self.gru, path, f"--program={name}", status=1).split("rebuild with:")[1]
+        self.assertEqual(shlex.split(hint)[2:4], [str(path), f"--program={name}"])
+        self.call(TAPER, "build", path, "--source-only", "-o", "odd")
+        for written in (self.folder / "odd").iterdir():
+            self.assertNotRegex(written.read_text(), "pwned|odd")
 
     def test_a_project_links_to_the_tailored_package(self):
-        built = self.build_project("user", f"-DCMAKE_PREFIX_PATH={self.gru.parent}")
+        built = self.build_project(PROJECT, "user", f"-DCMAKE_PREFIX_PATH={self.gru.parent}")
         self.assert_app_runs_only([built / "app"], "gru", "cnn")
 
     def test_an_installation_works_wherever_it_is_moved(self):
@@ -188,7 +203,9 @@ class Runners(Case):
         prefix = (self.folder / "first").rename(self.folder / "moved")
         self.call(prefix / "bin/taper", "build", model("gru"), "-o", "installed")
         self.assertEqual((self.folder / "installed/run").read_bytes(), self.gru.read_bytes())
-        built = self.build_project("own", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMODELS={model('gru')}")
+        built = self.build_project(
+            PROJECT, "own", f"-DCMAKE_PREFIX_PATH={prefix}", f"-DMODELS={model('gru')}"
+        )
         self.assert_app_runs_only([built / "app"], "gru", "cnn")
         self.assert_answers_as_pytorch([built / "runtime_run"], "gru")
         self.assertEqual(operators_in(built / "app"), operators_in(self.gru))

@@ -1,0 +1,106 @@
+// The C API. Tensors are DLPack's, on the CPU. No exception leaves it, and it never prints, exits or aborts.
+#pragma once
+
+#include <dlpack/dlpack.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// NOLINTBEGIN(modernize-use-using, readability-identifier-naming): this is C
+
+// Later versions may add codes. Each but TAPER_OK is a failure, after which every handle is still usable.
+typedef enum TaperStatus {
+  TAPER_OK = 0,
+  TAPER_ERROR = 1,   // a file, an input or a value in the model is refused
+  TAPER_MISUSE = 2,  // a null pointer, an index out of range, or an array of the wrong length
+  TAPER_OUT_OF_MEMORY = 3,
+  TAPER_CANCELLED = 4,
+} TaperStatus;
+
+// DLDataType::code of bool, with 8 bits. It is kDLBool from DLPack 0.8 on.
+enum { TAPER_DL_BOOL = 6 };
+
+typedef struct TaperOptions TaperOptions;
+typedef struct TaperModel TaperModel;      // immutable: any thread may use it
+typedef struct TaperSession TaperSession;  // one thread at a time may use it
+
+// One input or output. It belongs to its model, and later versions may add fields at its end.
+typedef struct TaperPort {
+  const char* name;
+  const char* path;  // where it stands in the Python call or result
+  DLDataType dtype;  // with 0 bits for an output that is None
+  int32_t rank;
+  const int64_t* shape;  // -1 for a dynamic size
+} TaperPort;
+
+// NOLINTEND(modernize-use-using, readability-identifier-naming)
+
+// As "0.1.0".
+const char* taper_version(void);
+
+// The message of this thread's latest failure. It lasts until the next one.
+const char* taper_last_error(void);
+
+// A function that makes a handle sets it to null if it fails, and each one that frees accepts null.
+TaperStatus taper_options_create(TaperOptions** options);
+void taper_options_free(TaperOptions* options);
+
+// For loading; see LoadOptions in model.h.
+TaperStatus taper_options_set_program(TaperOptions* options, const char* program);
+TaperStatus taper_options_set_int8(TaperOptions* options, int int8);
+TaperStatus taper_options_set_max_memory(TaperOptions* options, int64_t bytes);
+
+// For sessions; see SessionOptions in session.h.
+TaperStatus taper_options_set_threads(TaperOptions* options, int threads);
+TaperStatus taper_options_set_seed(TaperOptions* options, uint64_t seed);
+
+// Null options are the defaults. The file, or the bytes, must stay as they are while the model or any of its
+// sessions lives. A model may be freed before its sessions.
+TaperStatus taper_model_load(const char* path, const TaperOptions* options, TaperModel** model);
+TaperStatus taper_model_load_bytes(const void* bytes, size_t size, const TaperOptions* options,
+                                   TaperModel** model);
+void taper_model_free(TaperModel* model);
+
+size_t taper_model_input_count(const TaperModel* model);
+size_t taper_model_output_count(const TaperModel* model);
+
+// Null for an index out of range.
+const TaperPort* taper_model_input(const TaperModel* model, size_t index);
+const TaperPort* taper_model_output(const TaperModel* model, size_t index);
+
+// The inputs that the model was exported with.
+TaperStatus taper_model_sample_inputs(const TaperModel* model, DLManagedTensor** inputs, size_t input_count);
+
+// One of the archive's `extra_files`, as a vector of uint8.
+TaperStatus taper_model_extra_file(const TaperModel* model, const char* name, DLManagedTensor** contents);
+
+TaperStatus taper_session_create(const TaperModel* model, const TaperOptions* options,
+                                 TaperSession** session);
+void taper_session_free(TaperSession* session);
+
+// Inputs may have any strides, and are not kept. Each output is a new contiguous tensor, or null for None.
+// After a failure all are null.
+TaperStatus taper_session_run(TaperSession* session, const DLTensor* inputs, size_t input_count,
+                              DLManagedTensor** outputs, size_t output_count);
+
+// Writes the outputs into the caller's memory. Each must be contiguous, have its output's dtype and shape,
+// and overlap no other tensor. The entry of an output that is None is not read.
+TaperStatus taper_session_run_into(TaperSession* session, const DLTensor* inputs, size_t input_count,
+                                   const DLTensor* outputs, size_t output_count);
+
+// Returns the buffers that the model writes to the values in the file.
+TaperStatus taper_session_reset(TaperSession* session);
+
+// Ends the call that is running, if there is one, with TAPER_CANCELLED. Any thread or a signal handler may
+// call it.
+void taper_session_cancel(TaperSession* session);
+
+// Calls its deleter. A tensor from taper is the caller's, and outlives the session and the model.
+void taper_tensor_free(DLManagedTensor* tensor);
+
+#ifdef __cplusplus
+}
+#endif

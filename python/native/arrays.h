@@ -1,0 +1,29 @@
+// Tensors to and from Python's arrays, which share their elements.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <string_view>
+
+#include "taper/tensor.h"
+
+namespace taper::python {
+
+namespace nb = nanobind;
+
+using Array = nb::ndarray<nb::ro>;
+
+// Invalid if `object` offers neither DLPack nor a buffer, or is read-only and has to be `writable`.
+Array import_array(nb::handle object, bool writable);
+
+// The array must outlive it.
+Tensor tensor_of(const Array& array);
+
+// A NumPy array or PyTorch's tensor. NumPy lacks bfloat16, so that comes as a bare DLPack object.
+nb::object export_array(const Tensor& tensor, bool for_torch);
+
+// Text from a model need not be UTF-8.
+nb::str to_str(std::string_view text);
+
+}  // namespace taper::python

@@ -1,0 +1,66 @@
+#include "probes.h"
+
+#include "api/model_impl.h"
+#include "fake/fake_pass.h"
+#include "graph/graph.h"
+
+namespace taper::python {
+namespace {
+
+class ProbingPass final : public FakePass {
+ public:
+  ProbingPass(const Model::Impl& model, std::span<const int64_t> sizes, const Index& places)
+      : FakePass(model.archive.program(), model.signature, sizes),
+        main_(model.archive.program().graph),
+        places_(places) {}
+
+ private:
+  void run_node(const ExportedNode& node) override {
+    FakePass::run_node(node);
+    if (&graph() == &main_) probe(node.outputs);
+  }
+
+  void probe(std::span<const ExportedArg> outputs) {
+    for (const ExportedArg& output : outputs) {
+      probe(output.items);
+      if (output.kind != ExportedArg::Kind::kValue) continue;
+      const int64_t place = places_.find(main_.values[output.integer].name);
+      if (place == Index::kAbsent) continue;
+      const Arg value = read(variable(output));
+      if (value.kind() == Arg::Kind::kTensor && !is_complex(value.tensor().dtype()))
+        Tracer::current().graph().outputs[place] = value.tensor();
+    }
+  }
+
+  const ExportedGraph& main_;
+  const Index& places_;
+};
+
+struct ProbedModel final : Model::Impl {
+  ProbedModel(const Model& plain, const std::vector<std::string>& names)
+      : Impl(nullptr, plain.impl()->archive_bytes, "the model",
+             {std::string(plain.impl()->archive.program_name())}, plain.impl()->entries),
+        source(plain),
+        count(names.size()) {
+    for (size_t at = 0; at < names.size(); ++at) places.insert(names[at], static_cast<int64_t>(at));
+  }
+
+  void trace(std::span<const int64_t> sizes) const override {
+    Tracer::current().graph().outputs.resize(count);
+    ProbingPass(*this, sizes, places).run();
+  }
+
+  Model source;  // keeps the archive's bytes
+  size_t count;
+  Index places;
+};
+
+}  // namespace
+
+Model with_probes(const Model& model, const std::vector<std::string>& names) {
+  const auto probed = std::make_shared<ProbedModel>(model, names);
+  probed->prepare();
+  return Model(probed);
+}
+
+}  // namespace taper::python

@@ -1,0 +1,109 @@
+#include "runner.h"
+
+#include <cstring>
+#include <mutex>
+#include <thread>
+
+#include "api/session_impl.h"
+#include "core/fail.h"
+#include "core/fork.h"
+#include "gil.h"
+
+namespace taper::python {
+
+struct Runner::Seat {
+  Seat(const Model& model, const SessionOptions& options) : session(model, options) {
+    session.impl().workspace.context.poll = WithoutGil::cancel_if_interrupted;
+  }
+
+  Session session;
+  std::timed_mutex turn;
+  std::atomic<std::thread::id> user;
+  int64_t generation = fork_generation();
+};
+
+Runner::Runner(const Model& model, const SessionOptions& options, nb::callable adapt)
+    : model_(model), options_(options), adapt_(std::move(adapt)) {
+  const WithoutGil released;
+  seat_ = std::make_unique<Seat>(model, options);
+}
+
+Runner::~Runner() = default;
+
+// If another thread was in the middle of a call at a fork, the child cannot use that session, or even free
+// it.
+Runner::Seat& Runner::seat() {
+  if (seat_->generation != fork_generation()) {
+    if (!std::unique_lock(seat_->turn, std::try_to_lock)) {
+      auto fresh = std::make_unique<Seat>(model_, options_);
+      static_cast<void>(std::exchange(seat_, std::move(fresh)).release());
+    }
+    seat_->generation = fork_generation();
+  }
+  return *seat_;
+}
+
+template <class Work>
+void Runner::take_turn(const Work& work) {
+  Seat& own = seat();
+  if (own.user == std::this_thread::get_id())
+    fail("a signal handler cannot use the model that it interrupted");
+  WithoutGil released;
+  std::unique_lock turn(own.turn, std::try_to_lock);
+  while (!turn && !turn.try_lock_for(std::chrono::milliseconds(20))) {
+    if (released.interrupted()) released.rethrow();
+  }
+  own.user = std::this_thread::get_id();
+  try {
+    work(own.session);
+  } catch (...) {
+    own.user = std::thread::id();
+    released.rethrow();
+    throw;
+  }
+  own.user = std::thread::id();
+}
+
+Array Runner::import_input(nb::handle value, size_t port, bool& from_torch) const {
+  const bool written = seat_->session.impl().is_written(port);
+  if (std::strcmp(Py_TYPE(value.ptr())->tp_name, "numpy.ndarray") == 0) {
+    Array array = import_array(value, written);
+    if (array.is_valid() && reinterpret_cast<uintptr_t>(array.data()) % array.itemsize() == 0) return array;
+  }
+  const nb::object adapted = adapt_(value, port, written);
+  from_torch = from_torch || nb::cast<bool>(adapted[1]);
+  Array array = import_array(adapted[0], written);
+  if (!array.is_valid())
+    fail(written ? "the model writes to it, so it must be writable" : "its dtype is not one of taper's");
+  return array;
+}
+
+nb::list Runner::run(const nb::tuple& inputs) {
+  const std::vector<Port>& ports = model_.inputs();
+  if (inputs.size() != ports.size())
+    fail("got {} inputs, but the model takes {}", inputs.size(), ports.size());
+  std::vector<Array> arrays(ports.size());
+  std::vector<Tensor> tensors(ports.size());
+  bool from_torch = false;
+  for (size_t port = 0; port < ports.size(); ++port) {
+    try {
+      arrays[port] = import_input(inputs[port], port, from_torch);
+      tensors[port] = tensor_of(arrays[port]);
+    } catch (const Error& error) {
+      fail("input '{}': {}", ports[port].path, error.what());
+    }
+  }
+  std::vector<Tensor> outputs;
+  take_turn([&](Session& session) { outputs = session.run(tensors); });
+  nb::list results;
+  for (const Tensor& output : outputs) results.append(export_array(output, from_torch));
+  return results;
+}
+
+void Runner::reset() {
+  take_turn([](Session& session) { session.reset(); });
+}
+
+void Runner::cancel() { seat_->session.cancel(); }
+
+}  // namespace taper::python

@@ -1,0 +1,75 @@
+#include "structure.h"
+
+#include "api/model_impl.h"
+#include "formats/pytree.h"
+
+namespace taper::python {
+namespace {
+
+// The kind of each leaf, and its value if the export fixed it.
+using Leaves = std::vector<std::pair<const char*, nb::object>>;
+
+Leaves::value_type describe_leaf(const ExportedGraph& graph, const ExportedArg& arg) {
+  switch (arg.kind) {
+    case ExportedArg::Kind::kValue:
+      return {graph.values[arg.integer].kind == ExportedValue::Kind::kTensor ? "tensor" : "number",
+              nb::none()};
+    case ExportedArg::Kind::kInt: return {"fixed", nb::int_(arg.integer)};
+    case ExportedArg::Kind::kFloat: return {"fixed", nb::float_(arg.real)};
+    case ExportedArg::Kind::kBool: return {"fixed", nb::bool_(arg.integer != 0)};
+    case ExportedArg::Kind::kString: return {"fixed", to_str(arg.text)};
+    default: return {"fixed", nb::none()};
+  }
+}
+
+nb::object key_of(const Pytree& node) {
+  if (node.key_kind == Json::Kind::kNull) return nb::none();
+  if (node.key_kind == Json::Kind::kBool) return nb::bool_(node.key == "1");
+  if (node.key_kind == Json::Kind::kString) return to_str(node.key);
+  return nb::module_::import_("json").attr("loads")(to_str(node.key));
+}
+
+nb::object describe_tree(const Pytree& node, const Leaves& leaves) {
+  nb::list children;
+  for (const Pytree& child : node.children) children.append(describe_tree(child, leaves));
+  if (node.leaf < 0) return nb::make_tuple(to_str(node.type), key_of(node), to_str(node.context), children);
+  return nb::make_tuple(leaves[node.leaf].first, key_of(node), leaves[node.leaf].second, nb::none());
+}
+
+}  // namespace
+
+nb::object argument_tree(const Model& model) {
+  const Program& program = model.impl()->archive.program();
+  Leaves leaves;
+  for (size_t at = 0; at < program.inputs.size(); ++at) {
+    if (program.inputs[at].role == ExportedInput::Role::kUser)
+      leaves.push_back(describe_leaf(program.graph, program.graph.inputs[at]));
+  }
+  return describe_tree(model.impl()->archive.call_trees().arguments, leaves);
+}
+
+nb::object result_tree(const Model& model) {
+  const Program& program = model.impl()->archive.program();
+  Leaves leaves;
+  for (size_t at = 0; at < program.outputs.size(); ++at) {
+    if (program.outputs[at].written_input < 0)
+      leaves.push_back(describe_leaf(program.graph, program.graph.outputs[at]));
+  }
+  return describe_tree(model.impl()->archive.call_trees().results, leaves);
+}
+
+nb::list describe_ports(const std::vector<Port>& ports) {
+  nb::list described;
+  for (const Port& port : ports) {
+    nb::list shape;
+    for (const Dimension& size : port.shape) {
+      if (size.fixed()) shape.append(size.min);
+      if (!size.fixed()) shape.append(to_str(size.text));
+    }
+    const nb::object dtype = port.is_none ? nb::none() : nb::object(to_str(dtype_name(port.dtype)));
+    described.append(nb::make_tuple(to_str(port.name), to_str(port.path), dtype, nb::tuple(shape)));
+  }
+  return described;
+}
+
+}  // namespace taper::python

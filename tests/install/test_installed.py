@@ -1,0 +1,70 @@
+"""What `cmake --install` and CPack give."""
+
+import re
+import shlex
+
+from common import BUILD, DEMO, ROOT, Case
+
+C_EXAMPLE = ROOT / "examples/c"
+
+
+class Installed(Case):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.call("cmake", "--install", BUILD, "--prefix", cls.folder / "first")
+        cls.prefix = (cls.folder / "first").rename(cls.folder / "moved")
+
+    def needs_shared_taper(self, program):
+        return "libtaper.so.0" in self.call("readelf", "-d", program)
+
+    def test_a_c_project_finds_the_static_library(self):
+        built = self.build_project(C_EXAMPLE, "c", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.assert_reads_digits(built / "digits_c")
+        self.assertFalse(self.needs_shared_taper(built / "digits_c"))
+
+    def test_a_cpp_project_finds_the_shared_library_and_catches_its_errors(self):
+        built = self.build_project(ROOT / "examples/digits", "cpp", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.assert_reads_digits(built / "digits")
+        self.assertTrue(self.needs_shared_taper(built / "digits"))
+        error = self.call(built / "digits", "absent.pt2", DEMO.with_name("held_out.txt"), status=1)
+        self.assertIn("cannot open absent.pt2", error)
+
+    def test_pkg_config_gives_both_libraries_to_strict_c(self):
+        for query, linking in (([], []), (["--static"], ["-static"])):
+            path = "moved/lib/pkgconfig"
+            flags = shlex.split(
+                self.call("pkg-config", "--cflags", "--libs", *query, "taper", PKG_CONFIG_PATH=path)
+            )
+            strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+            self.call("cc", *strict, *linking, C_EXAMPLE / "digits.c", *flags, "-o", "plain")
+            self.assert_reads_digits("./plain", LD_LIBRARY_PATH="moved/lib")
+            self.assertEqual(self.needs_shared_taper("plain"), not linking)
+
+    def symbols(self, library, *options):
+        lines = self.call("nm", "-C", "--defined-only", *options, self.prefix / "lib" / library)
+        return set(re.findall(r"^\w+ [TWVDBRu] (.*?)(?:@@.*)?$", lines, re.MULTILINE))
+
+    def test_the_shared_library_shows_the_api_and_nothing_else(self):
+        headers = "".join(path.read_text() for path in (self.prefix / "include/taper").iterdir())
+        classes = "|".join(re.findall(r"^class (\w+)", headers, re.MULTILINE))
+        functions = "|".join(re.findall(r"^\w[^(\n]*\b(\w+)\(", headers, re.MULTILINE))
+        api = rf"typeinfo (name )?for taper::({classes})$|(taper::)?({functions})($|[(\[](?!.*Impl))"
+        api += rf"|taper::({classes})::(?!Impl|Body)"
+        shown = self.symbols("libtaper.so", "-D")
+        self.assertEqual({name for name in shown if not re.match(api, name)}, set())
+        strong = self.symbols("libtaper.a", "--no-weak")
+        self.assertGreater(len(strong), 10 * len(shown))
+        self.assertEqual({name for name in strong if re.match(api, name)} - shown, set())
+
+    def test_the_debian_package_holds_a_working_tool_and_needs_no_mpi(self):
+        self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.folder / "packages")
+        [package] = (self.folder / "packages").glob("taper_*.deb")
+        depends = self.call("dpkg-deb", "--field", package, "Depends")
+        self.assertIn("libstdc++6", depends)
+        self.assertNotIn("mpi", depends)
+        self.call("dpkg-deb", "--extract", package, "root")
+        self.call("root/usr/bin/taper", "build", DEMO, "-o", "from-deb")
+        self.assertIn("output_0", self.call("from-deb/run", DEMO))
+        built = self.build_project(C_EXAMPLE, "deb", f"-DCMAKE_PREFIX_PATH={self.folder}/root/usr")
+        self.assert_reads_digits(built / "digits_c")
