@@ -122,8 +122,6 @@ void CheckPass::recover(const ExportedNode& node, std::string_view error) {
       if (value.kind() == Arg::Kind::kTensor && !is_complex(value.tensor().dtype()))
         stranded_.push_back(value.tensor());
     });
-  } else {
-    is_whole_ = false;  // a body has no place for the inputs that stand in for the results
   }
   for_each_value(node.outputs, [&](const ExportedArg& output) {
     define(output, Variable::make(as_recorded(graph().values[output.integer])));

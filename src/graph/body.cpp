@@ -59,7 +59,11 @@ std::vector<Assumption> BodyScope::checks() const {
 const Body& BodyScope::finish() const {
   Region& region = Tracer::current().region();
   Graph& graph = Tracer::current().graph();
-  std::erase_if(graph.nodes, [](const Node* node) { return node->op == &kInput; });
+  // The checker's placeholders are inputs too, and stay.
+  std::erase_if(graph.nodes, [&](const Node* node) {
+    return node->op == &kInput && node->args[0].integer() < std::ssize(inputs_) &&
+           inputs_[node->args[0].integer()].is(node->result());
+  });
   const std::vector<Assumption> assumed = checks();
   const std::span<Body::Check> kept = region.array<Body::Check>(assumed.size());
   for (size_t at = 0; at < kept.size(); ++at)
