@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "core/threads.h"
 #include "libraries.h"
 #include "numbers.h"
 
@@ -27,7 +28,6 @@ void CallOptions::define(Command command) {
 }
 
 Option add_threads_option(Command command, int& threads) {
-  constexpr int kMaxThreads = 1024;
   return command.option("--threads", "N", threads, "By default, the CPUs that this process may use")
       .within(1, kMaxThreads);
 }

@@ -22,7 +22,7 @@ std::string suggestion(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     for (const std::string& name : option->get_lnames()) nearest.offer("--" + name);
   }
-  return nearest.is_close() ? text("\n  did you mean {}?", nearest.best()) : "";
+  return nearest.suggestion();
 }
 
 }  // namespace

@@ -9,8 +9,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/dims.h"
 #include "core/fail.h"
+#include "core/nearest.h"
 #include "core/platform.h"
+#include "core/threads.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"
 #include "formats/strings.h"
@@ -54,9 +57,6 @@ struct Setting {
   void (*apply)(TrainJob& job, const Given& given);
 };
 
-constexpr int64_t kMostThreads = 1024;
-constexpr int64_t kMostDims = 16;
-
 constexpr std::array kSettings = std::to_array<Setting>({
     {{"--data", "DATA",
       "FILE.safetensors or NAME=FILE.npy: each input by name, and the target. May be repeated"},
@@ -76,7 +76,7 @@ constexpr std::array kSettings = std::to_array<Setting>({
     {{"--loss-output", "N", "Which output the loss reads; 0 by default"},
      [](TrainJob& job, const Given& given) { job.trainer.output = given.integer(0); }},
     {{"--class-dim", "N", "The dimension of the classes in that output; the last by default"},
-     [](TrainJob& job, const Given& given) { job.trainer.class_dim = given.integer(-kMostDims, kMostDims); }},
+     [](TrainJob& job, const Given& given) { job.trainer.class_dim = given.integer(-kMaxRank, kMaxRank); }},
     {{"--probabilities", nullptr, "That output holds probabilities, not logits"},
      [](TrainJob& job, const Given& /*given*/) { job.trainer.probabilities = true; }},
     {{"--optimizer", "NAME", "adamw (the default) or sgd"},
@@ -117,7 +117,7 @@ constexpr std::array kSettings = std::to_array<Setting>({
      [](TrainJob& job, const Given& given) { job.loading.max_memory = parse_memory_limit(given.value); }},
     {{"--threads", "N", "By default, the CPUs that this process may use"},
      [](TrainJob& job, const Given& given) {
-       job.trainer.session.threads = static_cast<int>(given.integer(1, kMostThreads));
+       job.trainer.session.threads = static_cast<int>(given.integer(1, kMaxThreads));
      }},
 });
 
@@ -128,12 +128,15 @@ constexpr auto kTrainOptions = [] {
 }();
 
 const TrainOption& find_train_option(std::string_view name) {
+  Nearest nearest(name);
   for (const TrainOption& option : kTrainOptions) {
     for (std::string_view names = option.names; !names.empty();) {
-      if (take_until(names, ",") == name) return option;
+      const std::string_view known = take_until(names, ",");
+      if (known == name) return option;
+      nearest.offer(known);
     }
   }
-  fail("there is no option {}", name);
+  fail("there is no option {}{}", name, nearest.suggestion());
 }
 
 using PathStatus = struct stat;

@@ -6,6 +6,8 @@
 
 #include "calls.h"
 #include "core/fail.h"
+#include "core/nearest.h"
+#include "core/threads.h"
 #include "formats/strings.h"
 #include "numbers.h"
 #include "terminal.h"
@@ -23,6 +25,8 @@ constexpr const char* kRunnerUsage = R"(usage: run MODEL.pt2 [-i INPUT]... [-o O
 also:  --int8, --threads N, --seed N, --program NAME, --max-memory SIZE
 
 INPUT is FILE.safetensors, NAME=FILE.npy or NAME=NUMBER. Without one, the archive's sample inputs are used.
+
+Example: run model.pt2 -i in.safetensors -o out.safetensors
 )";
 
 constexpr std::array<option, 12> kRunnerOptions = {{{"input", required_argument, nullptr, 'i'},
@@ -48,8 +52,18 @@ long double number_option(const char* name, int64_t low, int64_t high, bool whol
   return number;
 }
 
-int usage_error(const char* problem) {
-  print_error(text("{}\n  for the usage, pass --help", problem));
+// For an option that getopt has refused, and named.
+std::string suggestion_for(std::string_view word) {
+  if (!strip_prefix(word, "--")) return {};
+  const std::string_view name = take_until(word, "=");
+  Nearest nearest(name);
+  for (const option& known : std::span(kRunnerOptions).first(kRunnerOptions.size() - 1))
+    nearest.offer(known.name);
+  return nearest.best() == name ? "" : nearest.suggestion("--");
+}
+
+int usage_error(const char* problem, std::string_view suggestion = {}) {
+  print_error(text("{}{}\n  for the usage, pass --help", problem, suggestion));
   return 2;
 }
 
@@ -75,7 +89,7 @@ int run_runner(int argc, char** argv) {
       case 'i': inputs[input_count++] = optarg; break;
       case 'o': refuse_other_formats(output.emplace(optarg)); break;
       case 'p': loading.program = optarg; break;
-      case 't': options.threads = static_cast<int>(number_option("threads", 1, 1024)); break;
+      case 't': options.threads = static_cast<int>(number_option("threads", 1, kMaxThreads)); break;
       case 's': seconds = static_cast<double>(number_option("seconds", 0, 86400, false)); break;
       case 'r': options.seed = static_cast<int64_t>(number_option("seed", INT64_MIN, INT64_MAX)); break;
       case 'm': loading.max_memory = parse_memory_limit(optarg); break;
@@ -83,7 +97,7 @@ int run_runner(int argc, char** argv) {
       case 'b': bench = true; break;
       case 'j': json = true; break;
       case 'h': print_contents(kRunnerUsage); return 0;
-      default: return usage_error("the options cannot be read");
+      default: return usage_error("the options cannot be read", suggestion_for(argv[optind - 1]));
     }
   }
   if (optind != argc - 1) return usage_error("name exactly one .pt2 file");

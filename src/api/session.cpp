@@ -10,8 +10,6 @@
 namespace taper {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 std::shared_ptr<ThreadPool> pool_for(const SessionOptions& options) {
   if (options.pool != nullptr) return options.pool;
   if (options.threads < 0 || options.threads > kMaxThreads) {

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "core/text.h"
+
 namespace taper {
 namespace {
 
@@ -32,6 +34,10 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 Nearest::Nearest(std::string_view misspelt) : misspelt_(misspelt.substr(0, kMaxComparedLength)) {}
+
+std::string Nearest::suggestion(const char* prefix) const {
+  return is_close() ? text("\n  did you mean {}{}?", prefix, best_) : "";
+}
 
 void Nearest::offer(std::string_view candidate) {
   const size_t distance = edit_distance(misspelt_, candidate.substr(0, kMaxComparedLength));

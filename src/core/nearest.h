@@ -20,6 +20,9 @@ class Nearest {
   // Whether so few edits reach it that it is probably meant.
   bool is_close() const { return distance_ <= 1 + misspelt_.size() / 4; }
 
+  // A line for an error if it is close, and otherwise nothing.
+  std::string suggestion(const char* prefix = "") const;
+
  private:
   std::string misspelt_;
   std::string best_;

@@ -11,7 +11,7 @@ namespace {
 class ShardCommand : public Tool {
  protected:
   static std::string on_llama(const std::string& options) {
-    return "taper shard " TAPER_FIXTURES "/llama_small.pt2 " + options;
+    return "taper shard " TAPER_FIXTURES "/llama/model.pt2 " + options;
   }
 
   rapidjson::Document report(const std::string& options) const {

@@ -26,7 +26,7 @@ inline void write_input(Value input, Value content) {
 class Lowered {
  public:
   Lowered(const Builder& build, const std::vector<Tensor>& inputs, Registry registry = linked_registry())
-      : catalog_(registry) {
+      : inputs_(inputs), catalog_(registry) {
     const Symbols symbols;
     Tracer tracer(catalog_);
     std::vector<Value> sources;
@@ -55,6 +55,7 @@ class Lowered {
   }
 
  private:
+  std::vector<Tensor> inputs_;
   Catalog catalog_;
   Constants constants_{nullptr, nullptr};
   std::unique_ptr<Plan> plan_;

@@ -172,6 +172,8 @@ class Runners(Case):
     def test_a_runner_refuses_a_wrong_command_line(self):
         for arguments in ([], [DEMO, DEMO], [DEMO, "--fast"], [DEMO, "--json"], [DEMO, "--bench", "-o", "x"]):
             self.assertIn("--help", self.call(self.demo, *arguments, status=2))
+        self.assertIn("did you mean --threads?", self.call(self.demo, DEMO, "--treads=2", status=2))
+        self.assertIn("Example: run model.pt2", self.call(self.demo, "--help"))
         self.assertIn("not from 1 to 1024", self.call(self.demo, DEMO, "--threads", "0", status=1))
 
     def test_a_c_project_links_to_the_tailored_package(self):
