@@ -6,7 +6,7 @@
 #   make wheel      the Python package in build/dist
 #   make demo       reads handwritten digits with a trained model
 #   make demo-train trains that model from random weights, and then does the same
-#   make test       the tests; SUITES="core api" chooses folders of tests/
+#   make test       the tests; SUITES="core api" chooses folders of tests/, and ONLY names
 #   make test-python   only those of the Python package
 #   make sanitize   the tests under ASan and UBSan
 #   make tsan       those with threads, under TSan
@@ -26,6 +26,7 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 SUITES ?=
+ONLY ?=
 PARITY ?=
 BENCH ?=
 SWEEP ?=
@@ -93,6 +94,7 @@ test-native:
 	$(configure) -DTAPER_TESTS=ON
 	$(compile) $(or $(SUITES:=_test),all)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 300 \
+	  $(if $(ONLY),--tests-regex '$(ONLY)') \
 	  $(if $(SUITES),--label-regex '^($(subst $() ,|,$(strip $(SUITES))))$$')
 
 unittest = TAPER_BUILD=$(BUILD) PYTHONPATH=tests $(1) -B -m unittest discover
@@ -110,8 +112,10 @@ sanitize:
 	@scripts/install-packages $(CLANG_PACKAGES)
 	$(sanitizing) test-native
 
+# TSan does not support threads in the child of a fork.
 tsan:
-	$(MAKE) test-native SUITES="core api" BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread"
+	$(MAKE) test-native SUITES="core api" ONLY='Thread|Cancel|Sharing|Answers|Context' \
+	  BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread"
 
 fuzz:
 	@scripts/install-packages $(CLANG_PACKAGES)

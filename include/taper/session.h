@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "taper/error.h"
 #include "taper/model.h"
 #include "taper/tensor.h"
 #include "taper/thread_pool.h"
@@ -17,6 +18,12 @@ struct SessionOptions {
   int threads = 0;                   // 0: as many as the CPUs that this process may use
   std::shared_ptr<ThreadPool> pool;  // the host's own threads, in place of `threads`
   uint64_t seed = 0;                 // of the random operators, which draw anew in each call
+};
+
+// What a call throws after Session::cancel.
+class Cancelled : public Error {
+ public:
+  using Error::Error;
 };
 
 // Owns working memory, threads, and the buffers that the model writes. One thread uses it at a time.
@@ -42,7 +49,7 @@ class Session {
   // Returns the buffers that the model writes to the values in the file.
   void reset();
 
-  // Makes the call that is running, if there is one, throw an Error soon. Any thread may call
+  // Makes the call that is running, if there is one, throw Cancelled soon. Any thread may call
   // this. The session stays usable, but that call may have done some of its writes to buffers and inputs.
   void cancel() noexcept;
 

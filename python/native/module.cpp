@@ -46,25 +46,28 @@ nb::bytes extra_file(const Loaded& loaded, const std::string& name) {
   return nb::bytes(contents.data(), contents.size());
 }
 
-void define_error(nb::module_& module) {
-  PyObject* const type = PyErr_NewExceptionWithDoc("taper.Error", "A model, an input or a call is refused.",
-                                                   PyExc_RuntimeError, nullptr);
-  module.attr("Error") = nb::handle(type);
+template <class Thrown>
+PyObject* define_error(nb::module_& module, const std::string& name, const char* doc, PyObject* base) {
+  PyObject* const type = PyErr_NewExceptionWithDoc(("taper." + name).c_str(), doc, base, nullptr);
+  module.attr(name.c_str()) = nb::handle(type);
   const auto translate = [](const std::exception_ptr& thrown, void* raised) {
     try {
       std::rethrow_exception(thrown);
-    } catch (const Error& error) {
+    } catch (const Thrown& error) {
       PyErr_SetObject(static_cast<PyObject*>(raised), to_str(error.what()).ptr());
     }
   };
   nb::register_exception_translator(translate, type);
+  return type;
 }
 
 void define_module(nb::module_& module) {
   // A daemon thread may still hold a model when Python ends.
   nb::set_leak_warnings(false);
   note_main_thread();
-  define_error(module);
+  PyObject* const error =
+      define_error<Error>(module, "Error", "A model, an input or a call is refused.", PyExc_RuntimeError);
+  define_error<Cancelled>(module, "Cancelled", "Model.cancel has ended the call.", error);
   module.attr("version") = kVersion;
   module.def("load", load);
   nb::class_<Loaded>(module, "Loaded")
@@ -85,6 +88,7 @@ void define_module(nb::module_& module) {
   nb::class_<Runner>(module, "Runner")
       .def("__init__", open, nb::keep_alive<1, 2>())
       .def("run", &Runner::run)
+      .def("written_weights", &Runner::written_weights)
       .def("reset", &Runner::reset)
       .def("cancel", &Runner::cancel);
 }

@@ -10,30 +10,32 @@ namespace {
 class ProbingPass final : public FakePass {
  public:
   ProbingPass(const Model::Impl& model, std::span<const int64_t> sizes, const Index& places)
-      : FakePass(model.archive.program(), model.signature, sizes),
-        main_(model.archive.program().graph),
-        places_(places) {}
+      : FakePass(model.archive.program(), model.signature, sizes), places_(places) {}
 
  private:
   void run_node(const ExportedNode& node) override {
+    // The blocks of no_grad and autocast are traced in line.
+    const bool has_bodies = is_higher_order(node) && !node.target.starts_with("higher_order::wrap_with_");
+    bodies_ += has_bodies ? 1 : 0;
     FakePass::run_node(node);
-    if (&graph() == &main_) probe(node.outputs);
+    bodies_ -= has_bodies ? 1 : 0;
+    if (bodies_ == 0) probe(node.outputs);
   }
 
   void probe(std::span<const ExportedArg> outputs) {
     for (const ExportedArg& output : outputs) {
       probe(output.items);
       if (output.kind != ExportedArg::Kind::kValue) continue;
-      const int64_t place = places_.find(main_.values[output.integer].name);
-      if (place == Index::kAbsent) continue;
+      const int64_t place = places_.find(graph().values[output.integer].name);
+      if (place == Index::kAbsent || Tracer::current().graph().outputs[place].defined()) continue;
       const Arg value = read(variable(output));
       if (value.kind() == Arg::Kind::kTensor && !is_complex(value.tensor().dtype()))
         Tracer::current().graph().outputs[place] = value.tensor();
     }
   }
 
-  const ExportedGraph& main_;
   const Index& places_;
+  int bodies_ = 0;  // around the current node
 };
 
 struct ProbedModel final : Model::Impl {

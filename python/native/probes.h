@@ -8,8 +8,8 @@
 
 namespace taper::python {
 
-// Its first outputs are the main graph's values of these names, as each was when its node had just run. One
-// that is no real tensor is None.
+// Its first outputs are the first values of these names outside branches and loops, as each was when its
+// node had just run. One that is no real tensor is None.
 Model with_probes(const Model& model, const std::vector<std::string>& names);
 
 }  // namespace taper::python

@@ -100,6 +100,19 @@ nb::list Runner::run(const nb::tuple& inputs) {
   return results;
 }
 
+nb::dict Runner::written_weights() {
+  const Model::Impl& model = *model_.impl();
+  nb::dict weights;
+  for (const int64_t input : model.written) {
+    if (!model.is_weight(input)) continue;
+    const Tensor initial = model.archive.weight(input);
+    const Tensor current =
+        Tensor::wrap(seat().session.impl().addresses[input], initial.dtype(), initial.shape());
+    weights[to_str(model.archive.program().inputs[input].name)] = export_array(current, true);
+  }
+  return weights;
+}
+
 void Runner::reset() {
   take_turn([](Session& session) { session.reset(); });
 }

@@ -17,6 +17,10 @@ class Runner {
 
   // One input for each port. The outputs are PyTorch's tensors if an input was.
   nb::list run(const nb::tuple& inputs);
+
+  // By name. They borrow the session's memory, and are for taper.verify alone.
+  nb::dict written_weights();
+
   void reset();
   void cancel();
 

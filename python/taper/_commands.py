@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
@@ -42,6 +43,8 @@ class Command:
         return str(self.new_file(".pt2"))
 
     def add_data(self, option: str, data: Data | None) -> None:
+        if not isinstance(data, Mapping | str | os.PathLike | None):
+            raise TypeError(f"{option} is a path or a dict of arrays by name, not {type(data).__name__}")
         if not isinstance(data, Mapping):
             return self.add(option, data)
         import numpy as np
@@ -71,6 +74,7 @@ class Command:
                 child.communicate()
                 raise
         message = log.read_text("utf-8", "replace").strip().removeprefix("error: ")
+        message = re.sub(rf"{re.escape(str(self.scratch))}/\d+\.pt2", "the model", message)
         return (
             Error(message or f"taper ended with the status {child.returncode}") if child.returncode else None
         )

@@ -4,7 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from . import _native
 from ._native import Error
@@ -26,6 +26,8 @@ def adapt_input(ports: list[Port], value: Any, at: int, written: bool) -> tuple[
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
         # DLPack knows nothing of a negation that is still pending.
+        if written and value.is_neg():
+            raise Error(f"the model writes input '{ports[at].path}', so it must not be a negated view")
         return torch.utils.dlpack.to_dlpack(value.resolve_neg()), True
     import numpy as np
 
@@ -44,9 +46,20 @@ def adapt_input(ports: list[Port], value: Any, at: int, written: bool) -> tuple[
     return np.array(value, port.dtype), False
 
 
+def whole_number(name: str, value: int, bits: int) -> int:
+    if not hasattr(value, "__index__") or not 0 <= value < 1 << bits:
+        raise ValueError(f"{name} must be a whole number from 0 to 2**{bits} - 1, not {value!r}")
+    return int(value)
+
+
 def open_runner(loaded: _native.Loaded, threads: int = 0, seed: int = 0) -> _native.Runner:
     ports = [Port(*port) for port in loaded.inputs()]
-    return _native.Runner(loaded, threads, seed, functools.partial(adapt_input, ports))
+    return _native.Runner(
+        loaded,
+        whole_number("threads", threads, 31),
+        whole_number("seed", seed, 64),
+        functools.partial(adapt_input, ports),
+    )
 
 
 class Model:
@@ -59,7 +72,7 @@ class Model:
         self.inputs = tuple(Port(*port) for port in loaded.inputs())
         self.outputs = tuple(Port(*port) for port in loaded.outputs())
         self._loaded = loaded
-        self._out_spec = out_spec
+        self._threads, self._seed, self._out_spec = threads, seed, out_spec
         self._runner = open_runner(loaded, threads, seed)
         self._parameters = parameters = Parameters(loaded.argument_tree())
         self._flat_count = len(self.inputs) if parameters.are_flat and not parameters.keywords.keys else -1
@@ -71,16 +84,20 @@ class Model:
         outputs = self._runner.run(args)
         return outputs[0] if self._unflatten is None else self._unflatten(outputs)
 
-    def session(self, *, threads: int = 0, seed: int = 0) -> "Model":
-        """Another callable over the same weights, with its own threads, memory and buffers."""
-        return Model(self._loaded, threads, seed, self._out_spec)
+    def session(self, *, threads: int | None = None, seed: int | None = None) -> "Model":
+        """Another callable over the same weights, with its own threads, memory and buffers.
+
+        By default its options are this one's.
+        """
+        threads = self._threads if threads is None else threads
+        return Model(self._loaded, threads, self._seed if seed is None else seed, self._out_spec)
 
     def reset(self) -> None:
         """Returns the buffers that the model writes to the values in the file."""
         self._runner.reset()
 
     def cancel(self) -> None:
-        """Makes the call that another thread is in, if there is one, raise an Error."""
+        """Makes the call that another thread is in, if there is one, raise Cancelled."""
         self._runner.cancel()
 
     def sample_inputs(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
@@ -97,6 +114,11 @@ class Model:
 
     def extra_file(self, name: str) -> bytes:
         return self._loaded.extra_file(name)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a taper.Model cannot be pickled or copied: load it in each process, or use session()"
+        )
 
     def __repr__(self) -> str:
         return f"<taper.Model ({self._parameters})>"
@@ -120,7 +142,13 @@ def results_builder(results: Node, out_spec: Any) -> Callable[[list[Any]], Any] 
 def read_archive(
     archive: str | bytes, program: str, int8: bool = False, max_memory: int = 0
 ) -> _native.Loaded:
-    return _native.load(os.fsencode(archive), isinstance(archive, str), program, int8, max_memory)
+    return _native.load(
+        os.fsencode(archive),
+        isinstance(archive, str),
+        program,
+        bool(int8),
+        whole_number("max_memory", max_memory, 63),
+    )
 
 
 def load(

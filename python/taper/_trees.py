@@ -2,11 +2,12 @@
 
 import contextlib
 import json
-from collections import OrderedDict, deque, namedtuple
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._native import Error
+from ._records import Record, named_tuple
 
 if TYPE_CHECKING:
     from ._native import _Tree
@@ -16,34 +17,13 @@ SEQUENCES: dict[str, Make] = {"builtins.tuple": tuple, "builtins.list": list, "c
 MAPPINGS = {"builtins.dict": dict, "collections.defaultdict": dict, "collections.OrderedDict": OrderedDict}
 
 
-class Record(dict[Any, Any]):
-    """Stands in for a class of the model's own. Its fields are read by name, by key or by position."""
-
-    absent: Sequence[str] = ()  # the fields that were None
-
-    def __getattr__(self, name: str) -> Any:
-        if name in self or name in self.absent:
-            return self.get(name)
-        raise AttributeError(name)
-
-    def __getitem__(self, key: Any) -> Any:
-        return list(self.values())[key] if isinstance(key, int | slice) else super().__getitem__(key)
-
-
-def record_maker(keys: list[Any], context: str) -> Make:
-    absent = []
-    # A dataclass writes [the fields that are set, those that are None]. Other classes write what they like.
+def absent_fields(context: str) -> list[str]:
+    """A dataclass writes [the fields that are set, those that are None]. Others write what they like."""
     with contextlib.suppress(ValueError, RecursionError):
         match json.loads(context):
-            case [list(), list() as unset]:
-                absent = unset
-
-    def make(items: list[Any]) -> Record:
-        record = Record(zip(keys, items, strict=True))
-        record.absent = absent
-        return record
-
-    return make
+            case [list(), list() as absent]:
+                return [name for name in absent if isinstance(name, str)]
+    return []
 
 
 class Node:
@@ -55,18 +35,17 @@ class Node:
         self.children = [Node(child) for child in children or ()]
         self.keys = [child.key for child in self.children]
         self.is_named = all(isinstance(key, str) for key in self.keys)
+        self.absent = [] if self.is_leaf else absent_fields(self.value)
         self.make = tuple if self.is_leaf else self.container_maker()
 
     def container_maker(self) -> Make:
-        """Nothing that a file names is imported or called."""
         if self.kind in MAPPINGS:
             return lambda items: MAPPINGS[self.kind](zip(self.keys, items, strict=True))
         if self.kind in SEQUENCES or not self.is_named:
             return SEQUENCES.get(self.kind, tuple)
         if self.kind == "collections.namedtuple":
-            made: Any = namedtuple("Result", self.keys, rename=True)  # type: ignore[misc]
-            return lambda items: made(*items)
-        return record_maker(self.keys, self.value)
+            return lambda items: named_tuple(tuple(self.keys), items)
+        return lambda items: Record(zip(self.keys, items, strict=True), self.absent)
 
     def leaves(self) -> Iterator["Node"]:
         if self.is_leaf:
@@ -95,15 +74,19 @@ class Node:
 
     def items(self, value: Any, path: str) -> Sequence[Any]:
         if self.kind in MAPPINGS or (self.is_named and self.keys and isinstance(value, Mapping)):
-            if isinstance(value, Mapping) and value.keys() == set(self.keys):
+            if isinstance(value, Mapping) and set(value) == set(self.keys):
                 return [value[key] for key in self.keys]
             raise TypeError(f"input '{path}' must be a dict with the keys {self.keys}")
-        if isinstance(value, tuple | list | deque) and len(value) == len(self.keys):
+        has_own_order = self.is_named and hasattr(value, "_fields")
+        if isinstance(value, tuple | list | deque) and len(value) == len(self.keys) and not has_own_order:
             return value
         if self.kind in SEQUENCES or not self.is_named:
             raise TypeError(f"input '{path}' must be a tuple or list of {len(self.keys)} items")
         if any(key.startswith("__") or not hasattr(value, key) for key in self.keys):
             raise TypeError(f"input '{path}' must have the fields {self.keys}")
+        for name in self.absent:
+            if getattr(value, name, None) is not None:
+                raise Error(f"the export fixed input '{path}.{name}' at None")
         return [getattr(value, key) for key in self.keys]
 
 
@@ -121,12 +104,16 @@ class Parameters:
         self.positional, self.keywords = Node(tree).children
         self.nodes = self.positional.children + self.keywords.children
         self.names = [node.key or f"arg_{at}" for at, node in enumerate(self.nodes)]
+        # The file does not know the module's defaults, but None is the only likely one for what was None.
+        pairs = zip(self.names, self.nodes, strict=True)
+        self.defaults = {name: None for name, node in pairs if node.kind == "fixed" and node.value is None}
         self.are_flat = all(node.is_leaf and node.kind != "fixed" for node in self.nodes)
 
     def flatten(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         given = dict(zip(self.names, args, strict=False), **kwargs)
-        too_many = len(args) > len(self.positional.children)
-        if too_many or len(given) != len(args) + len(kwargs) or given.keys() != set(self.names):
+        too_many = len(args) > len(self.positional.children) or len(given) != len(args) + len(kwargs)
+        given = self.defaults | given
+        if too_many or given.keys() != set(self.names):
             got = [f"{len(args)} by position", *kwargs]
             raise TypeError(f"the model takes ({self}), but got ({', '.join(got)})")
         leaves: list[Any] = []

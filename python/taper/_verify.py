@@ -1,5 +1,6 @@
 """Runs a model in PyTorch and in taper, and finds where they part. Only this needs PyTorch."""
 
+import functools
 import io
 import re
 from collections.abc import Callable
@@ -45,10 +46,11 @@ def difference(ours: Any, theirs: Any, tolerance: float) -> str:
     wrong = ours != theirs
     if theirs.is_floating_point():
         ours, theirs = ours.double(), theirs.double()
-        # Small elements are sums of typical ones. Masks, which are huge, are not typical.
-        sizes = theirs.abs()
-        typical = float(sizes[sizes < 1e8].mean().nan_to_num())
-        wrong = ~torch.isclose(ours, theirs, tolerance, tolerance * (typical + 0.01), equal_nan=True)
+        # Small elements are sums of typical ones. A low quantile is blind to masks, which are huge and many.
+        sizes = theirs.abs()[theirs.isfinite() & (theirs != 0)]
+        typical = 8 * float(sizes.kthvalue(1 + len(sizes) // 10).values) if len(sizes) else 0
+        typical = min(typical, float(sizes.mean().nan_to_num()))
+        wrong = ~torch.isclose(ours, theirs, tolerance, tolerance * (typical + 1e-3), equal_nan=True)
     if not wrong.any():
         return ""
     first = tuple(wrong.nonzero()[0].tolist())
@@ -60,11 +62,37 @@ def difference(ours: Any, theirs: Any, tolerance: float) -> str:
 
 def copied(value: Any) -> Any:
     """As PyTorch's, and safe from a model's writes."""
+    import numpy as np
     import torch
 
-    if isinstance(value, torch.Tensor):
-        return value.detach().clone()
-    return torch.from_dlpack(value.copy()) if hasattr(value, "__dlpack__") else value
+    if isinstance(value, np.ndarray | np.generic):
+        return torch.from_numpy(np.array(value))
+    if hasattr(value, "__dlpack__") and not isinstance(value, torch.Tensor):
+        value = torch.from_dlpack(value)
+    return value.detach().clone() if isinstance(value, torch.Tensor) else value
+
+
+def is_worth_probing(node: Any) -> bool:
+    """Spare results differ between PyTorch's own devices, and fresh memory holds anything."""
+    writes = getattr(getattr(node.target, "_schema", None), "is_mutable", False)
+    return node.op == "call_function" and bool(node.users or writes) and "empty" not in str(node.target)
+
+
+def interpret(module: Any, on_value: Callable[[Any, Any], None], *inputs: Any) -> Any:
+    """on_value(node, value) sees each value as it is computed, outside branches and loops."""
+    import torch
+
+    class Watched(torch.fx.Interpreter):
+        def run_node(self, node: Any) -> Any:
+            value = super().run_node(node)
+            if node.op == "get_attr" and any("wrap_with_" in str(user.target) for user in node.users):
+                return functools.partial(interpret, value, on_value)
+            on_value(node, value)
+            return value
+
+    interpreter = Watched(module)
+    interpreter.extra_traceback = False
+    return interpreter.run(*inputs, enable_io_processing=False)
 
 
 class Comparison:
@@ -73,61 +101,78 @@ class Comparison:
 
         self.program = program
         self.loaded = loaded
-        self.parameters = Parameters(loaded.argument_tree())
-        self.inputs = self.parameters.flatten(tuple(args), kwargs)
-        dtypes = {getattr(node.meta.get("val"), "dtype", None) for node in program.graph.nodes}
+        self.inputs = Parameters(loaded.argument_tree()).flatten(tuple(args), kwargs)
+        self.nodes = [node for part in program.graph_module.modules() for node in part.graph.nodes]
+        dtypes = {getattr(node.meta.get("val"), "dtype", None) for node in self.nodes}
         has_half = dtypes & {torch.float16, torch.bfloat16}
         self.tolerance = tolerance if tolerance is not None else 3e-2 if has_half else 1e-3
 
-    def run_taper(self, loaded: Loaded) -> list[Any]:
-        return open_runner(loaded).run(tuple(map(copied, self.inputs)))
+    def run_taper(self, loaded: Loaded) -> tuple[list[Any], dict[str, Any]]:
+        """Gives the results, and what the inputs and the written weights hold afterwards, by name."""
+        runner = open_runner(loaded)
+        inputs = tuple(map(copied, self.inputs))
+        results = runner.run(inputs)
+        held = {name: copied(weight) for name, weight in runner.written_weights().items()}
+        for (name, *_), value in zip(loaded.inputs(), inputs, strict=True):
+            held[f"input {name}"] = value if hasattr(value, "__dlpack__") else None
+        return results, held
 
-    def run_pytorch(self, on_value: Callable[[Any, Any], None]) -> list[tuple[Any, Any]]:
-        """Gives the node and the value of each result. on_value(node, value) sees each as it is computed."""
+    def run_pytorch(self, on_value: Callable[[Any, Any], None]) -> tuple[list[Any], dict[str, Any]]:
+        """The same."""
         import torch
-
-        class Watched(torch.fx.Interpreter):
-            def run_node(self, node: Any) -> Any:
-                value = super().run_node(node)
-                on_value(node, value)
-                return value
+        from torch.export.graph_signature import ConstantArgument, TensorArgument
 
         signature = self.program.graph_signature
         weights = {**self.program.state_dict, **self.program.constants}
-        given = iter(self.inputs)
+        given = iter(zip(self.loaded.inputs(), self.inputs, strict=True))
         inputs = []
+        held = {}
         for spec in signature.input_specs:
             if spec.kind.name != "USER_INPUT":
-                inputs.append(weights.get(spec.target, torch.empty(0)))  # or else a token
-            elif isinstance(spec.arg, torch.export.graph_signature.ConstantArgument):
-                inputs.append(spec.arg.value)
+                value = held[spec.target] = copied(
+                    weights.get(spec.target, torch.empty(0))
+                )  # or else a token
+            elif isinstance(spec.arg, ConstantArgument):
+                value = spec.arg.value
             else:
-                inputs.append(next(given))
-        interpreter = Watched(self.program.graph_module)
-        interpreter.extra_traceback = False
+                (name, _, dtype, _), value = next(given)
+                value = held[f"input {name}"] = torch.as_tensor(
+                    copied(value), dtype=getattr(torch, str(dtype))
+                )
+                value = value if isinstance(spec.arg, TensorArgument) else value.item()
+            inputs.append(value)
         with torch.no_grad():
-            values = interpreter.run(*map(copied, inputs), enable_io_processing=False)
-        results = zip(signature.output_specs, self.program.graph.output_node().args[0], values, strict=True)
-        return [(node, value) for spec, node, value in results if spec.kind.name == "USER_OUTPUT"]
+            values = interpret(self.program.graph_module, on_value, *inputs)
+        results = []
+        for spec, value in zip(signature.output_specs, values, strict=True):
+            if spec.kind.name == "USER_OUTPUT":
+                results.append(value)
+            elif spec.kind.name.endswith("MUTATION"):
+                held[f"input {spec.target}" if "USER" in spec.kind.name else spec.target] = value
+        return results, held
 
     def raise_at_first_difference(self) -> None:
         """It keeps every intermediate value, so it runs only once the results are known to differ."""
-        nodes = [node for node in self.program.graph.nodes if node.op == "call_function" and node.users]
-        names = [node.name for node in nodes]
-        probed = dict(zip(names, self.run_taper(self.loaded.with_probes(names)), strict=False))
+        names = list({node.name: None for node in self.nodes if is_worth_probing(node)})
+        probed = dict(zip(names, self.run_taper(self.loaded.with_probes(names))[0], strict=False))
 
         def compare(node: Any, value: Any) -> None:
-            if detail := difference(probed.pop(node.name, None), value, self.tolerance):
+            ours = probed.pop(node.name, None) if node.op == "call_function" else None
+            if detail := difference(ours, value, self.tolerance):
                 raise mismatch_at(node, detail)
 
         self.run_pytorch(compare)
 
     def run(self) -> None:
-        ours = self.run_taper(self.loaded)
-        for output, (node, theirs) in zip(ours, self.run_pytorch(lambda *_: None), strict=True):
-            if detail := difference(output, theirs, self.tolerance):
+        our_results, ours_held = self.run_taper(self.loaded)
+        results, held = self.run_pytorch(lambda *_: None)
+        pairs = [(f"output_{at}", *pair) for at, pair in enumerate(zip(our_results, results, strict=True))]
+        for name, ours, theirs in pairs + [(name, ours, held[name]) for name, ours in ours_held.items()]:
+            if detail := difference(ours, theirs, self.tolerance):
                 self.raise_at_first_difference()
-                raise mismatch_at(node, f"{detail}; no tensor differs when each is computed on its own")
+                raise Mismatch(
+                    f"taper and PyTorch part in {name}, but at no node when each runs alone: {detail}"
+                )
 
 
 def verify(
@@ -139,7 +184,7 @@ def verify(
     program: str = "",
     tolerance: float | None = None,
 ) -> None:
-    """Raises a Mismatch that names the first node that differs, unless taper gives PyTorch's results.
+    """Unless taper gives and writes what PyTorch does, raises a Mismatch that names the first node to differ.
 
     It runs on `args` and `kwargs`, or else on the inputs that the model was exported with. `tolerance` is
     relative: by default 1e-3, or 3e-2 for a model with half-precision values.
@@ -148,6 +193,8 @@ def verify(
     """
     from torch.export.pt2_archive._package import load_pt2
 
+    if not isinstance(args, tuple | list | None):
+        raise TypeError(f"args must be a tuple of the model's arguments, not {type(args).__name__}")
     archive = path_or_bytes(model)
     loaded = read_archive(archive, program)
     exported: Any = model

@@ -65,6 +65,8 @@ TaperStatus report_current_exception(int64_t shortages_before) noexcept {
     throw;
   } catch (const Misuse& error) {
     return report(TAPER_MISUSE, error.what());
+  } catch (const Cancelled& error) {
+    return report(TAPER_CANCELLED, error.what());
   } catch (const std::bad_alloc&) {
     return report(TAPER_OUT_OF_MEMORY, "out of memory");
   } catch (const std::exception& error) {
@@ -133,13 +135,10 @@ void clear(DLManagedTensor** places, size_t count) {
 template <class Run>
 TaperStatus guarded_run(TaperSession* session, const DLTensor* inputs, size_t input_count,
                         const Run& run) noexcept {
-  if (session != nullptr) session->session.impl().workspace.context.cancelled = false;
-  const TaperStatus status = guarded([&] {
+  return guarded([&] {
     Session::Impl& own = given(session, "session").session.impl();
     run(own, borrow(inputs, input_count, own.model->signature.ports(), "inputs"));
   });
-  return status == TAPER_ERROR && session->session.impl().workspace.context.cancelled ? TAPER_CANCELLED
-                                                                                      : status;
 }
 
 }  // namespace

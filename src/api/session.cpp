@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "api/named_inputs.h"
@@ -34,6 +35,17 @@ bool overlap(const Tensor& a, const Tensor& b) {
   const auto [low, high] = extent_of(a);
   const auto [other_low, other_high] = extent_of(b);
   return std::max(low, other_low) < std::min(high, other_high);
+}
+
+// Pillow's masks, for one, have 255 for true, but kernels count on 1.
+bool has_plain_bools(const Tensor& tensor) {
+  const auto* const bytes = static_cast<const uint8_t*>(tensor.data());
+  const int64_t count = tensor.numel();
+  uint64_t seen = 0;
+  int64_t at = 0;
+  for (uint64_t word = 0; at + 8 <= count; at += 8, seen |= word) std::memcpy(&word, bytes + at, 8);
+  for (; at < count; ++at) seen |= bytes[at];
+  return (seen & 0xFEFEFEFEFEFEFEFE) == 0;
 }
 
 }  // namespace
@@ -77,7 +89,17 @@ void Session::Impl::stage(const Tensor& tensor, int64_t input, bool back) {
   inner.data =
       staged_[input].reserve(checked_mul(tensor.numel(), static_cast<int64_t>(element_size(outer.dtype))));
   addresses[input] = inner.data;
-  kernels::copy(workspace.context, back ? inner : outer, back ? outer : inner);
+  Context uncancellable(pool.get());
+  kernels::copy(uncancellable, back ? inner : outer, back ? outer : inner);
+}
+
+void Session::Impl::attach(const Tensor& input, int64_t position) {
+  addresses[position] = input.data();
+  const bool is_bool = input.dtype() == DType::kBool;
+  if (input.is_contiguous() && (!is_bool || has_plain_bools(input))) return;
+  stage(input, position);
+  for (uint8_t& byte : std::span(static_cast<uint8_t*>(addresses[position]), is_bool ? input.numel() : 0))
+    byte = byte != 0 ? 1 : 0;
 }
 
 bool Session::Impl::is_written(size_t port) const {
@@ -85,9 +107,13 @@ bool Session::Impl::is_written(size_t port) const {
 }
 
 void Session::Impl::require_apart(std::span<const Tensor> inputs, size_t port) const {
+  const std::vector<Port>& ports = model->signature.ports();
+  for (size_t dim = 0; dim < inputs[port].shape().size(); ++dim) {
+    if (inputs[port].strides()[dim] == 0 && inputs[port].shape()[dim] > 1 && inputs[port].numel() > 0)
+      fail("the model writes input '{}', so it must not be broadcast", ports[port].name);
+  }
   for (size_t other = 0; other < inputs.size(); ++other) {
     if (other == port || !overlap(inputs[port], inputs[other])) continue;
-    const std::vector<Port>& ports = model->signature.ports();
     fail("the model writes input '{}', so it must not overlap input '{}'", ports[port].name,
          ports[other].name);
   }
@@ -122,12 +148,16 @@ void Session::Impl::run_into(std::span<const Tensor> inputs, std::span<Tensor> o
   Executor& executor = executor_for(signature.bind(inputs, symbol_values_));
   for (size_t port = 0; port < inputs.size(); ++port) {
     if (is_written(port)) require_apart(inputs, port);
-    addresses[signature.position(port)] = inputs[port].data();
-    if (!inputs[port].is_contiguous()) stage(inputs[port], signature.position(port));
+    attach(inputs[port], signature.position(port));
   }
-  executor.run(workspace.context, workspace.arenas, addresses, outputs);
+  try {
+    executor.run(workspace.context, workspace.arenas, addresses, outputs);
+  } catch (const Error& error) {
+    if (workspace.context.cancelled) throw Cancelled(error.what());
+    throw;
+  }
   for (size_t port = 0; port < inputs.size(); ++port) {
-    if (!inputs[port].is_contiguous() && is_written(port))
+    if (addresses[signature.position(port)] != inputs[port].data() && is_written(port))
       stage(inputs[port], signature.position(port), true);
   }
 }

@@ -36,6 +36,7 @@ struct Session::Impl {
  private:
   struct Runner;
 
+  void attach(const Tensor& input, int64_t position);
   void require_apart(std::span<const Tensor> inputs, size_t port) const;
   void require_room(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
 

@@ -41,7 +41,8 @@ TEST(Cancel, StopsAnEndlessLoopAndLeavesTheSessionUsable) {
   std::thread canceller([&] {
     for (; !stopped; std::this_thread::sleep_for(std::chrono::milliseconds(1))) session.cancel();
   });
-  EXPECT_THAT([&] { session.run(endless); }, testing::ThrowsMessage<Error>(testing::HasSubstr("cancelled")));
+  EXPECT_THAT([&] { session.run(endless); },
+              testing::ThrowsMessage<Cancelled>(testing::HasSubstr("cancelled")));
   stopped = true;
   canceller.join();
   expect_close(session.run_named(fixture_tensors("control_flow", "in_0")),

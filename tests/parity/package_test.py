@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import io
+import pickle
 import unittest
 
 import numpy as np
@@ -59,6 +60,23 @@ class Tensors(unittest.TestCase):
         taper.load(export(lambda _, x: x.add_(1) * 2, x.clone()))(x)
         self.assertEqual(x.tolist(), [1, 1, 1])
 
+    def test_any_byte_but_zero_is_true(self):
+        mask = np.array([255, 0, 2, 1] * 5, np.uint8).view(bool)
+        for given in (mask, mask[::2], mask[:3]):
+            program = export(lambda _, mask: (mask.sum(), mask.nonzero()), torch.from_numpy(given != 0))
+            count, places = taper.load(program)(given)
+            self.assertEqual(
+                (count, places[:, 0].tolist()), (np.count_nonzero(given), given.nonzero()[0].tolist())
+            )
+
+    def test_a_large_buffer_can_be_reset_after_a_cancel(self):
+        counter = module(lambda self, x: self.total.add_(x)[-1] * 1, total=torch.zeros(1 << 20))
+        loaded = taper.load(export(counter, torch.ones(())), threads=2)
+        first = loaded(1.0)
+        loaded.cancel()
+        loaded.reset()
+        self.assertEqual(loaded(1.0), first)
+
 
 class Containers(unittest.TestCase):
     def test_classes_and_constants_go_in_and_come_out(self):
@@ -76,6 +94,17 @@ class Containers(unittest.TestCase):
         self.assertEqual([pair.low.tolist(), pair.high, rest], [[4, 4], 2.5, {7: ["fast", None, True]}])
         with self.assertRaisesRegex(taper.Error, "fixed input '.*' at 'fast'"):
             loaded(*args[:2], "slow", **kwargs)
+        with self.assertRaisesRegex(taper.Error, "fixed input '.*extra' at None"):
+            loaded(args[0], Answer(x, x), "fast", **kwargs)
+        swapped = collections.namedtuple("Swapped", "high low")(x * 5, x)
+        answer, pair, _ = pickle.loads(pickle.dumps(loaded(swapped, *args[1:], **kwargs)))
+        self.assertEqual([answer.logits.tolist(), answer.extra, pair.high], [[3, 3], None, 2.5])
+
+    def test_a_class_that_pytorch_cannot_save_and_a_none_that_is_left_out(self):
+        x = torch.tensor([1.0, 3.0, 2.0])
+        program = export(lambda _, x, mask=None: x.topk(1), x, None)
+        self.assertEqual(taper.load(program)(x).indices.tolist(), [1])
+        self.assertIsNone(taper.verify(program))
 
 
 class Noisy(nn.Module):
@@ -93,6 +122,9 @@ class Noisy(nn.Module):
 
 
 class Verify(unittest.TestCase):
+    def setUp(self):
+        torch.manual_seed(1)
+
     def test_it_passes_and_changes_nothing(self):
         program = export(Noisy(), torch.randn(4, 8), torch.zeros(()))
         for form in (program, saved(program), program.run_decompositions()):
@@ -102,10 +134,48 @@ class Verify(unittest.TestCase):
     def test_it_names_the_first_node_that_differs(self):
         program = export(Noisy(), torch.randn(4, 8), torch.zeros(()))
         for form in (program, saved(program)):
-            with self.assertRaisesRegex(taper.Mismatch, "4 of 4 elements differ") as raised:
+            with self.assertRaisesRegex(taper.Mismatch, "of 4 elements differ") as raised:
                 taper.verify(form, (np.ones((4, 8), "f4"), torch.ones(())))
             self.assertEqual((raised.exception.node, raised.exception.op), ("rand_like", "aten::rand_like"))
             self.assertRegex(raised.exception.source, r"^package_test.py:\d+$")
+
+    def test_it_finds_a_difference_wherever_it_hides(self):
+        def in_a_buffer(self, x):
+            self.total.add_(torch.rand_like(x))
+            return x * 2
+
+        def in_an_input(_, x):
+            return (x * 2, x.add_(torch.rand_like(x)))[0]
+
+        def in_a_block(_, x):
+            with torch.no_grad():
+                y = torch.rand_like(x).cos()
+            return torch.empty_like(x).copy_(x) + y
+
+        def after_fresh_memory(_, x):
+            return torch.empty_like(x).copy_(x) + torch.rand_like(x)
+
+        def behind_a_mask(_, x):
+            return torch.rand_like(x).masked_fill(x > 0, -1e4)
+
+        def in_small_values(_, x):
+            return torch.rand_like(x) * 1e-5
+
+        for forward in (
+            in_a_buffer,
+            in_an_input,
+            in_a_block,
+            after_fresh_memory,
+            behind_a_mask,
+            in_small_values,
+        ):
+            program = export(module(forward, total=torch.zeros(50)), torch.linspace(-1, 2, 50))
+            for form in (program, program.run_decompositions()):
+                with (
+                    self.subTest(forward.__name__),
+                    self.assertRaisesRegex(taper.Mismatch, "part at aten::rand"),
+                ):
+                    taper.verify(form)
 
     def test_it_takes_numbers_half_precision_and_control_flow(self):
         def forward(_, x, scale):
@@ -114,7 +184,9 @@ class Verify(unittest.TestCase):
             ]
 
         self.assertIsNone(taper.verify(export(forward, torch.randn(5), 3)))
+        self.assertIsNone(taper.verify(saved(export(forward, torch.randn(5).bfloat16(), 3))))
+        self.assertIsNone(taper.verify(export(forward, torch.tensor(1.0), 3), (2.0, 3)))
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(warnings="ignore")

@@ -44,12 +44,14 @@ class Loading(ArrayCase, Case):
             (model("custom_ops"), {}, "acme::blur"),
             (model("cnn"), {"program": "other"}, "no program named 'other'"),
             (model("cnn"), {"max_memory": 1000}, "the limit is 1000"),
-            (model("cnn"), {"threads": -1}, "-1 threads"),
+            (model("cnn"), {"threads": 2000}, "the limit is 1024"),
         ):
             with self.assertRaisesRegex(taper.Error, message):
                 taper.load(source, **options)
         with self.assertRaisesRegex(TypeError, "torch.export.export"):
-            taper.load(object())
+            taper.load(print)
+        with self.assertRaisesRegex(ValueError, "max_memory must be a whole number"):
+            taper.load(model("cnn"), max_memory="64M")
 
     def test_ports_programs_and_extra_files(self):
         self.assertEqual(
@@ -146,6 +148,8 @@ class Calls(ArrayCase):
         x = load_fixture("writes", "in_0")["x"]
         with self.assertRaisesRegex(taper.Error, "must be writable"):
             writes(x)
+        with self.assertRaisesRegex(taper.Error, "must not be broadcast"):
+            writes(np.lib.stride_tricks.as_strided(x.copy(), strides=(0, 4)))
         for given in (x.copy(), np.asfortranarray(x)):
             writes.reset()
             writes(given)

@@ -46,7 +46,7 @@ class Concurrency(ArrayCase, Case):
     def test_other_threads_run_during_a_call_and_can_cancel_it(self):
         cancel = self.start_endless_call()
         self.assert_answers(self.looping.session(), "control_flow", 0)
-        self.assertIn("cancelled", str(cancel()))
+        self.assertIsInstance(cancel(), taper.Cancelled)
         self.assert_answers(self.looping, "control_flow", 0)
 
     def test_ctrl_c_ends_a_while_loop_and_the_wait_for_another_threads_call(self):

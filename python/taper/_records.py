@@ -1,0 +1,39 @@
+"""What stands in for the classes of a model's results. Nothing that a file names is imported."""
+
+import functools
+from collections import namedtuple
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+class Record(dict[Any, Any]):
+    """Its fields are read by name, by key or by position. `absent` are those that were None."""
+
+    def __init__(self, fields: Iterable[tuple[Any, Any]], absent: Sequence[str]) -> None:
+        super().__init__(fields)
+        self.__absent = absent
+
+    # Not __getattr__, since a field such as `values` must win over dict's method.
+    def __getattribute__(self, name: str) -> Any:
+        return self[name] if name in self and not name.startswith("_") else super().__getattribute__(name)
+
+    def __getattr__(self, name: str) -> None:
+        if name not in self.__absent:
+            raise AttributeError(name)
+
+    def __getitem__(self, key: Any) -> Any:
+        return list(dict.values(self))[key] if isinstance(key, int | slice) else super().__getitem__(key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Record, (list(dict.items(self)), self.__absent)
+
+
+@functools.lru_cache(1024)
+def tuple_class(fields: tuple[str, ...]) -> Any:
+    made: Any = namedtuple("Result", fields, rename=True)  # type: ignore[misc]
+    made.__reduce__ = lambda self: (named_tuple, (fields, list(self)))
+    return made
+
+
+def named_tuple(fields: tuple[str, ...], items: list[Any]) -> Any:
+    return tuple_class(fields)(*items)
