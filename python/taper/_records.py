@@ -30,9 +30,8 @@ class Record(dict[Any, Any]):
 
 @functools.lru_cache(1024)
 def tuple_class(fields: tuple[str, ...]) -> Any:
-    made: Any = namedtuple("Result", fields, rename=True)  # type: ignore[misc]
-    made.__reduce__ = lambda self: (named_tuple, (fields, list(self)))
-    return made
+    members = {"__slots__": (), "__reduce__": lambda self: (named_tuple, (fields, list(self)))}
+    return type("Result", (namedtuple("Result", fields, rename=True),), members)
 
 
 def named_tuple(fields: tuple[str, ...], items: list[Any]) -> Any:

@@ -40,7 +40,8 @@ Variable* Variable::make_view(Value view) {
 // Decided only once a write makes it matter, since it may branch on sizes.
 bool Variable::shares(const Bindings& bindings) {
   if (sharing_ != Sharing::kUndecided) return sharing_ == Sharing::kShared;
-  if (depth_ > kMaxViewDepth) fail("a tensor that is written has views nested over {} deep, which is the limit", kMaxViewDepth);
+  if (depth_ > kMaxViewDepth)
+    fail("a tensor that is written has views nested over {} deep, which is the limit", kMaxViewDepth);
   constexpr const char* kUnclear = "cannot tell whether a tensor that is written shares memory with a view";
   const Shape& shape = value_.tensor().shape();
   if (recorded == nullptr || parent_->recorded == nullptr || std::ssize(recorded->strides) != shape.size() ||
