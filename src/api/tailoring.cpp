@@ -38,10 +38,10 @@ struct Shortfall final : SizeSearch {
 
 // One word for a shell, since the user will paste it into one.
 std::string shell_word(std::string_view word) {
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? std::string_view("'\\''") : std::string_view(&letter, 1);
-  return quoted += '\'';
+  std::string quoted;
+  while (contains(word, "'")) append(quoted, R"('{}'\')", take_until(word, "'"));
+  append(quoted, "'{}'", word);
+  return quoted;
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
 #include "core/nearest.h"
 
 #include <algorithm>
-#include <numeric>
-#include <vector>
+#include <array>
 
 #include "core/text.h"
 
@@ -14,21 +13,21 @@ constexpr size_t kMaxComparedLength = 256;
 
 // Insertions, deletions, replacements and swaps of neighbours each count one.
 size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> before(b.size() + 1);
-  std::vector<size_t> last = before;
-  std::vector<size_t> row = before;
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= a.size(); ++i) {
-    before.swap(last);
-    last.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
-      if (swapped) row[j] = std::min(row[j], before[j - 2] + 1);
+  std::array<std::array<uint16_t, kMaxComparedLength + 1>, 4> rows;  // the latest ones, in rotation
+  for (size_t i = 0; i <= a.size(); ++i) {
+    const auto& last = rows[(i - 1) % 4];
+    auto& row = rows[i % 4];
+    for (size_t j = 0; j <= b.size(); ++j) {
+      size_t best = i + j;
+      if (i > 0 && j > 0) {
+        best = std::min(std::min(last[j], row[j - 1]) + 1, last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1));
+        const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+        if (swapped) best = std::min<size_t>(best, rows[(i - 2) % 4][j - 2] + 1);
+      }
+      row[j] = static_cast<uint16_t>(best);
     }
   }
-  return row.back();
+  return rows[a.size() % 4][b.size()];
 }
 
 }  // namespace
