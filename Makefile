@@ -114,7 +114,7 @@ sanitize:
 
 # TSan does not support threads in the child of a fork.
 tsan:
-	$(MAKE) test-native SUITES="core api" ONLY='Thread|Cancel|Sharing|Answers|Context' \
+	$(MAKE) test-native SUITES="core api" ONLY='(Thread|Cancel|Sharing|Answers|Context|CApi)[A-Za-z]*[.]' \
 	  BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread"
 
 fuzz:

@@ -39,6 +39,10 @@ class Concurrency(ArrayCase, Case):
         return cancel
 
     def assert_ctrl_c_ends(self, *args):
+        # A background job starts with the signal ignored.
+        self.addCleanup(
+            signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler)
+        )
         threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
         with self.assertRaises(KeyboardInterrupt):
             self.looping(*args)

@@ -18,6 +18,7 @@ class Arm(Case):
             f"-DTAPER_SOURCE={ROOT}",
             f"-DTAPER_EXECUTABLE={TAPER}",
             "-DTAPER_WERROR=ON",
+            "-DTAPER_QUICK_BUILD=ON",
             f"-DMODELS={';'.join(str(model(name)) for name in NAMES)}",
         ]
         self.call("cmake", "-S", PROJECT, "-B", built, "-G", "Ninja", *options)
