@@ -35,6 +35,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQ
   # Shorter instructions, and no padding of each small table to 32 bytes.
   target_compile_options(taper PRIVATE -Oz -malign-data=abi)
 endif()
+if(TAPER_SANITIZE MATCHES address)
+  set_source_files_properties(src/core/memory.cpp PROPERTIES COMPILE_DEFINITIONS TAPER_ASAN)
+endif()
 if(TAPER_SANITIZE OR TAPER_QUICK_BUILD)
   taper_join_folders(taper)
 else()

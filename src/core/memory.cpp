@@ -5,6 +5,10 @@
 
 #include "core/platform.h"
 
+#ifdef TAPER_ASAN
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace taper {
 namespace {
 
@@ -37,6 +41,11 @@ std::byte* Memory::grow(int64_t bytes) {
   charge_.swap(charge);
   data_ = block_ + (-reinterpret_cast<uintptr_t>(block_) & (alignment - 1));
   if (in_huge_pages > 0) prefer_huge_pages({data_, in_huge_pages});
+#ifdef TAPER_ASAN
+  // Or the room for aligning would hide small overruns.
+  __asan_poison_memory_region(block_, bytes + alignment - 1);
+  __asan_unpoison_memory_region(data_, bytes);
+#endif
   size_ = bytes;
   return data_;
 }

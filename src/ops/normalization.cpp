@@ -13,6 +13,10 @@ Value inverse_deviation(Value x, const Ints& dims, double epsilon) {
 }
 
 Value layer_norm_parts(Value rows, Maybe<Value> weight, Maybe<Value> bias, double epsilon) {
+  // The parts would broadcast these, but the kernel does not.
+  for (const Maybe<Value>& vector : {weight, bias}) {
+    if (vector) require_same_shape(vector->shape(), {rows.size(1)});
+  }
   return scale_and_shift((rows - mean(rows, {1}, true)) * inverse_deviation(rows, {1}, epsilon), weight,
                          bias);
 }
@@ -47,7 +51,8 @@ namespace {
 
 // The trailing dimensions of `x`, which must have these sizes.
 Ints normalized_dims(Value x, const Shape& sizes) {
-  require_rank(x, std::max<int64_t>(sizes.size(), 1), kMaxRank);
+  require(sizes.size() > 0, "normalized_shape is empty");
+  require_rank(x, sizes.size(), kMaxRank);
   require_same_shape(x.shape().slice(x.rank() - sizes.size()), sizes);
   return identity_order(x.rank()).slice(x.rank() - sizes.size());
 }
