@@ -51,7 +51,7 @@ namespace {
 
 // The trailing dimensions of `x`, which must have these sizes.
 Ints normalized_dims(Value x, const Shape& sizes) {
-  require(sizes.size() > 0, "normalized_shape is empty");
+  if (sizes.empty()) fail("normalized_shape is empty");
   require_rank(x, sizes.size(), kMaxRank);
   require_same_shape(x.shape().slice(x.rank() - sizes.size()), sizes);
   return identity_order(x.rank()).slice(x.rank() - sizes.size());
