@@ -4,7 +4,7 @@
 
 #include "api/registry.h"
 #include "core/view.h"
-#include "kernels/chain.h"
+#include "kernels/elementwise/chain.h"
 
 namespace taper::cli {
 namespace {

@@ -7,12 +7,13 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/ops/*_loops.cpp)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.cpp src/ops/*_loops.cpp)
 file(GLOB simd_sources CONFIGURE_DEPENDS src/kernels/simd/*.cpp)
+list(REMOVE_ITEM kernel_sources ${simd_sources})
 
 if(NOT TAPER_GRADIENTS)
-  list(FILTER sources EXCLUDE REGEX "/src/grad/rules/|/src/kernels/[a-z_]+_gradient\\.cpp$")
-  list(FILTER kernel_sources EXCLUDE REGEX "/src/kernels/[a-z_]+_gradient\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/src/grad/rules/|/src/kernels/.*_gradient\\.cpp$")
+  list(FILTER kernel_sources EXCLUDE REGEX "/src/kernels/.*_gradient\\.cpp$")
 endif()
 
 # Gradients have a registry of their own, so that only a program that asks for them links them.

@@ -7,9 +7,9 @@
 #include <random>
 #include <string>
 
-#include "kernels/attention.h"
-#include "kernels/conv.h"
-#include "kernels/gemm.h"
+#include "kernels/images/conv.h"
+#include "kernels/products/attention.h"
+#include "kernels/products/gemm.h"
 #include "kernels/simd_level.h"
 #include "machine.h"
 

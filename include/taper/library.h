@@ -6,8 +6,8 @@
 #include "grad/rule.h"
 #include "graph/implement.h"
 #include "graph/library.h"
-#include "ops/matmul.h"
 #include "ops/ops.h"
+#include "ops/products/matmul.h"
 #include "ops/sizes.h"
 
 namespace taper {

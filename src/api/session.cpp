@@ -6,7 +6,7 @@
 #include "api/session_impl.h"
 #include "core/fail.h"
 #include "core/threads.h"
-#include "kernels/copy.h"
+#include "kernels/layout/copy.h"
 
 namespace taper {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "fake/resolve.h"
 #include "lower/lower.h"
-#include "ops/views.h"
+#include "ops/layout/views.h"
 #include "runtime/executor.h"
 #include "shard/exchange.h"
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "core/fail.h"
-#include "ops/matmul.h"
+#include "ops/products/matmul.h"
 #include "runtime/arena.h"
 
 namespace taper {

@@ -2,8 +2,8 @@
 // and these bound it in terms of the operands.
 #include "check/handler.h"
 #include "formats/strings.h"
-#include "ops/factories.h"
-#include "ops/promotion.h"
+#include "ops/elementwise/promotion.h"
+#include "ops/layout/factories.h"
 
 namespace taper {
 namespace {

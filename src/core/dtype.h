@@ -7,8 +7,8 @@ namespace taper {
 
 inline constexpr int kDTypeCount = static_cast<int>(DType::kFloat64) + 1;
 
-// Complex values exist only while a model is traced, and no Tensor holds them: see ops/complex.h. They count
-// as floats.
+// Complex values exist only while a model is traced, and no Tensor holds them: see ops/elementwise/complex.h.
+// They count as floats.
 inline constexpr DType kComplex64{kDTypeCount};
 inline constexpr DType kComplex128{kDTypeCount + 1};
 

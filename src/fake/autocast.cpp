@@ -4,7 +4,7 @@
 
 #include "fake/fake_pass.h"
 #include "formats/strings.h"
-#include "ops/promotion.h"
+#include "ops/elementwise/promotion.h"
 
 namespace taper {
 namespace {

@@ -7,7 +7,7 @@
 #include "core/fail.h"
 #include "fake/recorded.h"
 #include "graph/sources.h"
-#include "ops/promotion.h"
+#include "ops/elementwise/promotion.h"
 
 namespace taper {
 namespace {

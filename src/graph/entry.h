@@ -8,7 +8,7 @@
 
 #include "graph/schema.h"
 #include "graph/value.h"
-#include "kernels/loop.h"
+#include "kernels/elementwise/loop.h"
 #include "kernels/simd_level.h"
 #include "runtime/kernel_arg.h"
 
@@ -39,7 +39,7 @@ struct Entry {
 // How lowering treats an operator's nodes.
 enum class Role : uint8_t {
   kKernel,     // one step
-  kProduct,    // one step, which can take on what follows it: see ops/epilogue.h
+  kProduct,    // one step, which can take on what follows it: see ops/products/epilogue.h
   kInput,      // memory that exists already
   kConstant,   // likewise, and the same in every call
   kScalar,     // a number as a zero-dimensional tensor

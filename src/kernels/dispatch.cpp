@@ -14,18 +14,18 @@
 
 #include <optional>
 
-#include "kernels/bag_rows.h"
-#include "kernels/float_loops.h"
-#include "kernels/folds.h"
-#include "kernels/gates.h"
-#include "kernels/int8_tiles.h"
-#include "kernels/move.h"
-#include "kernels/row_passes.h"
-#include "kernels/scores.h"
+#include "kernels/elementwise/float_loops.h"
+#include "kernels/images/sliding.h"
+#include "kernels/images/winograd.h"
+#include "kernels/indexing/bag_rows.h"
+#include "kernels/layout/move.h"
+#include "kernels/products/gates.h"
+#include "kernels/products/int8_tiles.h"
+#include "kernels/products/scores.h"
+#include "kernels/products/tiles.h"
+#include "kernels/reductions/folds.h"
+#include "kernels/reductions/row_passes.h"
 #include "kernels/simd_level.h"
-#include "kernels/sliding.h"
-#include "kernels/tiles.h"
-#include "kernels/winograd.h"
 
 namespace taper::kernels {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "graph/graph.h"
-#include "kernels/chain.h"
+#include "kernels/elementwise/chain.h"
 
 namespace taper {
 

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "graph/layout.h"
-#include "ops/activations.h"
-#include "ops/epilogue.h"
+#include "ops/elementwise/activations.h"
 #include "ops/ops.h"
+#include "ops/products/epilogue.h"
 
 namespace taper {
 namespace {

@@ -6,7 +6,7 @@
 #include "lower/passes.h"
 #include "lower/planner.h"
 #include "lower/rebuild.h"
-#include "ops/views.h"
+#include "ops/layout/views.h"
 
 namespace taper {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/memory.h"
-#include "kernels/copy.h"
+#include "kernels/layout/copy.h"
 
 namespace taper {
 namespace {

@@ -3,7 +3,7 @@
 #include "graph/sources.h"
 #include "lower/passes.h"
 #include "lower/rebuild.h"
-#include "ops/promotion.h"
+#include "ops/elementwise/promotion.h"
 
 namespace taper {
 namespace {

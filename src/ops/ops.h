@@ -5,13 +5,13 @@
 #include "core/fail.h"
 #include "graph/define.h"
 #include "graph/sources.h"
-#include "ops/factories.h"
-#include "ops/indexing.h"
-#include "ops/joining.h"
-#include "ops/pointwise.h"
-#include "ops/promotion.h"
-#include "ops/reductions.h"
-#include "ops/views.h"
+#include "ops/elementwise/pointwise.h"
+#include "ops/elementwise/promotion.h"
+#include "ops/indexing/indexing.h"
+#include "ops/layout/factories.h"
+#include "ops/layout/joining.h"
+#include "ops/layout/views.h"
+#include "ops/reductions/reductions.h"
 
 namespace taper {
 

@@ -3,11 +3,11 @@
 #include <utility>
 #include <vector>
 
-#include "ops/complex.h"
-#include "ops/elementary.h"
-#include "ops/float_parts.h"
-#include "ops/matmul.h"
+#include "ops/elementwise/complex.h"
+#include "ops/elementwise/elementary.h"
+#include "ops/elementwise/float_parts.h"
 #include "ops/ops.h"
+#include "ops/products/matmul.h"
 #include "ops/sizes.h"
 
 namespace taper {

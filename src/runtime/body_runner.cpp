@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "kernels/copy.h"
+#include "kernels/layout/copy.h"
 #include "runtime/executor.h"
 
 namespace taper {

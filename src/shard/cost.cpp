@@ -3,8 +3,8 @@
 #include <bit>
 #include <unordered_map>
 
-#include "ops/indexing.h"
-#include "ops/matmul.h"
+#include "ops/indexing/indexing.h"
+#include "ops/products/matmul.h"
 #include "shard/exchange.h"
 
 namespace taper::shard {

@@ -1,7 +1,7 @@
 #include "shard/outline.h"
 
 #include "lower/rebuild.h"
-#include "ops/views.h"
+#include "ops/layout/views.h"
 #include "shard/rules.h"
 
 namespace taper::shard {

@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "ops/matmul.h"
 #include "ops/ops.h"
+#include "ops/products/matmul.h"
 #include "ops/sizes.h"
 #include "shard/redistribute.h"
 

@@ -5,7 +5,7 @@
 #include "grad/feed.h"
 #include "grad/reverse.h"
 #include "graph/graph.h"
-#include "ops/factories.h"
+#include "ops/layout/factories.h"
 #include "taper/trainer.h"
 #include "train/derived_model.h"
 

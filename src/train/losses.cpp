@@ -5,10 +5,10 @@
 #include "core/fail.h"
 #include "grad/feed.h"
 #include "graph/sources.h"
-#include "ops/activations.h"
+#include "ops/elementwise/activations.h"
 #include "ops/ops.h"
+#include "ops/reductions/softmax.h"
 #include "ops/sizes.h"
-#include "ops/softmax.h"
 
 namespace taper {
 namespace {

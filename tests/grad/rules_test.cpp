@@ -11,7 +11,7 @@
 #include "graph/body.h"
 #include "lower/lowered.h"
 #include "ops/control_flow.h"
-#include "ops/matmul.h"
+#include "ops/products/matmul.h"
 #include "ops/sizes.h"
 #include "taper/error.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/attention.h"
+#include "kernels/products/attention.h"
 
 #include <cmath>
 #include <optional>

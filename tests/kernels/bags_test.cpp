@@ -1,4 +1,4 @@
-#include "kernels/bags.h"
+#include "kernels/indexing/bags.h"
 
 #include <gmock/gmock.h>
 

@@ -1,10 +1,10 @@
-#include "kernels/chain.h"
+#include "kernels/elementwise/chain.h"
 
 #include <gmock/gmock.h>
 
 #include "core/fail.h"
 #include "core/half.h"
-#include "kernels/float_loops.h"
+#include "kernels/elementwise/float_loops.h"
 #include "kernels/support.h"
 
 namespace taper::kernels {

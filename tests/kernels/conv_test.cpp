@@ -1,9 +1,9 @@
 // Convolution and pooling, which slide the same windows.
-#include "kernels/conv.h"
+#include "kernels/images/conv.h"
 
 #include <cmath>
 
-#include "kernels/pool.h"
+#include "kernels/images/pool.h"
 #include "kernels/products.h"
 
 namespace taper::kernels {

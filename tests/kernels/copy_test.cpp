@@ -1,4 +1,4 @@
-#include "kernels/copy.h"
+#include "kernels/layout/copy.h"
 
 #include "kernels/loop_nest.h"
 #include "kernels/support.h"

@@ -1,4 +1,4 @@
-#include "kernels/float_loops.h"
+#include "kernels/elementwise/float_loops.h"
 
 #include <bit>
 #include <cmath>

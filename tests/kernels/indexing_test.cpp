@@ -1,4 +1,4 @@
-#include "kernels/indexing.h"
+#include "kernels/indexing/indexing.h"
 
 #include <gmock/gmock.h>
 

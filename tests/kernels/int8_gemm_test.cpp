@@ -1,4 +1,4 @@
-#include "kernels/int8_gemm.h"
+#include "kernels/products/int8_gemm.h"
 
 #include <cmath>
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/epilogue.h"
-#include "kernels/gemm.h"
+#include "kernels/products/epilogue.h"
+#include "kernels/products/gemm.h"
 #include "kernels/support.h"
 
 namespace taper::kernels {

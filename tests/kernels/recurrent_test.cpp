@@ -1,4 +1,4 @@
-#include "kernels/recurrent.h"
+#include "kernels/products/recurrent.h"
 
 #include <cmath>
 

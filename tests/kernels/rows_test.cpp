@@ -1,4 +1,4 @@
-#include "kernels/rows.h"
+#include "kernels/reductions/rows.h"
 
 #include <gmock/gmock.h>
 

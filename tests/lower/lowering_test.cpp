@@ -4,9 +4,9 @@
 #include <random>
 
 #include "lower/lowered.h"
-#include "ops/activations.h"
-#include "ops/matmul.h"
-#include "ops/softmax.h"
+#include "ops/elementwise/activations.h"
+#include "ops/products/matmul.h"
+#include "ops/reductions/softmax.h"
 
 namespace taper {
 namespace {

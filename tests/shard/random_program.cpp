@@ -1,11 +1,11 @@
 #include "random_program.h"
 
-#include "ops/activations.h"
-#include "ops/embedding_bag.h"
-#include "ops/matmul.h"
-#include "ops/normalization.h"
-#include "ops/softmax.h"
-#include "ops/sorting.h"
+#include "ops/elementwise/activations.h"
+#include "ops/indexing/embedding_bag.h"
+#include "ops/indexing/sorting.h"
+#include "ops/products/matmul.h"
+#include "ops/reductions/normalization.h"
+#include "ops/reductions/softmax.h"
 
 namespace taper::shard {
 

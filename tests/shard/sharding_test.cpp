@@ -4,7 +4,7 @@
 #include "graph/implement.h"
 #include "lower/passes.h"
 #include "model_fixtures.h"
-#include "ops/embedding_bag.h"
+#include "ops/indexing/embedding_bag.h"
 #include "random_program.h"
 #include "shard/exchange.h"
 #include "shard/redistribute.h"

@@ -123,7 +123,7 @@ class Lists(Case):
             allowed,
             *includes,
             "-c",
-            ROOT / "src/ops/recurrent.cpp",
+            ROOT / "src/ops/products/recurrent.cpp",
             "-o",
             "allowed.o",
         )

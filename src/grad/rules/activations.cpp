@@ -1,13 +1,13 @@
 // Gradients of activations, softmax and losses. Their decompositions would be slower, would overflow on the
 // side that is not chosen, or would split the gradient at a kink.
-#include "ops/activations.h"
+#include "ops/elementwise/activations.h"
 
 #include <numbers>
 
 #include "grad/rule.h"
-#include "ops/losses.h"
 #include "ops/ops.h"
-#include "ops/softmax.h"
+#include "ops/reductions/losses.h"
+#include "ops/reductions/softmax.h"
 
 namespace taper {
 

@@ -1,5 +1,5 @@
 // Gradients of arithmetic, and of what selects one of its operands.
-#include "ops/arithmetic.h"
+#include "ops/elementwise/arithmetic.h"
 
 #include "grad/rule.h"
 #include "ops/ops.h"

@@ -1,11 +1,11 @@
 // The gradient of convolution.
-#include "ops/convolution.h"
+#include "ops/images/convolution.h"
 
 #include "grad/rule.h"
 #include "graph/implement.h"
-#include "kernels/conv_gradient.h"
-#include "ops/epilogue.h"
+#include "kernels/images/conv_gradient.h"
 #include "ops/ops.h"
+#include "ops/products/epilogue.h"
 
 namespace taper {
 namespace {

@@ -1,12 +1,12 @@
 // Gradients of the elementary and special functions.
-#include "ops/elementary.h"
+#include "ops/elementwise/elementary.h"
 
 #include <numbers>
 
 #include "grad/rule.h"
-#include "ops/arithmetic.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/special.h"
 #include "ops/ops.h"
-#include "ops/special.h"
 
 namespace taper {
 

@@ -1,10 +1,10 @@
 // Gradients of the primitives of linear algebra, and of the Fourier transform.
-#include "ops/linalg.h"
+#include "ops/linalg/linalg.h"
 
 #include "grad/rule.h"
-#include "ops/fourier.h"
-#include "ops/matmul.h"
+#include "ops/linalg/fourier.h"
 #include "ops/ops.h"
+#include "ops/products/matmul.h"
 
 namespace taper {
 

@@ -1,7 +1,7 @@
 // Gradients of layer norm, which group and instance norm use too, and of batch norm in training.
 #include "grad/rule.h"
-#include "ops/normalization.h"
 #include "ops/ops.h"
+#include "ops/reductions/normalization.h"
 
 namespace taper {
 

@@ -1,9 +1,9 @@
 // Gradients of pooling. Of equal maxima, the first gets the whole gradient.
 #include "grad/rule.h"
 #include "graph/implement.h"
-#include "kernels/pool_gradient.h"
+#include "kernels/images/pool_gradient.h"
+#include "ops/images/sliding.h"
 #include "ops/ops.h"
-#include "ops/sliding.h"
 
 namespace taper {
 

@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "grad/rule.h"
-#include "ops/epilogue.h"
-#include "ops/matmul.h"
 #include "ops/ops.h"
-#include "ops/softmax.h"
+#include "ops/products/epilogue.h"
+#include "ops/products/matmul.h"
+#include "ops/reductions/softmax.h"
 
 namespace taper {
 

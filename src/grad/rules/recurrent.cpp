@@ -2,11 +2,11 @@
 // computed again at once, and only a linear recurrence is left to run step by step.
 #include "grad/rule.h"
 #include "graph/implement.h"
-#include "kernels/recurrent_gradient.h"
-#include "ops/activations.h"
-#include "ops/matmul.h"
+#include "kernels/products/recurrent_gradient.h"
+#include "ops/elementwise/activations.h"
 #include "ops/ops.h"
-#include "ops/recurrent_steps.h"
+#include "ops/products/matmul.h"
+#include "ops/products/recurrent_steps.h"
 
 namespace taper {
 
@@ -40,7 +40,7 @@ void unroll_kernel(Context& context, Dense of_outputs, Dense of_final_memory, De
 
 }  // namespace
 
-// Their shapes are those of kernels/recurrent_gradient.h.
+// Their shapes are those of kernels/products/recurrent_gradient.h.
 extern constexpr Operator kRunningCells =
     def<"taper::running_cells(Tensor kept, Tensor added, Tensor initial) -> Tensor", cells_type>();
 extern constexpr Kernel kRunningCellsFloat32 = impl<kRunningCells, cells_kernel<float>>(DType::kFloat32);

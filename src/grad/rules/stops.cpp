@@ -4,7 +4,7 @@
 #include "fake/fake_pass.h"
 #include "grad/rule.h"
 #include "graph/define.h"
-#include "ops/pointwise.h"
+#include "ops/elementwise/pointwise.h"
 
 namespace taper {
 

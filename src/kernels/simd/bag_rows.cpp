@@ -1,4 +1,4 @@
-#include "kernels/bag_rows.h"
+#include "kernels/indexing/bag_rows.h"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
-#include "kernels/folds.h"
+#include "kernels/reductions/folds.h"
 
 #include <algorithm>
 #include <array>
 
-#include "kernels/combine.h"
+#include "kernels/reductions/combine.h"
 #include "kernels/simd/floats.h"
 
 HWY_BEFORE_NAMESPACE();

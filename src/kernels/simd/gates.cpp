@@ -1,4 +1,4 @@
-#include "kernels/gates.h"
+#include "kernels/products/gates.h"
 
 #include "kernels/simd/math.h"
 

@@ -1,6 +1,6 @@
 // The conversions of core/half.h on vectors. Highway's own truncate to bfloat16, and are right for float16's
 // infinities, NaN and rounding only where the CPU converts.
-#include "kernels/float_loops.h"
+#include "kernels/elementwise/float_loops.h"
 #include "kernels/simd/floats.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,4 +1,4 @@
-#include "kernels/int8_tiles.h"
+#include "kernels/products/int8_tiles.h"
 
 #include <cmath>
 #include <cstring>

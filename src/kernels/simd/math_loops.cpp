@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "kernels/float_loops.h"
+#include "kernels/elementwise/float_loops.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/math.h"
 

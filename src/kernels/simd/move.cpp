@@ -1,6 +1,6 @@
 // A run that is not a whole number of vectors ends with one that overlaps its neighbour, so nothing has a
 // tail.
-#include "kernels/move.h"
+#include "kernels/layout/move.h"
 
 #include <algorithm>
 #include <cstring>

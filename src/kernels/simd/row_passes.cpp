@@ -1,4 +1,4 @@
-#include "kernels/row_passes.h"
+#include "kernels/reductions/row_passes.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "kernels/scores.h"
+#include "kernels/products/scores.h"
 
 #include "kernels/simd/channels.h"
 #include "kernels/simd/math.h"

@@ -1,4 +1,4 @@
-#include "kernels/sliding.h"
+#include "kernels/images/sliding.h"
 
 #include "kernels/simd/channels.h"
 #include "kernels/tasks.h"

@@ -1,4 +1,4 @@
-#include "kernels/tiles.h"
+#include "kernels/products/tiles.h"
 
 #include "kernels/simd/channels.h"
 #include "kernels/simd/math.h"

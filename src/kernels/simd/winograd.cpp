@@ -1,5 +1,5 @@
 // The interpolation points are 0, 1, -1, 2, -2 and infinity (Lavin and Gray, 2015).
-#include "kernels/winograd.h"
+#include "kernels/images/winograd.h"
 
 #include "kernels/simd/channels.h"
 

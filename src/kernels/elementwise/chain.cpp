@@ -1,0 +1,183 @@
+#include "kernels/elementwise/chain.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "kernels/layout/move.h"
+#include "kernels/loop_nest.h"
+#include "kernels/ranges.h"
+
+namespace taper::kernels {
+namespace {
+
+constexpr int64_t kBlockElements = 512;
+constexpr int64_t kWidestElement = 8;
+
+// The extra cache line keeps the registers from all falling in the same cache sets.
+constexpr int64_t kRegisterBytes = kBlockElements * kWidestElement + kAlignment;
+
+// In the nest, `out` is operand 0 and the inputs follow.
+static_assert(kMaxChainInputs + 1 <= kMaxNestOperands);
+
+// How an operand's elements lie, in the order of the walk.
+enum class Spacing : uint8_t {
+  kUneven,
+  kEven,        // one step apart within a block
+  kContiguous,  // within a block
+  kDense,       // contiguous from block to block too
+};
+
+// A block is the whole of each axis below `top_`, and a stretch of that one.
+class Chain {
+ public:
+  Chain(std::span<const Instruction> program, std::span<const View> inputs, const View& out)
+      : program_(program), nest_(out, inputs) {}
+
+  void run(Context& context) {
+    if (nest_.numel == 0) return;
+    choose_block();
+    for (int64_t operand = 0; operand < nest_.operands; ++operand) {
+      spacing_[operand] = spacing_of(operand);
+      // A loop's result must not overlap its operands.
+      if (operand > 0 && nest_.data[operand] == nest_.data[0])
+        spacing_[0] = std::min(spacing_[0], Spacing::kEven);
+    }
+    for (const Instruction& step : program_) registers_ = std::max<int64_t>(registers_, step.result + 1);
+    const int64_t share = registers_ * kRegisterBytes;
+    auto* scratch = context.scratch<std::byte>(share * context.workers());
+    for_ranges(
+        context, nest_.tile_count(), nest_.numel * (std::ssize(program_) + nest_.operands),
+        [&](int64_t first, int64_t last, int worker) { run_blocks(first, last, scratch + worker * share); });
+  }
+
+ private:
+  void choose_block() {
+    while (top_ + 1 < nest_.rank && nest_.axes[top_ + 1].size > 1 &&
+           slice_ * nest_.axes[top_].size <= kBlockElements) {
+      nest_.axes[top_].tile = nest_.axes[top_].size;
+      slice_ *= nest_.axes[top_++].size;
+    }
+    Axis& axis = nest_.axes[top_];
+    axis.tile = axis.size;
+    if (slice_ * axis.size <= kBlockElements) return;
+    axis.tile = kBlockElements / slice_;
+    // Blocks of whole granules can be used where they lie.
+    const int64_t multiple = std::max<int64_t>(kLoopGranule >> std::countr_zero<uint64_t>(slice_), 1);
+    if (axis.tile > multiple) axis.tile &= -multiple;
+  }
+
+  Spacing spacing_of(int64_t operand) const {
+    const int64_t step = nest_.axes[0].steps[operand];
+    int64_t even_axes = 1;
+    for (int64_t reach = step * nest_.axes[0].size; even_axes < nest_.rank; ++even_axes) {
+      const Axis& axis = nest_.axes[even_axes];
+      if (axis.size > 1 && axis.steps[operand] != reach) break;
+      reach *= axis.size;
+    }
+    if (even_axes <= top_) return Spacing::kUneven;
+    if (step != nest_.element_bytes[operand]) return Spacing::kEven;
+    return even_axes == nest_.rank ? Spacing::kDense : Spacing::kContiguous;
+  }
+
+  // Moves `size` positions of `axis`, which hold `slice` elements each, between an operand and its register.
+  [[gnu::noinline]] void transfer_axis(int64_t operand, std::byte* memory, std::byte* packed, int64_t axis,
+                                       int64_t size, int64_t slice) const {
+    const int64_t element = nest_.element_bytes[operand];
+    Sweep inner{slice, element, nest_.axes[0].steps[operand]};
+    Sweep outer{size, slice * element, nest_.axes[axis].steps[operand]};
+    if (axis > 1) {
+      const int64_t below = nest_.axes[axis - 1].size;
+      for (int64_t i = 0; i < size; ++i) {
+        transfer_axis(operand, memory + i * outer.from_step, packed + i * outer.to_step, axis - 1, below,
+                      slice / below);
+      }
+      return;
+    }
+    if (operand == 0) {
+      std::swap(inner.to_step, inner.from_step);
+      std::swap(outer.to_step, outer.from_step);
+      std::swap(memory, packed);
+    }
+    move_tile(packed, memory, element, inner, outer);
+  }
+
+  // An input's block goes to its register, and the result's comes from it.
+  [[gnu::noinline]] void transfer(int64_t operand, const Cursor& at, std::byte* packed) const {
+    const int64_t size = at.extent(top_);
+    if (spacing_[operand] == Spacing::kUneven) {
+      transfer_axis(operand, at.data(operand), packed, top_, size, slice_);
+    } else {
+      transfer_axis(operand, at.data(operand), packed, 0, 1, size * slice_);
+    }
+  }
+
+  [[gnu::noinline]] int64_t elements_before(int64_t block) const {
+    const Axis& axis = nest_.axes[top_];
+    const int64_t blocks = ceil_div(axis.size, axis.tile);
+    return (block / blocks * axis.size + block % blocks * axis.tile) * slice_;
+  }
+
+  void run_blocks(int64_t first, int64_t last, std::byte* scratch) const {
+    std::array<std::byte*, kMaxChainRegisters> registers;
+    for (int64_t i = 0; i < registers_; ++i) registers[i] = scratch + i * kRegisterBytes;
+    // What each input's register holds.
+    std::array<const std::byte*, kMaxNestOperands> held_from;
+    std::array<int64_t, kMaxNestOperands> held_count;
+    for (int64_t operand = 1; operand < nest_.operands; ++operand) held_count[operand] = 0;
+
+    int64_t left = last - first == 1 ? 0 : elements_before(last) - elements_before(first);
+    for (Cursor at(nest_, first);; at.advance()) {
+      const int64_t count = at.extent(top_) * slice_;
+      const int64_t padded = (count + kLoopGranule - 1) & -kLoopGranule;
+      // Loops may run over the end of a dense block into later ones, as long as those are this call's.
+      const auto is_direct = [&](int64_t operand) {
+        return spacing_[operand] >= Spacing::kContiguous &&
+               (padded == count || (spacing_[operand] == Spacing::kDense && padded <= left));
+      };
+
+      for (int64_t operand = 1; operand < nest_.operands; ++operand) {
+        std::byte* packed = scratch + (operand - 1) * kRegisterBytes;
+        const bool direct = is_direct(operand);
+        registers[operand - 1] = direct ? at.data(operand) : packed;
+        if (direct || (held_count[operand] >= count && held_from[operand] == at.data(operand))) continue;
+        if (padded != count) clear_last_granule(packed, padded, nest_.element_bytes[operand]);
+        transfer(operand, at, packed);
+        held_from[operand] = at.data(operand);
+        held_count[operand] = count;
+      }
+
+      const bool direct = is_direct(0);
+      for (const Instruction& step : program_) {
+        step.loop(direct && &step == &program_.back() ? at.data(0) : registers[step.result],
+                  registers[step.operands[0]], registers[step.operands[1]], registers[step.operands[2]],
+                  count);
+      }
+      if (!direct) transfer(0, at, registers[program_.back().result]);
+
+      if (++first == last) return;
+      left -= count;
+    }
+  }
+
+  // Stale bytes in the padding could be subnormal floats, which are slow, or bools that are neither 0 nor 1.
+  static void clear_last_granule(std::byte* packed, int64_t padded, int64_t element) {
+    std::memset(packed + (padded - kLoopGranule) * element, 0, kLoopGranule * element);
+  }
+
+  std::span<const Instruction> program_;
+  LoopNest nest_;
+  int64_t top_ = 0;
+  int64_t slice_ = 1;  // the elements at one position of the top axis
+  int64_t registers_ = 0;
+  std::array<Spacing, kMaxNestOperands> spacing_;
+};
+
+}  // namespace
+
+void run_chain(Context& context, std::span<const Instruction> program, std::span<const View> inputs,
+               const View& out) {
+  Chain(program, inputs, out).run(context);
+}
+
+}  // namespace taper::kernels

@@ -1,0 +1,29 @@
+// Runs a chain of elementwise loops block by block, so that intermediate values never leave L1.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "core/context.h"
+#include "core/view.h"
+#include "kernels/elementwise/loop.h"
+
+namespace taper::kernels {
+
+// Registers below the number of inputs are those inputs. The rest are temporaries, each a block of elements
+// of up to 8 bytes. Unused operands are register 0.
+struct Instruction {
+  LoopFunction* loop = nullptr;
+  uint16_t result = 0;  // a temporary, and none of the operands
+  std::array<uint16_t, 3> operands{};
+};
+
+inline constexpr int64_t kMaxChainInputs = 16;
+inline constexpr int64_t kMaxChainRegisters = 64;
+
+// The last instruction's result goes to `out`. The inputs have its shape, and all have any strides and dtype.
+void run_chain(Context& context, std::span<const Instruction> program, std::span<const View> inputs,
+               const View& out);
+
+}  // namespace taper::kernels

@@ -1,0 +1,50 @@
+// SIMD elementwise loops on float32. NaN, infinities and signed zeros come out as in PyTorch.
+#pragma once
+
+#include "kernels/elementwise/loop.h"
+#include "kernels/simd_level.h"
+
+namespace taper::kernels {
+
+TAPER_SIMD_ROUTINE(LoopFunction, add_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, sub_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, mul_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, div_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, maximum_loop);  // a NaN wins
+TAPER_SIMD_ROUTINE(LoopFunction, minimum_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, neg_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, abs_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, floor_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, round_loop);  // ties go to even
+
+// These give bool.
+TAPER_SIMD_ROUTINE(LoopFunction, equal_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, less_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, less_equal_loop);
+
+// c ? a : b, where c is bool.
+TAPER_SIMD_ROUTINE(LoopFunction, select_loop);
+
+TAPER_SIMD_ROUTINE(LoopFunction, sqrt_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, exp_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, log_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, expm1_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, log1p_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, sin_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, cos_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, tanh_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, erf_loop);
+
+// Fused composites.
+TAPER_SIMD_ROUTINE(LoopFunction, sigmoid_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, silu_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, gelu_loop);  // the erf form
+TAPER_SIMD_ROUTINE(LoopFunction, hardswish_loop);
+
+// Conversions, rounding to nearest even.
+TAPER_SIMD_ROUTINE(LoopFunction, from_float16_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, to_float16_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, from_bfloat16_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, to_bfloat16_loop);
+
+}  // namespace taper::kernels

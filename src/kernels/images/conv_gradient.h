@@ -1,0 +1,16 @@
+// The gradient of a two-dimensional convolution's filters.
+#pragma once
+
+#include "core/context.h"
+#include "core/view.h"
+#include "kernels/images/window.h"
+
+namespace taper::kernels {
+
+// `x` and `gradient` are contiguous channels-last images, the convolution's input and the gradient of its
+// result. `out` is [in_channels / groups * taps, out_channels]. T is float or double.
+template <class T>
+void filter_gradient(Context& context, const Window& window, int64_t groups, const View& x,
+                     const View& gradient, const View& out);
+
+}  // namespace taper::kernels

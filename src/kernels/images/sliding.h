@@ -1,0 +1,42 @@
+// Slides a window over each channel by itself: depthwise convolution and pooling.
+#pragma once
+
+#include <cstdint>
+
+#include "core/context.h"
+#include "core/view.h"
+#include "kernels/images/window.h"
+#include "kernels/products/epilogue.h"
+#include "kernels/simd_level.h"
+
+namespace taper::kernels {
+
+// A run of output pixels in one row.
+struct SlidingRun {
+  Window window;
+  int64_t channels;
+  int64_t width;         // of the input
+  const float* input;    // the first input row that the window touches
+  int64_t rows;          // how many it touches
+  int64_t first_column;  // of the first pixel's window; negative in the padding
+  const float* weights;  // [rows, window width, channels rounded up to kLineFloats]
+  Epilogue epilogue;     // only with weights, and without its hardswish; the residual is this run's
+  float* out;
+  int64_t pixels;
+
+  // The windows hop between rows and channels, which a CPU does not foresee. So for each vector of results,
+  // this many cache lines are fetched of the input that the next run will be the first to read.
+  uintptr_t ahead = 0;
+  int64_t lines_ahead = 0;
+};
+
+using SlidingFunction = void(const SlidingRun& run);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_weights);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_max);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_sum);
+
+// Calls `function` on every run of `out`.
+void slide(Context& context, SlidingFunction& function, const Window& window, const View& x,
+           const float* weights, const Epilogue& epilogue, const View& out);
+
+}  // namespace taper::kernels

@@ -1,0 +1,150 @@
+#include "kernels/indexing/indexing.h"
+
+#include <array>
+#include <cstring>
+
+#include "core/fail.h"
+#include "kernels/layout/move.h"
+#include "kernels/loop_nest.h"
+#include "kernels/ranges.h"
+
+namespace taper::kernels {
+namespace {
+
+// The operands of an Indexing's nest.
+enum Role { kWalked, kIndex, kIndexed };
+
+// Walks one tensor in step with the index, and finds the matching places in the tensor that is indexed.
+// Within each loop positions rise, so writes to one place come in their order along `dim`.
+class Indexing {
+ public:
+  Indexing(const View& walked, const View& index, const View& indexed, int64_t dim)
+      : nest(make_nest(walked, index, indexed, dim)),
+        size_(indexed.shape[dim]),
+        step_(indexed.strides[dim] * nest.element_bytes[kIndexed]) {
+    constexpr int64_t kTileElements = 4096;
+    nest.tile_two_axes(kTileElements, kTileElements);
+    // An empty tensor may have no address to count from.
+    if (size_ == 0 && nest.numel > 0) fail_index(*index.as<int64_t>());
+  }
+
+  // Calls visit(walked, indexed, count) for runs along the first axis: whole rows if they share one index.
+  template <class Visit>
+  void for_runs(int64_t first, int64_t last, const Visit& visit) const {
+    const bool by_rows = nest.axes[0].steps[kIndex] == 0;
+    const Axis& along = nest.axes[by_rows ? 1 : 0];
+    const Axis& across = nest.axes[1];
+    const int64_t walked_step = along.steps[kWalked];
+    const int64_t index_step = along.steps[kIndex];
+    const int64_t indexed_step = along.steps[kIndexed];
+    for (Cursor at(nest, first); first < last; ++first, at.advance()) {
+      const int64_t count = by_rows ? at.extent(0) : 1;
+      const int64_t runs = at.extent(by_rows ? 1 : 0);
+      const int64_t lines = by_rows ? 1 : at.extent(1);
+      for (int64_t line = 0; line < lines; ++line) {
+        std::byte* walked = at.data(kWalked) + line * across.steps[kWalked];
+        const std::byte* index = at.data(kIndex) + line * across.steps[kIndex];
+        std::byte* indexed = at.data(kIndexed) + line * across.steps[kIndexed];
+        for (int64_t i = 0; i < runs; ++i) {
+          const int64_t position = *reinterpret_cast<const int64_t*>(index + i * index_step);
+          if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(size_)) fail_index(position);
+          visit(walked + i * walked_step, indexed + i * indexed_step + position * step_, count);
+        }
+      }
+    }
+  }
+
+  LoopNest nest;
+
+ private:
+  static LoopNest make_nest(const View& walked, const View& index, View indexed, int64_t dim) {
+    Ints strides(std::span(indexed.strides, indexed.rank));
+    strides[dim] = 0;
+    indexed.strides = strides.data();
+    return {walked, std::array{index, indexed}};
+  }
+
+  [[noreturn, gnu::cold]] void fail_index(int64_t position) const {
+    fail("index {} is out of bounds for a dimension of size {}", position, size_);
+  }
+
+  int64_t size_;
+  int64_t step_;
+};
+
+[[gnu::always_inline]] inline void move_run(std::byte* to, const std::byte* from, int64_t element,
+                                            const Sweep& run) {
+  if (run.size == 1 && element == 4) {
+    std::memcpy(to, from, 4);
+  } else if (run.size == 1 && element == 8) {
+    std::memcpy(to, from, 8);
+  } else if (run.size == 1 || (run.to_step == element && run.from_step == element)) {
+    std::memcpy(to, from, run.size * element);
+  } else {
+    move_tile(to, from, element, run, {});
+  }
+}
+
+using CombineRun = void(std::byte* to, const std::byte* from, Sweep run);
+
+template <Combine How, class T>
+void combine_run(std::byte* to, const std::byte* from, Sweep run) {
+  int64_t i = 0;
+  if constexpr (How == Combine::kSum && std::is_same_v<T, float>) {
+    // Adding rows is what message passing and embedding gradients do. Fours, read first, become vector code.
+    for (; run.to_step == sizeof(T) && run.from_step == sizeof(T) && i + 4 <= run.size; i += 4) {
+      std::array<T, 4> sums;
+      for (int64_t k = 0; k < 4; ++k)
+        sums[k] = reinterpret_cast<T*>(to)[i + k] + reinterpret_cast<const T*>(from)[i + k];
+      std::memcpy(to + i * sizeof(T), sums.data(), sizeof(sums));
+    }
+  }
+  for (; i < run.size; ++i) {
+    T& target = *reinterpret_cast<T*>(to + i * run.to_step);
+    target = combined<How>(target, *reinterpret_cast<const T*>(from + i * run.from_step));
+  }
+}
+
+// On one thread, because any two writes may meet. Without `combine`, a write replaces what is there.
+void scatter_with(int64_t dim, const View& index, const View& source, CombineRun* combine, const View& out) {
+  const Indexing indexing(source, index, out, dim);
+  const Axis& row = indexing.nest.axes[0];
+  const int64_t element = indexing.nest.element_bytes[kWalked];
+  indexing.for_runs(0, indexing.nest.tile_count(), [&](const std::byte* from, std::byte* to, int64_t count) {
+    const Sweep run{count, row.steps[kIndexed], row.steps[kWalked]};
+    if (combine != nullptr) return combine(to, from, run);
+    move_run(to, from, element, run);
+  });
+}
+
+}  // namespace
+
+void gather(Context& context, const View& x, int64_t dim, const View& index, const View& out) {
+  const Indexing indexing(out, index, x, dim);
+  const LoopNest& nest = indexing.nest;
+  const Axis& row = nest.axes[0];
+  const int64_t work = nest.numel * (row.steps[kIndex] == 0 ? 3 : 16);
+  for_ranges(context, nest.tile_count(), work, [&](int64_t first, int64_t last, int) {
+    const int64_t element = nest.element_bytes[kWalked];
+    indexing.for_runs(first, last, [&](std::byte* to, const std::byte* from, int64_t count) {
+      move_run(to, from, element, {count, row.steps[kWalked], row.steps[kIndexed]});
+    });
+  });
+}
+
+void scatter(Context& /*context*/, int64_t dim, const View& index, const View& source, const View& out) {
+  scatter_with(dim, index, source, nullptr, out);
+}
+
+template <class T>
+void scatter_combine(Context& /*context*/, int64_t dim, const View& index, const View& source,
+                     Combine combine, const View& out) {
+  const std::array<CombineRun*, 4> runs = {combine_run<Combine::kSum, T>, combine_run<Combine::kProduct, T>,
+                                           combine_run<Combine::kMax, T>, combine_run<Combine::kMin, T>};
+  scatter_with(dim, index, source, runs[static_cast<size_t>(combine)], out);
+}
+template void scatter_combine<float>(Context&, int64_t, const View&, const View&, Combine, const View&);
+template void scatter_combine<double>(Context&, int64_t, const View&, const View&, Combine, const View&);
+template void scatter_combine<int64_t>(Context&, int64_t, const View&, const View&, Combine, const View&);
+
+}  // namespace taper::kernels

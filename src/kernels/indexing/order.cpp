@@ -1,0 +1,161 @@
+#include "kernels/indexing/order.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <type_traits>
+
+#include "kernels/tasks.h"
+
+namespace taper::kernels {
+namespace {
+
+// Roughly how many multiply-adds of a matrix product take as long as one unpredictable comparison.
+constexpr int64_t kComparisonCost = 64;
+
+// An integer that orders as `x` does, so that all dtypes and both directions share one sort.
+template <class T>
+int64_t sort_key(T x) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(x)) return INT64_MAX;
+    const auto magnitude = std::bit_cast<int64_t>(std::fabs(static_cast<double>(x)));
+    return x < 0 ? -magnitude : magnitude;
+  } else {
+    return x;
+  }
+}
+
+struct Keyed {
+  int64_t key;
+  int64_t position;
+};
+
+struct ByKey {
+  bool stable = false;
+
+  bool operator()(const Keyed& a, const Keyed& b) const {
+    return a.key < b.key || (stable && a.key == b.key && a.position < b.position);
+  }
+};
+
+template <class T>
+Keyed keyed(const T* row, int64_t position, bool descending) {
+  const int64_t key = sort_key(row[position]);
+  return {descending ? ~key : key, position};
+}
+
+constexpr int64_t kScreenBlock = 32;
+
+// Has no branch, so that it is vectorised.
+template <class T>
+bool any_may_beat(const T* block, T worst, bool descending) {
+  int beaten = 0;
+  if (descending) {
+    for (int64_t at = 0; at < kScreenBlock; ++at) beaten += static_cast<int>(block[at] <= worst);
+  } else {
+    for (int64_t at = 0; at < kScreenBlock; ++at) beaten += static_cast<int>(block[at] >= worst);
+  }
+  return beaten != kScreenBlock;
+}
+
+// Lists the elements that are among the best `count` when their turn comes. Few are, and a partial sort
+// ignores the others. Returns the list's end.
+template <class T>
+Keyed* screen(std::span<const T> row, int64_t count, bool descending, Keyed* best, Keyed* listed) {
+  for (int64_t at = 0; at < count; ++at) *listed++ = best[at] = keyed(row.data(), at, descending);
+  std::make_heap(best, best + count, ByKey());
+  for (int64_t start = count; start < std::ssize(row); start += kScreenBlock) {
+    const int64_t end = std::min(start + kScreenBlock, std::ssize(row));
+    if (end - start == kScreenBlock && !any_may_beat(&row[start], row[best->position], descending)) continue;
+    for (int64_t at = start; at < end; ++at) {
+      const Keyed next = keyed(row.data(), at, descending);
+      if (next.key >= best->key) continue;
+      std::pop_heap(best, best + count, ByKey());
+      *listed++ = best[count - 1] = next;
+      std::push_heap(best, best + count, ByKey());
+    }
+  }
+  return listed;
+}
+
+void arrange(Keyed* first, Keyed* last, int64_t count, Ordering how) {
+  if (how >= Ordering::kTop) {
+    std::nth_element(first, first + count - 1, last, ByKey());
+    last = first + count - 1;
+  }
+  if (how != Ordering::kTopUnsorted) std::sort(first, last, ByKey{how == Ordering::kStable});
+}
+
+}  // namespace
+
+template <class T>
+void order(Context& context, const View& x, bool descending, Ordering how, const View& out) {
+  if (out.numel() == 0) return;
+  const int64_t width = x.size(-1);
+  const int64_t count = out.size(-1);
+  const bool few = how == Ordering::kFirstBest || (how >= Ordering::kTop && count <= width / 64);
+  auto* const scratch = context.scratch<Keyed>((width + count) * context.workers());
+  const int64_t cost = x.numel() * (few ? 8 : kComparisonCost * std::bit_width(static_cast<uint64_t>(width)));
+  for_each_item(context, x.numel() / width, cost, [&](int64_t row, int worker) {
+    const std::span<const T> elements(x.as<T>() + row * width, width);
+    Keyed* const items = scratch + worker * (width + count);
+    if (few) {
+      std::partial_sort(items, items + count, screen(elements, count, descending, items + width, items),
+                        ByKey());
+    } else {
+      for (int64_t at = 0; at < width; ++at) items[at] = keyed(elements.data(), at, descending);
+      arrange(items, items + width, count, how);
+    }
+    for (int64_t at = 0; at < count; ++at) out.as<int64_t>()[row * count + at] = items[at].position;
+  });
+}
+
+template <class T>
+void order_rows(const View& x, const View& out) {
+  const std::span<int64_t> positions(out.as<int64_t>(), out.numel());
+  const int64_t width = x.size(1);
+  std::iota(positions.begin(), positions.end(), int64_t{0});
+  std::sort(positions.begin(), positions.end(), [&](int64_t a, int64_t b) {
+    for (int64_t at = 0; at < width; ++at) {
+      const int64_t left = sort_key(x.as<T>()[a * width + at]);
+      const int64_t right = sort_key(x.as<T>()[b * width + at]);
+      if (left != right) return left < right;
+    }
+    return a < b;
+  });
+}
+
+template <class T>
+void search_sorted(Context& context, const View& sorted, const View& values, bool right, const View& out) {
+  const int64_t width = sorted.size(-1);
+  const int64_t cost = out.numel() * kComparisonCost * std::bit_width(static_cast<uint64_t>(width));
+  for_each_item(context, out.numel(), cost, [&](int64_t at, int /*worker*/) {
+    const T* const row = sorted.as<T>() + at / values.size(-1) * width;
+    const T value = values.as<T>()[at];
+    // Not std::lower_bound: nothing promises that the row is in order.
+    int64_t low = 0;
+    for (int64_t high = width; low < high;) {
+      const int64_t middle = (low + high) / 2;
+      if (right ? row[middle] > value : row[middle] >= value) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    out.as<int64_t>()[at] = low;
+  });
+}
+
+template void order<float>(Context&, const View&, bool, Ordering, const View&);
+template void order<double>(Context&, const View&, bool, Ordering, const View&);
+template void order<int64_t>(Context&, const View&, bool, Ordering, const View&);
+template void order_rows<float>(const View&, const View&);
+template void order_rows<double>(const View&, const View&);
+template void order_rows<int64_t>(const View&, const View&);
+template void search_sorted<float>(Context&, const View&, const View&, bool, const View&);
+template void search_sorted<double>(Context&, const View&, const View&, bool, const View&);
+template void search_sorted<int64_t>(Context&, const View&, const View&, bool, const View&);
+
+}  // namespace taper::kernels

@@ -1,0 +1,204 @@
+#include "kernels/products/attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "kernels/products/panels.h"
+#include "kernels/products/product.h"
+#include "kernels/products/scores.h"
+#include "kernels/products/tiles.h"
+#include "kernels/tasks.h"
+
+namespace taper::kernels {
+namespace {
+
+constexpr int64_t kQueryBlock = kMaxScoreQueries;
+constexpr int64_t kKeyBlock = 256;
+
+template <class T>
+const T* head_row(const View& view, int64_t batch, int64_t head, int64_t row) {
+  return view.as<T>() + batch * view.strides[0] + head * view.strides[1] + row * view.strides[2];
+}
+
+// Whether a block's mask hides the keys [first, first + kLineFloats) from all of its queries.
+bool hides_line(const ScoreBlock& block, int64_t first) {
+  constexpr uint64_t kTwoMinusInfinities = 0xFF800000FF800000;
+  const bool additive = block.bias != nullptr;
+  const int64_t size = additive ? sizeof(float) : 1;
+  const auto* mask = additive ? reinterpret_cast<const uint8_t*>(block.bias) : block.keep;
+  // From the last query, which sees most under a causal mask.
+  for (int64_t query = block.mask_stride == 0 ? 0 : block.queries - 1; query >= 0; --query) {
+    for (int64_t byte = 0; byte < kLineFloats * size; byte += sizeof(uint64_t)) {
+      uint64_t word = 0;
+      std::memcpy(&word, mask + (query * block.mask_stride + first) * size + byte, sizeof(word));
+      if (word != (additive ? kTwoMinusInfinities : 0)) return false;
+    }
+  }
+  return true;
+}
+
+// How many of a block's keys are left without the hidden ones at its end.
+int64_t keys_in_sight(const ScoreBlock& block) {
+  int64_t keys = std::clamp<int64_t>(block.causal_keys + block.queries - 1, 0, block.keys);
+  if ((block.keep == nullptr && block.bias == nullptr) || block.keys < kLineFloats) return keys;
+  while (keys > 0 && hides_line(block, std::max<int64_t>(keys - kLineFloats, 0))) keys -= kLineFloats;
+  return std::max<int64_t>(keys, 0);
+}
+
+// Attends from one block of queries at a time, with the keys and values of one head packed for each worker.
+class BlockAttention {
+ public:
+  BlockAttention(Context& context, const Attention& problem, const View& out)
+      : problem_(problem),
+        out_(out),
+        keys_(problem.key.shape[2]),
+        depth_(problem.key.shape[3]),
+        width_(round_up(out.shape[3], kLineFloats)),
+        few_queries_(out.shape[1] <= kTallTile),
+        scores_stride_(round_up(std::min(keys_, kKeyBlock), kLineFloats) | kLineFloats),
+        key_floats_(round_up(keys_, kMaxPanelWidth) * depth_),
+        value_floats_(few_queries_ && width_ == out.shape[3] ? 0 : keys_ * width_),
+        scratch_(context,
+                 key_floats_ + value_floats_ + kLineFloats + kQueryBlock * (2 * scores_stride_ + width_)) {}
+
+  void attend(int64_t batch, int64_t head, int64_t first_query, int worker) const {
+    const int64_t key_heads = problem_.key.shape[1];
+    const int64_t key_head = head / (out_.shape[2] / key_heads);
+    float* keys = scratch_.of(worker);
+    float* may_skip = keys + key_floats_ + value_floats_;
+    if (scratch_.needs_filling(worker, batch * key_heads + key_head))
+      *may_skip = pack_head(batch, key_head, keys);
+    const float* values =
+        value_floats_ > 0 ? keys + key_floats_ : head_row<float>(problem_.value, batch, key_head, 0);
+    const int64_t values_stride = value_floats_ > 0 ? width_ : problem_.value.strides[2];
+
+    float maxima[kQueryBlock];
+    float totals[kQueryBlock] = {};
+    std::fill_n(maxima, kQueryBlock, -INFINITY);
+    ScoreBlock block{};
+    block.queries = std::min(kQueryBlock, out_.shape[1] - first_query);
+    block.scores = may_skip + kLineFloats;
+    block.scores_stride = scores_stride_;
+    block.scale = problem_.scale;
+    block.maxima = maxima;
+    block.totals = totals;
+    block.sums = block.scores + 2 * kQueryBlock * scores_stride_;
+    block.sums_stride = width_;
+
+    const TileSet& tiles = *tile_set;
+    Product scoring{.rows = block.queries,
+                    .depth = depth_,
+                    .a = head_row<float>(problem_.query, batch, head, first_query),
+                    .a_stride = problem_.query.strides[2],
+                    .b_stride = tiles.panel_width,
+                    .panel_stride = tiles.panel_width * depth_,
+                    .out = block.scores,
+                    .out_stride = scores_stride_};
+    Product summing{.rows = block.queries,
+                    .columns = width_,
+                    .a = block.scores,
+                    .a_stride = scores_stride_,
+                    .b_stride = values_stride,
+                    .panel_stride = tiles.panel_width,
+                    .residual_stride = width_,
+                    .out = block.sums,
+                    .out_stride = width_};
+    for (int64_t first_key = 0; first_key < keys_; first_key += kKeyBlock) {
+      block.keys = std::min(kKeyBlock, keys_ - first_key);
+      block.causal_keys = problem_.causal ? first_query + 1 - first_key : block.keys;
+      if (problem_.mask != nullptr) locate_mask(batch, head, first_query, first_key, block);
+      // The first key always takes part: it starts the sums, and shows a NaN in the query.
+      if (*may_skip != 0) block.keys = std::max<int64_t>(keys_in_sight(block), first_key == 0 ? 1 : 0);
+      if (block.keys == 0) continue;
+      scoring.columns = round_up(block.keys, tiles.lanes);
+      scoring.b = keys + first_key * depth_;
+      multiply(scoring);
+      score_routines->weigh(block);
+      summing.depth = block.keys;
+      summing.b = values + first_key * values_stride;
+      multiply(summing);
+      summing.epilogue.residual = block.sums;
+    }
+    const int64_t out_stride = out_.shape[2] * out_.shape[3];
+    float* out = out_.as<float>() + (batch * out_.shape[1] + first_query) * out_stride + head * out_.shape[3];
+    score_routines->finish(block, out_.shape[3], out, out_stride);
+  }
+
+ private:
+  // Returns whether hidden keys may be skipped. In PyTorch, one that is not finite spoils the result.
+  bool pack_head(int64_t batch, int64_t head, float* packed) const {
+    const View& key = problem_.key;
+    const int64_t panel = tile_set->panel_width;
+    for (int64_t first = 0; first < keys_ && depth_ > 0; first += panel) {
+      pack_panel({head_row<float>(key, batch, head, first), std::min(panel, keys_ - first), depth_,
+                  key.strides[2], 1},
+                 panel, packed + first * depth_);
+    }
+    std::fill(packed + round_up(keys_, panel) * depth_, packed + key_floats_, 0.0F);
+    if (value_floats_ > 0) {
+      pack_panel({head_row<float>(problem_.value, batch, head, 0), out_.shape[3], keys_, 1,
+                  problem_.value.strides[2]},
+                 width_, packed + key_floats_);
+    }
+    return (problem_.causal || problem_.mask != nullptr) && !few_queries_ &&
+           score_routines->all_finite(packed, key_floats_ + value_floats_);
+  }
+
+  // A mask whose rows are not contiguous is gathered into the space after the scores.
+  void locate_mask(int64_t batch, int64_t head, int64_t first_query, int64_t first_key,
+                   ScoreBlock& block) const {
+    const View& mask = *problem_.mask;
+    const bool additive = mask.dtype != DType::kBool;
+    const int64_t step = mask.strides[3];
+    const auto* keep =
+        additive ? nullptr : head_row<uint8_t>(mask, batch, head, first_query) + first_key * step;
+    const float* bias =
+        additive ? head_row<float>(mask, batch, head, first_query) + first_key * step : nullptr;
+    if (step == 1) {
+      block.keep = keep;
+      block.bias = bias;
+      block.mask_stride = mask.strides[2];
+      return;
+    }
+    float* gathered = block.scores + kQueryBlock * scores_stride_;
+    block.bias = gathered;
+    block.mask_stride = scores_stride_;
+    for (int64_t query = 0; query < block.queries; ++query) {
+      for (int64_t key = 0; key < block.keys; ++key) {
+        const int64_t at = query * mask.strides[2] + key * step;
+        gathered[query * scores_stride_ + key] = additive ? bias[at] : keep[at] != 0 ? 0 : -INFINITY;
+      }
+    }
+  }
+
+  const Attention& problem_;
+  const View& out_;
+  int64_t keys_;
+  int64_t depth_;
+  int64_t width_;
+  bool few_queries_;  // too few to repay a pass over the values
+  int64_t scores_stride_;
+  int64_t key_floats_;
+  int64_t value_floats_;  // 0 if they are read in place
+  WorkerScratch scratch_;
+};
+
+}  // namespace
+
+void attention(Context& context, const Attention& problem, const View& out) {
+  const int64_t elements = out.numel();
+  const int64_t keys = problem.key.shape[2];
+  if (elements == 0 || keys == 0) return static_cast<void>(std::fill_n(out.as<float>(), elements, 0.0F));
+  const BlockAttention blocks(context, problem, out);
+  const int64_t heads = out.shape[2];
+  const int64_t blocks_each = ceil_div(out.shape[1], kQueryBlock);
+  const int64_t cost =
+      out.shape[0] * heads * product_cost(out.shape[1] + 16, keys, problem.key.shape[3] + out.shape[3]);
+  for_each_item(context, out.shape[0] * heads * blocks_each, cost, [&](int64_t item, int worker) {
+    const int64_t head = item / blocks_each;
+    blocks.attend(head / heads, head % heads, item % blocks_each * kQueryBlock, worker);
+  });
+}
+
+}  // namespace taper::kernels

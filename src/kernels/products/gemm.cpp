@@ -1,0 +1,112 @@
+#include "kernels/products/gemm.h"
+
+#include <algorithm>
+
+#include "kernels/products/panels.h"
+#include "kernels/products/product.h"
+#include "kernels/products/tiles.h"
+#include "kernels/tasks.h"
+
+namespace taper::kernels {
+namespace {
+
+// Where the matrix with this flat batch index starts.
+int64_t matrix_offset(const View& batch, int64_t index) {
+  int64_t offset = 0;
+  for (int64_t dim = batch.rank - 3; dim >= 0; --dim) {
+    offset += index % batch.shape[dim] * batch.strides[dim];
+    index /= batch.shape[dim];
+  }
+  return offset;
+}
+
+}  // namespace
+
+int64_t packed_matrix_size(int64_t columns, int64_t depth) { return round_up(columns, kLineFloats) * depth; }
+
+void pack_matrix(Context& context, const View& weights, float* packed) {
+  const int64_t columns = weights.size(0);
+  const int64_t depth = weights.size(1);
+  if (depth == 0) return;
+  for_each_item(context, ceil_div(columns, kMaxPanelWidth), 16 * columns * depth, [&](int64_t block, int) {
+    const int64_t first = block * kMaxPanelWidth;
+    pack_panels({weights.as<float>() + first * weights.stride(0), std::min(kMaxPanelWidth, columns - first),
+                 depth, weights.stride(0), weights.stride(1)},
+                0, depth, packed + first * depth);
+  });
+}
+
+void gemm(Context& context, const View& x, const float* packed, const Epilogue& epilogue, const View& out) {
+  const int64_t columns = out.shape[1];
+  multiply(context, {.rows = x.shape[0],
+                     .columns = columns,
+                     .depth = x.shape[1],
+                     .a = x.as<float>(),
+                     .a_stride = x.strides[0],
+                     .b = packed,
+                     .epilogue = epilogue,
+                     .residual_stride = columns,
+                     .out = out.as<float>(),
+                     .out_stride = columns,
+                     .lone_row = x.shape[0] == 1});
+}
+
+void batched_gemm(Context& context, const View& a, const View& b, const View& out) {
+  const int64_t rows = out.size(-2);
+  const int64_t columns = out.size(-1);
+  const int64_t depth = a.size(-1);
+  const int64_t elements = out.numel();
+  if (elements == 0) return;
+  if (depth == 0) return static_cast<void>(std::fill_n(out.as<float>(), elements, 0.0F));
+  const int64_t matrices = elements / (rows * columns);
+  const int64_t cost = matrices * product_cost(rows + 16, columns, depth);
+
+  // An item is a block of rows times a slice of b, which its worker packs unless it has just done so.
+  const int64_t tasks_each = ceil_div(useful_tasks(context, cost), matrices);
+  const int64_t slice = std::min<int64_t>(round_up(ceil_div(columns, tasks_each), kMaxPanelWidth), 256);
+  const int64_t slices = ceil_div(columns, slice);
+  const ProductBlocks blocks(rows, 1, ceil_div(tasks_each, slices));
+
+  // Packing pays only where many rows use a matrix too large for L1.
+  const TileSet& tiles = *tile_set;
+  const bool b_in_place = b.stride(-1) == 1 && columns % tiles.lanes == 0 &&
+                          (rows <= 2 * kTallTile || depth * b.stride(-2) <= 8192);
+  const bool a_in_place = a.stride(-1) == 1 || depth == 1;
+  const int64_t b_floats = b_in_place ? 0 : packed_matrix_size(std::min(slice, columns), depth);
+  const int64_t a_width = round_up(depth, kLineFloats);
+  const WorkerScratch scratch(context, b_floats + (a_in_place ? 0 : std::min(rows, kMaxBlockRows) * a_width));
+
+  for_each_item(context, matrices * slices * blocks.count(), cost, [&](int64_t item, int worker) {
+    const int64_t matrix_slice = item / blocks.count();
+    const int64_t matrix = matrix_slice / slices;
+    const int64_t first_column = matrix_slice % slices * slice;
+    const ProductBlock block =
+        blocks.count() == 1 ? ProductBlock{0, rows, 0, 0} : blocks[item % blocks.count()];
+    Product product{.rows = block.rows,
+                    .columns = std::min(slice, columns - first_column),
+                    .depth = depth,
+                    .a = a.as<float>() + matrix_offset(a, matrix) + block.first_row * a.stride(-2),
+                    .a_stride = a.stride(-2),
+                    .b = b.as<float>() + matrix_offset(b, matrix) + first_column * b.stride(-1),
+                    .out = out.as<float>() + (matrix * rows + block.first_row) * columns + first_column,
+                    .out_stride = columns};
+    float* packed = scratch.of(worker);
+    if (b_in_place) {
+      product.b_stride = b.stride(-2);
+      product.panel_stride = tiles.panel_width;
+    } else {
+      if (scratch.needs_filling(worker, matrix_slice)) {
+        pack_panels({product.b, product.columns, depth, b.stride(-1), b.stride(-2)}, 0, depth, packed);
+      }
+      product.b = packed;
+    }
+    if (!a_in_place) {
+      pack_panel({product.a, depth, block.rows, a.stride(-1), a.stride(-2)}, a_width, packed + b_floats);
+      product.a = packed + b_floats;
+      product.a_stride = a_width;
+    }
+    multiply(product);
+  });
+}
+
+}  // namespace taper::kernels

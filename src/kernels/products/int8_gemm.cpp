@@ -1,0 +1,95 @@
+#include "kernels/products/int8_gemm.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "kernels/products/int8_tiles.h"
+#include "kernels/tasks.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace taper::kernels {
+namespace {
+
+constinit bool vnni_forbidden = false;
+
+bool uses_vnni() {
+#ifdef __x86_64__
+  // Clang 14's __builtin_cpu_supports does not know AVX-VNNI.
+  static const bool narrow = [] {
+    unsigned features = 0;
+    unsigned other = 0;
+    return __get_cpuid_count(7, 1, &features, &other, &other, &other) != 0 && (features >> 4 & 1) != 0;
+  }();
+  if (vnni_forbidden || simd_level() == SimdLevel::kBaseline) return false;
+  return simd_level() == SimdLevel::kAvx512 ? __builtin_cpu_supports("avx512vnni") != 0 : narrow;
+#else
+  return false;
+#endif
+}
+
+void pack_int8_column(const float* from, int64_t stride, int64_t depth, int64_t column, std::byte* block) {
+  float largest = 0;
+  for (int64_t k = 0; k < depth; ++k) {
+    const float magnitude = std::abs(from[k * stride]);
+    if (magnitude > largest || std::isnan(magnitude)) largest = magnitude;
+  }
+  const Int8Scale scale = int8_scale(largest);
+  auto* const weights = reinterpret_cast<int8_t*>(block + sizeof(Int8BlockHeader)) + column * 4;
+  int32_t sum = 0;
+  for (int64_t k = 0; k < depth && scale.inverse != 0; ++k) {
+    const auto whole = static_cast<int32_t>(std::lrint(from[k * stride] * scale.inverse));
+    weights[k / 4 * kInt8BlockColumns * 4 + k % 4] = static_cast<int8_t>(whole);
+    sum += whole;
+  }
+  auto& header = *reinterpret_cast<Int8BlockHeader*>(block);
+  header.scales[column] = scale.step;
+  header.offsets[column] = -128 * sum;
+}
+
+}  // namespace
+
+int64_t packed_int8_size(int64_t columns, int64_t depth) {
+  return ceil_div(columns, kInt8BlockColumns) * int8_block_bytes(depth) / 4;
+}
+
+void pack_int8_matrix(Context& context, const View& weights, float* packed) {
+  const int64_t columns = weights.size(0);
+  const int64_t depth = weights.size(1);
+  for_each_item(context, ceil_div(columns, kInt8BlockColumns), 64 * columns * depth, [&](int64_t index, int) {
+    std::byte* const block = reinterpret_cast<std::byte*>(packed) + index * int8_block_bytes(depth);
+    std::memset(block, 0, int8_block_bytes(depth));
+    const int64_t first = index * kInt8BlockColumns;
+    for (int64_t column = first; column < std::min(first + kInt8BlockColumns, columns); ++column)
+      pack_int8_column(weights.as<float>() + column * weights.stride(0), weights.stride(1), depth,
+                       column - first, block);
+  });
+}
+
+int64_t int8_spare_size(int64_t rows, int64_t depth) { return rows * int8_row_bytes(depth) / 4; }
+
+void multiply_int8(Context* threads, const Product& product, float* spare) {
+  const Int8Rows a{reinterpret_cast<int8_t*>(spare), int8_row_bytes(product.depth), uses_vnni()};
+  const int64_t cost = product_cost(product.rows, product.columns, product.depth) / 3;
+  const int64_t tasks = threads != nullptr ? useful_tasks(*threads, cost) : 1;
+  const ProductBlocks blocks(product.rows, product.columns, tasks);
+  if (tasks == 1) {
+    for (int64_t index = 0; index < blocks.count(); ++index) {
+      const ProductBlock block = blocks[index];
+      (*quantize_rows)(product, block.first_row, block.rows, a);
+      (*multiply_int8_block)(product, a, block);
+    }
+    return;
+  }
+  for_each_item(*threads, product.rows, 8 * product.rows * product.depth,
+                [&](int64_t row, int) { (*quantize_rows)(product, row, 1, a); });
+  for_each_item(*threads, blocks.count(), cost,
+                [&](int64_t index, int) { (*multiply_int8_block)(product, a, blocks[index]); });
+}
+
+void forbid_vnni(bool forbidden) { vnni_forbidden = forbidden; }
+
+}  // namespace taper::kernels

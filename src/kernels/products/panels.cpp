@@ -1,0 +1,38 @@
+#include "kernels/products/panels.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/memory.h"
+#include "kernels/products/tiles.h"
+
+namespace taper::kernels {
+
+void pack_panel(const StridedMatrix& from, int64_t width, float* to) {
+  if (from.columns == 0) return;
+  if (from.column_stride == 1)
+    return (*pad_rows)(from.data, from.depth_stride, from.depth, from.columns, width, to);
+  if (from.columns < width) std::memset(to, 0, from.depth * width * sizeof(float));
+  const int64_t vector_columns = from.depth_stride == 1 ? from.columns & -tile_set->lanes : 0;
+  const int64_t vector_depth = from.depth & -4;
+  (*transpose_panel)(from.data, from.column_stride, vector_columns, vector_depth, to, width);
+  for (int64_t k = vector_columns == from.columns ? vector_depth : 0; k < from.depth; ++k) {
+    for (int64_t c = k < vector_depth ? vector_columns : 0; c < from.columns; ++c) {
+      to[k * width + c] = from.data[c * from.column_stride + k * from.depth_stride];
+    }
+  }
+}
+
+void pack_panels(const StridedMatrix& from, int64_t first_row, int64_t panel_rows, float* packed) {
+  if (from.depth == 0) return;
+  const TileSet& tiles = *tile_set;
+  StridedMatrix panel = from;
+  for (int64_t c = 0; c < from.columns; c += tiles.panel_width) {
+    panel.data = from.data + c * from.column_stride;
+    panel.columns = std::min(tiles.panel_width, from.columns - c);
+    const int64_t width = round_up(panel.columns, tiles.lanes);
+    pack_panel(panel, width, packed + c * panel_rows + first_row * width);
+  }
+}
+
+}  // namespace taper::kernels

@@ -1,0 +1,211 @@
+#include "kernels/products/product.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "kernels/products/tiles.h"
+#include "kernels/tasks.h"
+
+namespace taper::kernels {
+namespace {
+
+// So many rows of a panel, and as many again that are being prefetched, leave most of L2 to the rows of a.
+constexpr int64_t kDepthBlock = 512;
+
+void run_tiles(const TileSet& tiles, TileOperands& tile, int64_t first, int64_t last) {
+  const int64_t kind = (tile.columns - 1) >> std::countr_zero(static_cast<uint64_t>(tiles.lanes));
+  if (tile.columns > tiles.panel_width) return tiles.wide(tile, first, last);
+  int64_t tall = tiles.tall[kind] != nullptr ? (last - first) / kTallTile * kTallTile : 0;
+  // Two medium tiles are faster than a tall one and two single rows.
+  if (tall > 0 && (last - first - tall) / 2 == 1) tall -= kTallTile;
+  const int64_t medium_start = first + tall;
+  const int64_t single_start = last - (last - medium_start) % kMediumTile;
+  if (first < medium_start) tiles.tall[kind](tile, first, medium_start);
+  if (medium_start < single_start) tiles.medium[kind](tile, medium_start, single_start);
+  if (single_start < last) tiles.single[kind](tile, single_start, last);
+}
+
+// Without masks, a panel that ends inside a vector goes through a buffer.
+[[gnu::noinline]] void run_ragged_tiles(const TileSet& tiles, const TileOperands& tile, int64_t rows) {
+  constexpr int64_t kRows = 4 * kTallTile;
+  constexpr int64_t kWidth = 16;  // the widest panel of such a level
+  const size_t bytes = tile.columns * sizeof(float);
+  float bias[kWidth] = {};
+  float buffer[kRows * kWidth];
+  TileOperands buffered = tile;
+  if (tile.bias != nullptr) buffered.bias = static_cast<float*>(std::memcpy(bias, tile.bias, bytes));
+  if (tile.addend != nullptr) buffered.addend = static_cast<float*>(std::memset(buffer, 0, sizeof(buffer)));
+  buffered.out = buffer;
+  buffered.out_stride = buffered.addend_stride = kWidth;
+  for (int64_t first = 0; first < rows; first += kRows) {
+    const int64_t count = std::min(kRows, rows - first);
+    if (tile.row_offsets != nullptr) buffered.row_offsets = tile.row_offsets + first;
+    buffered.a = tile.a + first * tile.a_stride;
+    for (int64_t r = 0; r < count && tile.addend != nullptr; ++r) {
+      std::memcpy(buffer + r * kWidth, tile.addend + (first + r) * tile.addend_stride, bytes);
+    }
+    run_tiles(tiles, buffered, 0, count);
+    for (int64_t r = 0; r < count; ++r) {
+      std::memcpy(tile.out + (first + r) * tile.out_stride, buffer + r * kWidth, bytes);
+    }
+  }
+}
+
+// Whether b is small enough to stay in cache, so that it is the rows of a that are worth fetching ahead.
+bool streams_rows(const Product& product) {
+  return product.a_stride == product.depth && product.depth <= kDepthBlock &&
+         product.rows > 4 * product.columns && product.rows > kMaxBlockRows;
+}
+
+// Runs through the whole depth of the columns that `tile` is set to. Later blocks add to the first one.
+void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, TileOperands& tile) {
+  const float* a = tile.a;
+  const bool several = product.segments * product.depth > kDepthBlock;
+  const int64_t depth_step =
+      several ? ceil_div(product.depth, ceil_div(product.depth, kDepthBlock)) : product.depth;
+  const int64_t segment_step = several ? kDepthBlock / depth_step : product.segments;
+  for (int64_t segment = 0; segment < product.segments; segment += segment_step) {
+    tile.segment_offsets = product.segment_offsets + segment;
+    tile.segments = std::min(segment_step, product.segments - segment);
+    for (int64_t k = 0; k < product.depth; k += depth_step) {
+      tile.a = a + k;
+      tile.depth = std::min(depth_step, product.depth - k);
+      const bool last = segment + segment_step >= product.segments && k + depth_step >= product.depth;
+      tile.min = last ? product.epilogue.min : -INFINITY;
+      tile.max = last ? product.epilogue.max : INFINITY;
+      const float* next = tile.b + tile.segments * tile.depth * tile.b_stride;
+      tile.prefetch = reinterpret_cast<uintptr_t>(tile.prefetch_step != 0 ? next : tile.b);
+      if (streams_rows(product)) {
+        tile.prefetch = reinterpret_cast<uintptr_t>(a) + 2 * kTallTile * product.depth * sizeof(float);
+        tile.prefetch_step = kTallTile * sizeof(float);
+      }
+      if (tiles.masks || (tile.columns & (tiles.lanes - 1)) == 0) {
+        run_tiles(tiles, tile, 0, rows);
+      } else {
+        run_ragged_tiles(tiles, tile, rows);
+      }
+      tile.b = next;
+      tile.bias = nullptr;
+      tile.addend = tile.out;
+      tile.addend_stride = tile.out_stride;
+    }
+  }
+}
+
+// A lone row and a thin panel would spend their time waiting for a few long sums.
+void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOperands tile) {
+  const int64_t columns = tile.columns;
+  tile.min = product.epilogue.min;
+  tile.max = product.epilogue.max;
+  tile.depth = product.depth;
+  tile.columns = std::min(columns, tiles.lanes);
+  tiles.narrow(tile, 0, 1);
+  if (columns <= tiles.lanes) return;
+  tile.columns = columns - tiles.lanes;
+  tile.b += tiles.lanes;
+  tile.out += tiles.lanes;
+  if (tile.bias != nullptr) tile.bias += tiles.lanes;
+  if (tile.addend != nullptr) tile.addend += tiles.lanes;
+  tiles.narrow(tile, 0, 1);
+}
+
+// A product of no depth is its epilogue alone.
+[[gnu::cold]] void multiply_nothing(const Product& product, const ProductBlock& block) {
+  const Epilogue& epilogue = product.epilogue;
+  for (int64_t r = block.first_row; r < block.first_row + block.rows; ++r) {
+    float* out = product.out + r * product.out_stride;
+    for (int64_t c = block.first_column; c < block.first_column + block.columns; ++c) {
+      float sum = epilogue.bias != nullptr ? epilogue.bias[c] : 0;
+      if (epilogue.residual != nullptr) sum += epilogue.residual[r * product.residual_stride + c];
+      out[c] = std::min(std::max(sum, epilogue.min), epilogue.max);
+    }
+    if (epilogue.hardswish) (*hardswish_block)(out + block.first_column, 0, 1, block.columns);
+  }
+}
+
+}  // namespace
+
+ProductBlocks::ProductBlocks(int64_t rows, int64_t columns, int64_t wanted)
+    : rows_(rows), columns_(columns), row_blocks_(ceil_div(rows, kMaxBlockRows)), column_blocks_(1) {
+  if (row_blocks_ == 0 || wanted <= 1) return;
+  // Every thread reads all of the operand that is not split, so split the larger one first.
+  if (columns > rows)
+    column_blocks_ = std::min(ceil_div(columns, kMaxPanelWidth), ceil_div(wanted, row_blocks_));
+  // Each block reads its panels anew, which a few tiles do not repay.
+  const int64_t most = std::max<int64_t>(rows / (4 * kTallTile), 1);
+  if (2 * count() <= wanted) row_blocks_ = std::min(ceil_div(wanted / 2, column_blocks_), most);
+  if (count() % 2 == 1 && row_blocks_ < most) ++row_blocks_;
+}
+
+ProductBlock ProductBlocks::operator[](int64_t index) const {
+  const auto start = [](int64_t size, int64_t unit, int64_t block, int64_t blocks) {
+    return std::min(size, ceil_div(size, unit) * block / blocks * unit);
+  };
+  // A thread's tasks are neighbours, so it keeps to its part of the larger operand.
+  const bool by_columns = columns_ > rows_;
+  const int64_t r = by_columns ? index % row_blocks_ : index / column_blocks_;
+  const int64_t c = by_columns ? index / row_blocks_ : index % column_blocks_;
+  const int64_t first_row = start(rows_, kTallTile, r, row_blocks_);
+  const int64_t first_column = start(columns_, kMaxPanelWidth, c, column_blocks_);
+  return {first_row, start(rows_, kTallTile, r + 1, row_blocks_) - first_row, first_column,
+          start(columns_, kMaxPanelWidth, c + 1, column_blocks_) - first_column};
+}
+
+void multiply(const Product& product, const ProductBlock& block) {
+  if (block.rows == 0) return;
+  const int64_t depth = product.segments * product.depth;
+  if (depth == 0) return multiply_nothing(product, block);
+  const TileSet& tiles = *tile_set;
+  const Epilogue& epilogue = product.epilogue;
+  const bool packed = product.panel_stride == 0;
+  const int panel_shift = std::countr_zero(static_cast<uint64_t>(tiles.panel_width));
+  const int64_t wide = kWideTileVectors * tiles.lanes;
+  const int64_t wide_columns = block.rows == 1 ? block.columns & -wide : 0;
+
+  TileOperands tile;
+  tile.a_stride = product.a_stride;
+  tile.row_offsets = product.row_offsets;
+  tile.panel_stride = packed ? depth * tiles.panel_width : product.panel_stride;
+  tile.out_stride = product.out_stride;
+  const int64_t prefetching_tiles = product.backwards ? 0 : (block.rows + 2) / kTallTile;
+  for (int64_t done = 0; done < block.columns; done += tile.columns) {
+    int64_t offset = product.backwards ? block.columns - done - 1 : done;
+    const int64_t step = offset < wide_columns ? wide : tiles.panel_width;
+    offset &= -step;
+    const int64_t column = block.first_column + offset;
+    tile.columns = std::min(step, block.columns - offset);
+    tile.a = product.a + block.first_row * product.a_stride;
+    tile.b = product.b + (column >> panel_shift) * tile.panel_stride;
+    tile.b_stride = packed ? std::min(tiles.panel_width, (tile.columns + tiles.lanes - 1) & -tiles.lanes)
+                           : product.b_stride;
+    // Weights may come from memory. Between them, a panel's tiles fetch the next one.
+    const int64_t row_bytes =
+        std::min(tile.b_stride, tiles.panel_width) * static_cast<int64_t>(sizeof(float));
+    tile.prefetch_step =
+        prefetching_tiles == 0
+            ? 0
+            : ceil_div(row_bytes, std::max<int64_t>(prefetching_tiles, row_bytes > kAlignment ? 2 : 1));
+    tile.bias = epilogue.bias != nullptr ? epilogue.bias + column : nullptr;
+    tile.addend_stride = product.residual_stride;
+    tile.addend = epilogue.residual;
+    if (tile.addend != nullptr) tile.addend += block.first_row * product.residual_stride + column;
+    tile.out = product.out + block.first_row * product.out_stride + column;
+    if (product.lone_row && tile.columns < tiles.panel_width && tile.columns <= 2 * tiles.lanes) {
+      multiply_thin_panel(tiles, product, tile);
+    } else {
+      multiply_panel(tiles, product, block.rows, tile);
+    }
+    if (epilogue.hardswish) (*hardswish_block)(tile.out, tile.out_stride, block.rows, tile.columns);
+  }
+}
+
+void multiply(Context& context, const Product& product) {
+  const int64_t cost = product_cost(product.rows, product.columns, product.depth);
+  const int64_t tasks = useful_tasks(context, cost);
+  if (tasks == 1 && product.rows <= kMaxBlockRows) return multiply(product);
+  const ProductBlocks blocks(product.rows, product.columns, tasks);
+  for_each_item(context, blocks.count(), cost, [&](int64_t index, int) { multiply(product, blocks[index]); });
+}
+
+}  // namespace taper::kernels

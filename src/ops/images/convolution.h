@@ -1,0 +1,32 @@
+// Convolution.
+#pragma once
+
+#include <optional>
+
+#include "graph/entry.h"
+#include "ops/images/sliding.h"
+
+namespace taper {
+
+// Two-dimensional, on channels-last images, with the epilogue of ops/products/epilogue.h.
+extern const Operator kConv;
+
+enum ConvArg { kStrideArg = 7, kDilationArg, kPaddingArg, kOutputArg, kGroupsArg };
+
+// Runs a kConv node by the algorithm whose packing only moves the weights, which pass through `stored`.
+Arg convolve_directly(const Node& node, Value (*stored)(const Node& node, Value packed));
+
+// Without the output's sizes.
+Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, const Ints& dilation);
+
+// On channels-last images of one to three dimensions, to the output's sizes in `sliding`.
+Value convolve_images(Value images, Value weight, std::optional<Value> bias, Sliding sliding, int64_t groups);
+
+// The transpose of the convolution `forward`: from its channels-last results to images of the `output` sizes.
+Value spread_images(Value images, Value weight, std::optional<Value> bias, const Sliding& forward,
+                    const Shape& output, int64_t groups);
+
+Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Ints& stride,
+                     const Ints& padding, const Ints& output_padding, int64_t groups, const Ints& dilation);
+
+}  // namespace taper

@@ -1,0 +1,115 @@
+// A transposed convolution never multiplies by the zeros that its stride spreads the input out with.
+#include "ops/images/convolution.h"
+#include "ops/ops.h"
+#include "ops/products/epilogue.h"
+
+namespace taper {
+namespace {
+
+// Deals a filter's taps out in turn to `phases` smaller filters in each dimension, and applies them all in
+// one plain convolution: [N, output..., phases..., C].
+Value convolve_phases(Value images, Value weight, Maybe<Value> bias, const Ints& phases,
+                      const Sliding& sliding, int64_t groups) {
+  const int64_t rank = phases.size();
+  // From [groups, in, out, taps, phases, ...] to [groups, phases..., out, in, taps...].
+  Value filters = unflatten(weight, 0, {groups, weight.size(0) / groups});
+  for (int64_t dim = 0; dim < rank; ++dim)
+    filters = flip(unflatten(filters, 3 + 2 * dim, {sliding.size[dim], phases[dim]}), 3 + 2 * dim);
+  Ints order = {0, 2, 1};
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    order.insert(1 + dim, 4 + 2 * dim);
+    order.push_back(3 + 2 * dim);
+  }
+  filters = permute(filters, order);
+  const Shape outputs = filters.shape().slice(0, rank + 2);
+  if (bias) {
+    const Shape spread = Shape::filled(rank + 2, 1).with(0, groups).with(rank + 1, weight.size(1));
+    bias = flatten(broadcast_to(reshape(*bias, spread), outputs));
+  }
+  const Value y = convolve_images(images, flatten(filters, 0, rank + 1), bias, sliding, groups);
+  return flatten(move_dim(unflatten(y, -1, outputs), rank + 1, -2), -2);
+}
+
+// Where the stride divides the filter, each phase of the output has a filter of its own.
+Value interleave_phases(Value images, Value weight, Maybe<Value> bias, const Sliding& forward,
+                        const Shape& output, int64_t groups) {
+  const int64_t rank = output.size();
+  Sliding sliding = forward;
+  Ints cropped;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    const int64_t stride = forward.stride[dim];
+    sliding.size[dim] /= stride;
+    sliding.stride[dim] = 1;
+    const int64_t reach = (sliding.size[dim] - 1) * sliding.dilation[dim];
+    const int64_t skipped = std::min(forward.padding[dim] / stride, reach);
+    sliding.padding[dim] = per_dimension({reach - skipped}, 1, 0)[0];
+    cropped.push_back(forward.padding[dim] - skipped * stride);
+    sliding.output[dim] = ceil_div(output[dim] + cropped[dim], stride);
+  }
+  Value y = convolve_phases(images, weight, bias, forward.stride, sliding, groups);
+  Shape shape = y.shape().slice(0, 1);
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    y = move_dim(y, 1 + rank + dim, 2 + 2 * dim);
+    shape.push_back(sliding.output[dim] * forward.stride[dim]);
+  }
+  shape.push_back(y.size(-1));
+  y = reshape(y, shape);
+  for (int64_t dim = 0; dim < rank; ++dim) y = slice(y, 1 + dim, cropped[dim], output[dim]);
+  return y;
+}
+
+}  // namespace
+
+Value spread_images(Value images, Value weight, Maybe<Value> bias, const Sliding& forward,
+                    const Shape& output, int64_t groups) {
+  const int64_t rank = output.size();
+  bool has_phases = true;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    const int64_t step = forward.stride[dim];
+    has_phases = has_phases && (step == 1 || (forward.dilation[dim] == 1 && forward.size[dim] % step == 0));
+  }
+  if (has_phases) return interleave_phases(images, weight, bias, forward, output, groups);
+  // Otherwise one product gives each pixel's whole patch, and the patches are added up.
+  const Ints ones = Ints::filled(rank, 1);
+  const Value patches = convolve_phases(images, weight, {}, forward.size,
+                                        {ones, ones, ones, Ints::filled(rank, 0), forward.output}, groups);
+  return apply_epilogue(overlap_add(patches, forward, output), bias, {}, -INFINITY, INFINITY, false);
+}
+
+Value conv_transpose(Value x, Value weight, Maybe<Value> bias, const Ints& stride, const Ints& padding,
+                     const Ints& output_padding, int64_t groups, const Ints& dilation) {
+  // The convolution that this one is the transpose of.
+  Sliding forward = conv_sliding(weight, stride, padding, dilation);
+  const int64_t rank = forward.size.size();
+  const Ints extra = per_dimension(output_padding, rank, 0);
+  const Value images = to_images(x, rank);
+  require(groups > 0 && weight.size(0) % groups == 0, "{} groups do not divide a weight of {}", groups,
+          weight);
+  forward.output = images.shape().slice(1, 1 + rank);
+  Shape output;
+  for (int64_t dim = 0; dim < rank; ++dim) {
+    const int64_t step = forward.stride[dim];
+    output.push_back((forward.output[dim] - 1) * step +
+                     SymInt(forward.size[dim] - 1) * forward.dilation[dim] +
+                     (1 + extra[dim] - 2 * forward.padding[dim]));
+    require(output[dim] >= 0, "a padding of {} leaves nothing of the output", padding);
+  }
+  return from_images(spread_images(images, weight, bias, forward, output, groups), x.rank());
+}
+
+extern constexpr Operator kAtenConvTranspose1d = def<
+    "aten::conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, SymInt[1] stride=[1], SymInt[1] "
+    "padding=[0], SymInt[1] output_padding=[0], SymInt groups=1, SymInt[1] dilation=[1]) -> Tensor",
+    conv_transpose>();
+extern constexpr Operator kAtenConvTranspose2dInput =
+    def<"aten::conv_transpose2d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[2] stride=[1, "
+        "1], SymInt[2] padding=[0, 0], SymInt[2] output_padding=[0, 0], SymInt groups=1, SymInt[2] "
+        "dilation=[1, 1]) -> Tensor",
+        conv_transpose>();
+extern constexpr Operator kAtenConvTranspose3dInput =
+    def<"aten::conv_transpose3d.input(Tensor input, Tensor weight, Tensor? bias=None, SymInt[3] stride=[1, "
+        "1, 1], SymInt[3] padding=[0, 0, 0], SymInt[3] output_padding=[0, 0, 0], SymInt groups=1, SymInt[3] "
+        "dilation=[1, 1, 1]) -> Tensor",
+        conv_transpose>();
+
+}  // namespace taper

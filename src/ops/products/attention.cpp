@@ -1,0 +1,92 @@
+// Scaled dot-product attention.
+#include "kernels/products/attention.h"
+
+#include "graph/implement.h"
+#include "ops/ops.h"
+#include "ops/products/matmul.h"
+#include "ops/random/dropout.h"
+#include "ops/reductions/softmax.h"
+
+namespace taper {
+namespace {
+
+// The shapes are those of kernels::Attention.
+Value attend(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale,
+             double dropped) {
+  const auto for_each_head = [&](Value x) {
+    x = unsqueeze(x, 2);
+    return flatten(broadcast_to(x, x.shape().with(2, query.size(1) / max(x.size(1), 1))), 1, 2);
+  };
+  Value scores = matmul(query, transpose(for_each_head(key), 2, 3)) * scale;
+  if (mask) scores = mask->dtype() == DType::kBool ? where(*mask, scores, -INFINITY) : scores + *mask;
+  if (causal) scores = where(iota(key.size(2)) <= unsqueeze(iota(query.size(2)), 1), scores, -INFINITY);
+  // A row that is masked whole must not reach the softmax, whose gradient would then be NaN.
+  const Value empty = mask ? all(scores == -INFINITY, {-1}, true) : Value();
+  const Value weights =
+      mask ? where(empty, 0, softmax(where(empty, 0, scores), -1)) : safe_softmax(scores, -1);
+  return transpose(matmul(dropout(weights, dropped, true), for_each_head(value)), 1, 2);
+}
+
+Value attention_parts(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale) {
+  return attend(query, key, value, mask, causal, scale, 0);
+}
+
+void attention_kernel(Context& context, Rows query, Rows key, Rows value, Maybe<Strided> mask, bool causal,
+                      double scale, Dense out) {
+  kernels::attention(context, {query, key, value, mask ? &*mask : nullptr, causal, static_cast<float>(scale)},
+                     out);
+}
+
+}  // namespace
+
+extern constexpr Operator kAttention =
+    def<"taper::attention(Tensor query, Tensor key, Tensor value, Tensor? mask, bool causal, float scale) -> "
+        "Tensor",
+        attention_parts>();
+extern constexpr Kernel kAttentionFloat32 = impl<kAttention, attention_kernel>(DType::kFloat32);
+
+namespace {
+
+Value scaled_dot_product_attention(Value query, Value key, Value value, Maybe<Value> mask, double dropped,
+                                   bool causal, Maybe<Scalar> scale, bool grouped) {
+  // The dimensions before the last two, of which the heads are the last.
+  const auto leading = [](Value x) {
+    require_rank(x, 2, kMaxRank);
+    return x.rank() == 2 ? Shape{1} : Shape(x.shape().slice(0, x.rank() - 2));
+  };
+  Shape shared = broadcast_shapes(leading(key), leading(value));
+  const SymInt own_heads = shared.back();
+  if (grouped) shared.back() = 1;
+  const Shape batch = broadcast_shapes(leading(query), shared);
+  const SymInt key_heads = grouped ? own_heads : batch.back();
+
+  const auto four_dimensional = [&](Value x, SymInt heads, SymInt rows, SymInt columns) {
+    Shape shape = batch.with(batch.size() - 1, heads);
+    shape.append(Shape{rows, columns});
+    return reshape(broadcast_to(x, shape), {product(batch.slice(0, batch.size() - 1)), heads, rows, columns});
+  };
+  const SymInt queries = query.size(-2);
+  const SymInt keys = key.size(-2);
+  if (mask) {
+    mask = four_dimensional(mask->dtype() == DType::kBool ? *mask : cast(*mask, query.dtype()), batch.back(),
+                            queries, keys);
+  }
+  const Value q = four_dimensional(query, batch.back(), queries, query.size(-1));
+  const Value k = four_dimensional(key, key_heads, keys, key.size(-1));
+  const Value v = four_dimensional(value, key_heads, keys, value.size(-1));
+  const Scalar factor = scale.value_or(1 / calculate(ScalarOp::kSqrt, query.size(-1)));
+  const Value out = dropped != 0 ? attend(q, k, v, mask, causal, factor, dropped)
+                                 : call(kAttention, {q, k, v, mask, causal, factor});
+  Shape shape = std::max({query.rank(), key.rank(), value.rank()}) == 2 ? Shape{} : batch;
+  shape.append(Shape{queries, value.size(-1)});
+  return reshape(transpose(out, 1, 2), shape);
+}
+
+}  // namespace
+
+extern constexpr Operator kAtenScaledDotProductAttention =
+    def<"aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? attn_mask=None, "
+        "float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor",
+        scaled_dot_product_attention>();
+
+}  // namespace taper
