@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "fake/signature.h"
 #include "formats/pt2.h"
 #include "graph/catalog.h"
 #include "lower/constants.h"
+#include "signature/signature.h"
 #include "taper/model.h"
 
 namespace taper {

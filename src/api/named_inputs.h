@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "fake/signature.h"
+#include "signature/signature.h"
 
 namespace taper {
 

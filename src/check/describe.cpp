@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "check/devices.h"
-#include "fake/signature.h"
+#include "signature/signature.h"
 
 namespace taper {
 namespace {

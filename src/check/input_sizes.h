@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fake/signature.h"
+#include "signature/signature.h"
 #include "taper/check.h"
 
 namespace taper {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <span>
 
-#include "fake/expression.h"
 #include "graph/graph.h"
+#include "signature/expression.h"
 
 namespace taper {
 

@@ -5,9 +5,9 @@
 #include <span>
 
 #include "fake/aliases.h"
-#include "fake/expression.h"
 #include "fake/resolve.h"
-#include "fake/signature.h"
+#include "signature/expression.h"
+#include "signature/signature.h"
 
 namespace taper {
 

@@ -8,7 +8,7 @@
 
 #include "core/region.h"
 #include "core/symbols.h"
-#include "fake/signature.h"
+#include "signature/signature.h"
 
 namespace taper {
 

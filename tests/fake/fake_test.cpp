@@ -4,10 +4,10 @@
 
 #include "api/registry.h"
 #include "fake/aliases.h"
-#include "fake/expression.h"
 #include "fake/resolve.h"
 #include "graph/sources.h"
 #include "ops/ops.h"
+#include "signature/expression.h"
 
 namespace taper {
 namespace {

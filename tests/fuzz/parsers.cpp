@@ -2,13 +2,13 @@
 
 #include "core/fail.h"
 #include "core/symbols.h"
-#include "fake/expression.h"
 #include "formats/inflate.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"
 #include "formats/torch_save.h"
 #include "formats/zip_writer.h"
 #include "graph/schema.h"
+#include "signature/expression.h"
 #include "targets.h"
 
 namespace taper::fuzz {

@@ -11,9 +11,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {"taper", "core",    "kernels", "runtime", "graph",
-                                          "ops",   "formats", "fake",    "lower",   "check",
-                                          "grad",  "shard",   "tailor",  "api",     "train"};
+const std::vector<std::string> kLayers = {"taper",   "core",      "kernels", "runtime", "graph", "ops",
+                                          "formats", "signature", "fake",    "lower",   "check", "grad",
+                                          "shard",   "tailor",    "api",     "train"};
 
 struct Include {
   std::string file;

@@ -1,4 +1,4 @@
-#include "fake/signature.h"
+#include "signature/signature.h"
 
 #include "core/fail.h"
 #include "formats/strings.h"

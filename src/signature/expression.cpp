@@ -1,4 +1,4 @@
-#include "fake/expression.h"
+#include "signature/expression.h"
 
 #include <array>
 #include <charconv>

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/symbols.h"
-#include "fake/expression.h"
 #include "graph/value.h"
+#include "signature/expression.h"
 #include "taper/model.h"
 
 namespace taper {
