@@ -30,6 +30,7 @@ include(cmake/library.cmake)
 include(cmake/kit.cmake)
 
 if(TAPER_TOOLS)
+  include(cmake/tools.cmake)
   add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(bench EXCLUDE_FROM_ALL)

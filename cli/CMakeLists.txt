@@ -1,21 +1,17 @@
 # The taper command.
 
 find_package(CLI11 REQUIRED)
-# The static one where there is one, so that the tool runs where yaml-cpp is not installed.
-find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
-find_path(YAML_CPP_INCLUDE_DIR yaml-cpp/yaml.h REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp tailor/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp shared/*.cpp)
 list(REMOVE_ITEM sources ${call_sources})
-list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(taper_commands STATIC ${sources} $<TARGET_OBJECTS:taper_calls>)
 target_include_directories(taper_commands PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(taper_commands SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR} PRIVATE ${YAML_CPP_INCLUDE_DIR})
-target_link_libraries(taper_commands PUBLIC taper taper_options PRIVATE CLI11::CLI11 ${YAML_CPP_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(taper_commands SYSTEM PUBLIC ${RAPIDJSON_INCLUDE_DIR})
+target_link_libraries(taper_commands PUBLIC taper_tools PRIVATE CLI11::CLI11)
 
 # CLI11 is slow to optimise, and runs once.
 target_compile_options(taper_commands PRIVATE -Os)
-set_source_files_properties(tool.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(shared/tool.cpp PROPERTIES COMPILE_OPTIONS -O0)
 taper_join_folders(taper_commands)
 
 add_executable(taper_cli main.cpp)

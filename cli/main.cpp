@@ -1,5 +1,5 @@
-#include "commands.h"
-#include "terminal.h"
+#include "commands/commands.h"
+#include "shared/terminal.h"
 
 namespace taper::cli {
 namespace {

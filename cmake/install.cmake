@@ -6,7 +6,8 @@ install(TARGETS taper_cli DESTINATION bin COMPONENT tool)
 install(TARGETS taper taper_runner DESTINATION lib/taper COMPONENT tool)
 install(FILES ${kit}/compile_flags ${kit}/link_flags ${kit}/tailored-config.cmake DESTINATION lib/taper COMPONENT tool)
 install(FILES ${static_zlib} DESTINATION lib/taper RENAME libz.a COMPONENT tool)
-install(DIRECTORY include src DESTINATION lib/taper COMPONENT tool FILES_MATCHING PATTERN *.h PATTERN dispatch.cpp)
+install(DIRECTORY include src DESTINATION lib/taper COMPONENT tool FILES_MATCHING PATTERN *.h PATTERN dispatch.cpp
+  PATTERN tailor EXCLUDE PATTERN tools EXCLUDE)
 
 set(staged ${PROJECT_BINARY_DIR}/to_install)
 configure_file(cmake/taper.pc.in ${staged}/taper.pc @ONLY)

@@ -7,8 +7,8 @@ find_library(TAPER_STATIC_ZLIB libz.a REQUIRED)
 file(REAL_PATH ${TAPER_STATIC_ZLIB} static_zlib)
 
 # A runner's main(), and what it shares with the taper command.
-set(call_sources calls inputs numbers progress summary terminal timing train_job train_loop)
-list(TRANSFORM call_sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/cli/\\1.cpp")
+set(call_sources calls inputs numbers progress summary terminal train_options)
+list(TRANSFORM call_sources REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/cli/shared/\\1.cpp")
 add_library(taper_calls OBJECT EXCLUDE_FROM_ALL ${call_sources})
 add_library(taper_runner STATIC EXCLUDE_FROM_ALL
   ${PROJECT_SOURCE_DIR}/cli/runner/main.cpp ${PROJECT_SOURCE_DIR}/cli/runner/train.cpp $<TARGET_OBJECTS:taper_calls>)

@@ -3,9 +3,9 @@
 #include "core/text.h"
 #include "kernels/simd_level.h"
 #include "mpi_commands.h"
-#include "numbers.h"
 #include "sharded_call.h"
-#include "terminal.h"
+#include "shared/numbers.h"
+#include "shared/terminal.h"
 
 namespace taper::mpi {
 namespace {

@@ -1,5 +1,5 @@
 #include "mpi_commands.h"
-#include "terminal.h"
+#include "shared/terminal.h"
 
 namespace taper::mpi {
 namespace {

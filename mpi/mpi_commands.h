@@ -1,7 +1,7 @@
 // The commands of taper-mpi, each in a file of its name.
 #pragma once
 
-#include "tool.h"
+#include "shared/tool.h"
 
 namespace taper::mpi {
 

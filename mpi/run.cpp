@@ -1,6 +1,6 @@
-#include "calls.h"
 #include "mpi_commands.h"
 #include "sharded_call.h"
+#include "shared/calls.h"
 
 namespace taper::mpi {
 namespace {

@@ -3,8 +3,8 @@
 #include "api/named_inputs.h"
 #include "api/sharded_model.h"
 #include "identity.h"
-#include "inputs.h"
-#include "shard_plan.h"
+#include "shared/inputs.h"
+#include "tools/shard_plan.h"
 
 namespace taper::mpi {
 
@@ -22,16 +22,16 @@ ShardedCall::ShardedCall(World& world, const ShardedOptions& options)
   world.require_same("models", identity_of(*sharded));
   model.emplace(sharded);
 
-  cli::ShardPlan plan;
+  ShardPlan plan;
   std::vector<NamedTensor> named;
   world.together([&] {
-    plan = cli::read_shard_plan(options.plan, sharded->archive.program(), world.size());
+    plan = read_shard_plan(options.plan, sharded->archive.program(), world.size());
     named = cli::gather_inputs(*model, options.call.inputs);
     sharded->expect(named);
   });
   SessionOptions running = options.call.session();
   running.threads = threads;
-  world.require_same("plans", cli::shard_plan_yaml(plan));
+  world.require_same("plans", shard_plan_yaml(plan));
   world.require_same("inputs or seeds", text("{} {}", identity_of(named), running.seed));
 
   sharded->mesh = world.connect(plan.mesh);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "options.h"
+#include "shared/options.h"
 #include "taper/session.h"
 #include "world.h"
 

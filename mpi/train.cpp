@@ -7,8 +7,9 @@
 #include "identity.h"
 #include "mpi_commands.h"
 #include "shard/averaging.h"
+#include "shared/progress.h"
+#include "shared/train_arguments.h"
 #include "train/trainer_impl.h"
-#include "train_arguments.h"
 #include "world.h"
 
 namespace taper::mpi {
@@ -23,9 +24,9 @@ Value traced_examples() {
   return 1;
 }
 
-class MpiTeam : public cli::Team, GradientHook {
+class MpiTeam : public Team, GradientHook {
  public:
-  MpiTeam(World& world, const cli::TrainJob& job)
+  MpiTeam(World& world, const TrainJob& job)
       : world_(world), job_(job), axis_(world.connect({{world.size()}})[0]) {}
 
   bool leads() const override { return world_.rank() == 0; }
@@ -60,7 +61,7 @@ class MpiTeam : public cli::Team, GradientHook {
 
  private:
   World& world_;
-  const cli::TrainJob& job_;
+  const TrainJob& job_;
   shard::MeshAxis axis_;
 };
 
@@ -76,7 +77,7 @@ struct Train {
   void define(cli::Command command) { arguments.define(command); }
 
   void run() const {
-    cli::TrainJob job = arguments.job();
+    TrainJob job = arguments.job();
     const ShardedRegistry registry(job.loading.operators.empty() ? linked_registry() : job.loading.operators);
     job.loading.operators = registry.with_exchange;
     World::run("train", [&](World& world) {
@@ -89,7 +90,8 @@ struct Train {
       });
       world.require_same("models", identity);
       if (job.trainer.session.threads == 0) job.trainer.session.threads = world.default_threads();
-      cli::train(job, MpiTeam(world, job));
+      cli::Progress progress(job.log_every);
+      run_job(job, progress, MpiTeam(world, job));
     });
   }
 

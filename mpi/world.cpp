@@ -9,7 +9,7 @@
 #include "core/platform.h"
 #include "core/version.h"
 #include "shard/shard.h"
-#include "terminal.h"
+#include "shared/terminal.h"
 
 namespace taper::mpi {
 namespace {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "api/session_impl.h"
-#include "inputs.h"
+#include "shared/inputs.h"
 
 namespace taper {
 namespace {

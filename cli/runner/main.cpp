@@ -4,13 +4,13 @@
 #include <array>
 #include <cstdlib>
 
-#include "calls.h"
 #include "core/fail.h"
 #include "core/nearest.h"
 #include "core/threads.h"
 #include "formats/strings.h"
-#include "numbers.h"
-#include "terminal.h"
+#include "shared/calls.h"
+#include "shared/numbers.h"
+#include "shared/terminal.h"
 
 namespace taper::cli {
 

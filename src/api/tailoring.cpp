@@ -8,7 +8,7 @@
 #include "formats/strings.h"
 #include "graph/graph.h"
 #include "lower/lower.h"
-#include "tailor/size_search.h"
+#include "lower/size_search.h"
 
 namespace taper {
 namespace {

@@ -1,11 +1,11 @@
 #include "formats/pt2.h"
 
 #include "core/fail.h"
-#include "formats/foreign.h"
-#include "formats/program_reader.h"
-#include "formats/sample_inputs.h"
+#include "formats/pt2/foreign.h"
+#include "formats/pt2/program_reader.h"
+#include "formats/pt2/sample_inputs.h"
+#include "formats/pt2/weights.h"
 #include "formats/strings.h"
-#include "formats/weights.h"
 #include "formats/zip.h"
 
 namespace taper {

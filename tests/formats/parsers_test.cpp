@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "formats/json.h"
-#include "formats/provenance.h"
+#include "formats/pt2/provenance.h"
+#include "formats/pt2/torch_save.h"
 #include "formats/support.h"
-#include "formats/torch_save.h"
 
 namespace taper {
 namespace {

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 // A folder includes only itself and those before it. "taper" is include/taper.
 const std::vector<std::string> kLayers = {"taper",   "core",      "kernels", "runtime", "graph", "ops",
                                           "formats", "signature", "fake",    "lower",   "check", "grad",
-                                          "shard",   "tailor",    "api",     "train"};
+                                          "shard",   "api",       "train",   "tools",   "tailor"};
 
 struct Include {
   std::string file;
@@ -69,6 +69,7 @@ TEST_F(Layout, OnlyKernelsIncludeHighway) {
 
 TEST_F(Layout, TheRuntimeLeavesOutTheBulkyStandardHeaders) {
   for (const Include& include : includes) {
+    if (include.layer == "tools" || include.layer == "tailor") continue;  // libtaper has neither
     EXPECT_THAT(include.header,
                 testing::Not(testing::AnyOf("iostream", "fstream", "sstream", "regex", "filesystem")))
         << include.file;

@@ -1,0 +1,65 @@
+#include "shared/summary.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "shared/numbers.h"
+#include "shared/terminal.h"
+
+namespace taper::cli {
+namespace {
+
+constexpr int64_t kValuesShown = 10;
+
+// NaNs are counted, and left out of the other figures.
+std::string statistics(const Tensor& tensor) {
+  Number low = INFINITY;
+  Number high = -INFINITY;
+  Number sum = 0;
+  int64_t count = 0;
+  for (int64_t i = 0; i < tensor.numel(); ++i) {
+    const Number value = element(tensor, i);
+    if (std::isnan(value)) continue;
+    low = std::min(low, value);
+    high = std::max(high, value);
+    sum += value;
+    ++count;
+  }
+  const DType dtype = tensor.dtype();
+  if (dtype == DType::kBool) return text("{} of {} true", static_cast<int64_t>(sum), count);
+  if (count == 0) return "all NaN";
+  const Number mean = sum / count;
+  Number squares = 0;
+  for (int64_t i = 0; i < tensor.numel(); ++i) {
+    const Number value = element(tensor, i);
+    if (!std::isnan(value)) squares += (value - mean) * (value - mean);
+  }
+  std::string line =
+      text("min {}  max {}  mean {}  std {}", number_text(low, dtype), number_text(high, dtype),
+           number_text(mean), number_text(std::sqrt(squares / (count - 1))));
+  if (count < tensor.numel()) append(line, "  ({} NaN)", tensor.numel() - count);
+  return line;
+}
+
+std::string first_values(const Tensor& tensor) {
+  std::string values;
+  for (int64_t i = 0; i < std::min(tensor.numel(), kValuesShown); ++i) {
+    append(values, i == 0 ? "{}" : ", {}", number_text(element(tensor, i), tensor.dtype()));
+  }
+  if (tensor.numel() > kValuesShown) values += ", ...";
+  return tensor.shape().empty() ? values : text("[{}]", values);
+}
+
+}  // namespace
+
+void print_summary(const Port& port, const Tensor& output) {
+  const std::string title = port.path.empty() ? port.name : text("{} {}", port.name, port.path);
+  if (!output.defined()) return print_line(text("{}: None", title));
+  const Tensor dense = output.contiguous();
+  print_line(text("{}: {} {}", title, dense.dtype(), dense.shape()));
+  if (dense.numel() > 1) print_line(text("  {}", statistics(dense)));
+  print_line(text("  {}", first_values(dense)));
+}
+
+}  // namespace taper::cli

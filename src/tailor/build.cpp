@@ -1,0 +1,69 @@
+#include "tailor/build.h"
+
+#include "core/fail.h"
+#include "formats/strings.h"
+#include "tailor/closure.h"
+#include "tailor/library_sources.h"
+#include "tailor/outputs.h"
+
+namespace taper::tailor {
+namespace {
+
+void add_archive(const BuildRequest& request, const std::string& path, const CodeGraph& code,
+                 Selection& selection) {
+  const MappedFile file(path);
+  const Words names = request.programs.empty() ? Pt2(file.bytes(), path, "").programs() : request.programs;
+  for (const std::string& name : names) {
+    try {
+      const Model model = Model::load(path, {name, inference_registry()});
+      selection.merge(select_for_model(*model.impl(), path, code));
+      if (request.int8) {
+        const Model quantized = Model::load(path, {name, inference_registry(), true});
+        selection.merge(select_for_model(*quantized.impl(), path + ", in int8", code));
+      }
+      if (request.train) selection.merge(select_for_training(model, path + ", in training", code));
+    } catch (const Error& error) {
+      if (std::string_view(error.what()).starts_with(path)) throw;
+      fail("{}: {}", path, error.what());
+    }
+  }
+}
+
+// Whether a symbol is the code of a SIMD level that a build for `cpu` leaves out.
+bool is_other_level(std::string_view symbol, const std::string& cpu) {
+  if (cpu.empty() || !strip_prefix(symbol, "_ZN5taper7kernels")) return false;
+  for (const std::string& level : cpu_levels()) {
+    if (symbol.starts_with(text("{}{}", level.size(), level))) return level != cpu;
+  }
+  return false;
+}
+
+}  // namespace
+
+Words cpu_levels() { return {"baseline", "avx2", "avx512"}; }
+
+std::optional<Runner> build(const BuildRequest& request, Say say) {
+  const Kit kit;
+  const ScratchFolder scratch(std::filesystem::temp_directory_path());
+  const BuildSettings settings = {request.cpu, compile_libraries(request.libraries, kit, scratch.path),
+                                  request.source_only};
+  OpsLists listed(say);
+  for (const std::string& list : request.lists) listed.read(list);
+  Words linked = settings.objects;
+  linked.insert(linked.end(), {kit / "libtaper_runner.a", kit / "libtaper.a"});
+  const CodeGraph code(linked, [&](std::string_view symbol) { return is_other_level(symbol, request.cpu); });
+  Selection selection;
+  for (const std::string& path : request.models) add_archive(request, path, code, selection);
+  selection.merge(listed.select(code, request.train, request.int8));
+  for (const std::string& name : request.questions) {
+    for (const std::string& line : explain_why(selection, name)) say(line);
+  }
+  write_build(selection, settings, kit, code, request.folder);
+  if (request.source_only) return {};
+  Runner runner = {std::filesystem::path(request.folder) / "run", 0, {}};
+  runner.bytes = static_cast<int64_t>(std::filesystem::file_size(runner.path));
+  if (request.report) runner.shares = share_out_bytes(selection, code, runner.bytes);
+  return runner;
+}
+
+}  // namespace taper::tailor

@@ -1,0 +1,108 @@
+#include "tailor/kit.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "core/fail.h"
+#include "core/platform.h"
+#include "formats/strings.h"
+
+namespace taper::tailor {
+namespace {
+
+namespace fs = std::filesystem;
+
+Words split(std::string_view all, const char* separator) {
+  Words words;
+  while (!all.empty()) {
+    const std::string_view word = take_until(all, separator);
+    if (!word.empty()) words.emplace_back(word);
+  }
+  return words;
+}
+
+// As in make, the variable may hold a command with arguments, such as "ccache g++".
+Words program_from(const char* variable, const char* fallback) {
+  const Words words = split(environment_variable(variable), " ");
+  return words.empty() ? Words{fallback} : words;
+}
+
+// No shell is involved, so no path needs quoting.
+void execute(std::initializer_list<Words> parts) {
+  std::vector<char*> argv;
+  for (const Words& part : parts) {
+    for (const std::string& word : part) argv.push_back(const_cast<char*>(word.c_str()));
+  }
+  argv.push_back(nullptr);
+  pid_t child = 0;
+  if (const int error = posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(), environ); error != 0) {
+    fail("cannot run {}: {}\n  taper build needs a C++20 compiler and ar; CXX and AR name others", argv[0],
+         std::strerror(error));
+  }
+  int status = 0;
+  if (waitpid(child, &status, 0) != child || status != 0) fail("{} failed, for the reason above", argv[0]);
+}
+
+}  // namespace
+
+ScratchFolder::ScratchFolder(const fs::path& parent) {
+  std::string pattern = fs::absolute(parent) / ".taper-XXXXXX";
+  if (mkdtemp(pattern.data()) == nullptr)
+    fail("cannot write to the folder {}: {}", parent.string(), std::strerror(errno));
+  path = pattern;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+Kit::Kit() {
+  const fs::path own = fs::canonical("/proc/self/exe").parent_path();
+  for (const fs::path& prefix : {own, own.parent_path()}) {
+    folder_ = prefix / "lib" / "taper";
+    if (fs::exists(folder_ / "libtaper_runner.a")) return;
+  }
+  fail("cannot find taper's static libraries in {}: install taper whole, with cmake --install",
+       folder_.string());
+}
+
+Words Kit::flags(const char* file) const { return split(chars_of(MappedFile(folder_ / file).bytes()), "\n"); }
+
+void Kit::compile(const fs::path& source, const fs::path& object, const Words& more) const {
+  execute({program_from("CXX", "c++"),
+           flags("compile_flags"),
+           more,
+           {"-I", folder_ / "include", "-I", folder_ / "src", "-c", fs::absolute(source), "-o", object}});
+}
+
+void Kit::link_shared(const fs::path& object, const fs::path& shared) const {
+  execute({program_from("CXX", "c++"), {"-shared", object, "-o", shared}});
+}
+
+void Kit::link_runner(const Words& objects, const fs::path& runner) const {
+  execute({program_from("CXX", "c++"),
+           objects,
+           {folder_ / "libtaper_runner.a", folder_ / "libtaper.a", folder_ / "libz.a", "-o", runner},
+           flags("link_flags")});
+}
+
+void Kit::link_library(const Words& objects, const Words& public_symbols, const fs::path& library) const {
+  const fs::path merged = fs::path(library).replace_filename("taper.o");
+  Words roots;
+  for (const std::string& symbol : public_symbols) roots.push_back("-Wl,-u," + symbol);
+  execute({program_from("CXX", "c++"),
+           {"-r", "-nostdlib", "-Wl,--gc-sections", "-Wl,--unique"},
+           roots,
+           objects,
+           {folder_ / "libtaper.a", "-o", merged}});
+  // This drops the names of what only the dropped code referred to.
+  execute({program_from("STRIP", "strip"), {"--strip-unneeded", merged}});
+  execute({program_from("AR", "ar"), {"rcsD", library, merged}});
+  fs::remove(merged);
+}
+
+}  // namespace taper::tailor

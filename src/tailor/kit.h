@@ -1,0 +1,45 @@
+// The static libraries, headers and flags that tailored builds are made from: see cmake/kit.cmake.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace taper::tailor {
+
+using Words = std::vector<std::string>;
+
+// A new folder within `parent`, which goes with all its contents.
+struct ScratchFolder {
+  explicit ScratchFolder(const std::filesystem::path& parent);
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  std::filesystem::path path;
+};
+
+class Kit {
+ public:
+  // Finds lib/taper beside this executable, or beside its folder.
+  Kit();
+
+  std::filesystem::path operator/(const char* name) const { return folder_ / name; }
+
+  // Each runs $CXX, or else c++, with the kit's flags for that job. A failure is an Error.
+  void compile(const std::filesystem::path& source, const std::filesystem::path& object,
+               const Words& more = {}) const;
+  void link_shared(const std::filesystem::path& object, const std::filesystem::path& shared) const;
+  void link_runner(const Words& objects, const std::filesystem::path& runner) const;
+
+  // A static library of the code that `objects` and the public symbols need, and no other.
+  void link_library(const Words& objects, const Words& public_symbols,
+                    const std::filesystem::path& library) const;
+
+ private:
+  Words flags(const char* file) const;
+
+  std::filesystem::path folder_;
+};
+
+}  // namespace taper::tailor

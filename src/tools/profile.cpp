@@ -1,0 +1,87 @@
+#include "tools/profile.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "api/session_impl.h"
+
+namespace taper {
+namespace {
+
+// The executor has no hook for timing, so that it costs nothing. Instead it runs a copy of the plan in which
+// each step is this stopwatch, which calls the real steps in turn.
+class Stopwatch {
+ public:
+  explicit Stopwatch(const Plan& plan) : plan_(plan), timed_(plan) {
+    for (Step& step : timed_.steps) {
+      if (step.run == nullptr) continue;
+      real_.push_back(&plan.steps[&step - timed_.steps.data()]);
+      step.run = timed_step;
+    }
+    steps_.resize(real_.size());
+    times_.resize(real_.size());
+  }
+
+  std::vector<StepProfile> run(Session::Impl& session, std::span<const int64_t> sizes, double seconds) {
+    constexpr int kFewestCalls = 3;
+    constexpr int kMostCalls = 1000;
+    Executor executor(timed_);
+    executor.bind(sizes);
+    running = this;
+    const Clock::time_point begun = Clock::now();
+    for (int call = 0; call < kFewestCalls || (call < kMostCalls && ms_since(begun) < seconds * 1000);
+         ++call) {
+      next_ = 0;
+      call_start_ = Clock::now();
+      executor.run(session.workspace, session.addresses);
+    }
+    for (size_t at = 0; at < steps_.size(); ++at) {
+      const Origin& origin = real_[at]->origin;
+      std::ranges::sort(times_[at]);
+      steps_[at].layer = origin.module.empty() ? origin.node : origin.module;
+      steps_[at].target = origin.target;
+      steps_[at].median_ms = times_[at][times_[at].size() / 2];
+    }
+    return steps_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static double ms_since(Clock::time_point start) {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+  }
+
+  static void timed_step(Context& context, const KernelArg* args) {
+    const size_t at = running->next_++;
+    const Step& step = *running->real_[at];
+    StepProfile& profile = running->steps_[at];
+    if (running->times_[at].empty()) profile.cost = step_cost(running->plan_, step, args);
+    profile.start_ms = ms_since(running->call_start_);
+    step.run(context, args);
+    profile.last_ms = ms_since(running->call_start_) - profile.start_ms;
+    running->times_[at].push_back(profile.last_ms);
+  }
+
+  static inline Stopwatch* running = nullptr;
+
+  const Plan& plan_;
+  Plan timed_;
+  std::vector<const Step*> real_;
+  std::vector<StepProfile> steps_;
+  std::vector<std::vector<double>> times_;
+  size_t next_ = 0;
+  Clock::time_point call_start_;
+};
+
+}  // namespace
+
+std::vector<StepProfile> profile_steps(Session& session, std::span<const Tensor> inputs, double seconds) {
+  Session::Impl& impl = session.impl();
+  std::vector<int64_t> values;
+  const std::span<const int64_t> sizes = impl.model->signature.bind(inputs, values);
+  const std::shared_ptr<const Plan> plan = impl.model->plan_for(sizes, impl.pool.get());
+  return Stopwatch(*plan).run(impl, sizes, seconds);
+}
+
+}  // namespace taper

@@ -1,0 +1,21 @@
+// How much work a step of a plan does.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/plan.h"
+
+namespace taper {
+
+struct StepCost {
+  std::string_view kernel;
+  std::string result;  // its last tensor's dtype and shape
+  double flops = 0;    // by the textbook's count, which a Winograd convolution undercuts
+  double bytes = 0;    // of its tensors, each counted once
+};
+
+// `args` are those that the executor calls the step with.
+StepCost step_cost(const Plan& plan, const Step& step, const KernelArg* args);
+
+}  // namespace taper

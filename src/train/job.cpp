@@ -1,0 +1,53 @@
+#include "train/job.h"
+
+#include "core/fail.h"
+#include "core/paths.h"
+#include "core/platform.h"
+#include "formats/npy.h"
+#include "formats/safetensors.h"
+
+namespace taper {
+namespace {
+
+// The file of NAME=FILE. A path may hold '=' too.
+std::string data_path(const std::string& argument) {
+  const size_t equals = argument.find('=');
+  return equals == std::string::npos || path_exists(argument) ? argument : argument.substr(equals + 1);
+}
+
+}  // namespace
+
+void TrainJob::check() const {
+  if (model.empty() || data.empty() || output.empty())
+    fail("training needs a model, --data and -o, as in: model.pt2 --data data.safetensors -o trained.pt2");
+  std::vector<std::string> used = {model, eval_model};
+  for (const auto* arguments : {&data, &validation}) {
+    for (const std::string& argument : *arguments) used.push_back(data_path(argument));
+  }
+  for (const std::string& written : {output, checkpoint_path()}) {
+    for (const std::string& other : used) {
+      if (!other.empty() && file_identity(other) == file_identity(written))
+        fail("writing {} would replace {}, which this run needs: choose another name", written, other);
+    }
+    require_writable(written);  // hours of training must not end at a folder that is not there
+    used.push_back(written);
+  }
+}
+
+std::vector<NamedTensor> read_data(std::span<const std::string> arguments) {
+  std::vector<NamedTensor> tensors;
+  for (const std::string& argument : arguments) {
+    const std::string path = data_path(argument);
+    const MappedFile file(path);
+    if (path.size() < argument.size()) {
+      tensors.push_back({argument.substr(0, argument.find('=')), read_npy(file.bytes(), path)});
+      continue;
+    }
+    if (chars_of(file.bytes()).starts_with("\x93NUMPY"))
+      fail("say what {} holds, as in NAME={}, with an input's name or target", path, path);
+    for (NamedTensor& named : read_safetensors(file.bytes(), path)) tensors.push_back(std::move(named));
+  }
+  return tensors;
+}
+
+}  // namespace taper

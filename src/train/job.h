@@ -1,0 +1,73 @@
+// A whole run of training, from files to files: what `taper train` does.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "taper/trainer.h"
+
+namespace taper {
+
+class GradientHook;
+
+struct TrainJob {
+  // An Error if something is missing, or if a file would be written over another that the job uses.
+  void check() const;
+
+  std::string checkpoint_path() const { return checkpoint.empty() ? output + ".checkpoint" : checkpoint; }
+
+  std::string model;
+  LoadOptions loading;
+  std::string eval_model;
+  std::vector<std::string> data;
+  std::vector<std::string> validation;
+  std::string output;
+  std::string checkpoint;
+  bool resume = false;
+  int64_t epochs = 0;  // 0 for not given, as in the next
+  int64_t steps = 0;
+  int64_t checkpoint_every = 0;
+  int64_t log_every = 0;
+  std::optional<double> learning_rate;
+  TrainerOptions trainer;
+  BatchOptions batches;
+};
+
+// The tensors of arguments such as FILE.safetensors and NAME=FILE.npy.
+std::vector<NamedTensor> read_data(std::span<const std::string> arguments);
+
+// The processes that train together. This one is a process on its own.
+class Team {
+ public:
+  virtual ~Team() = default;
+
+  // Whether this process validates and writes the files.
+  virtual bool leads() const { return true; }
+  virtual const GradientHook* hook() const { return nullptr; }
+
+  // Called once, before the first step.
+  virtual void join(Trainer::Impl& /*trainer*/) const {}
+  virtual std::span<const int64_t> own_rows(std::span<const int64_t> batch) const { return batch; }
+
+  // Whether any process says so. Each waits for all.
+  virtual bool any(bool own) const { return own; }
+};
+
+// Follows a run, and may stop it.
+class TrainingObserver {
+ public:
+  virtual void begin(int64_t first_step, int64_t last_step, int64_t per_epoch) = 0;
+  virtual void step_done(int64_t step, double loss) = 0;  // `step` counts from 1
+  virtual void epoch_done(int64_t step, const std::optional<Evaluation>& validation) = 0;
+  virtual bool asks_to_stop() const = 0;
+
+ protected:
+  ~TrainingObserver() = default;
+};
+
+// Does a job that has been checked. A run that stops early is an Error that says what was saved.
+void run_job(const TrainJob& job, TrainingObserver& observer, const Team& team = Team());
+
+}  // namespace taper
