@@ -47,7 +47,7 @@ struct Bench {
           json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}","ranks":{}})"
                : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}, ranks: {}";
       cli::print_line(text(pattern, at_tenths(5), at_tenths(0), at_tenths(9), samples.size(), call.threads,
-                           kernels::simd_level_name(kernels::simd_level()), world.size()));
+                           kernels::simd_level().name, world.size()));
     });
   }
 

@@ -134,7 +134,7 @@ int main(int argc, char** argv) {
   using namespace taper;
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  benchmark::AddCustomContext("simd", std::string(kernels::simd_level_name(kernels::simd_level())));
+  benchmark::AddCustomContext("simd", kernels::simd_level().name);
   benchmark::AddCustomContext("memory GB/s", std::to_string(bench::memory_gbs()));
   bench::add_benchmarks();
   benchmark::RunSpecifiedBenchmarks();

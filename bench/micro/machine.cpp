@@ -81,7 +81,7 @@ int64_t multiply_add_baseline() { return multiply_add<Floats4, 24>(); }
 constexpr Loops kLoops[] = {{multiply_add_baseline, read_baseline}};
 #endif
 
-const Loops& loops() { return kLoops[static_cast<size_t>(kernels::simd_level())]; }
+const Loops& loops() { return kLoops[kernels::simd_slot()]; }
 
 template <class Work>
 double best_seconds(int tries, const Work& work) {

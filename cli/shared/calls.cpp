@@ -67,7 +67,7 @@ std::string Benchmark::measure(double seconds, bool json) {
       json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}"})"
            : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
   return text(pattern, number_text(timing.median_ms), number_text(timing.min_ms), number_text(timing.p90_ms),
-              timing.calls, threads, kernels::simd_level_name(kernels::simd_level()));
+              timing.calls, threads, kernels::simd_level().name);
 }
 
 }  // namespace taper::cli

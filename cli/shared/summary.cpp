@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/dtype.h"
 #include "core/text.h"
 #include "shared/numbers.h"
 #include "shared/terminal.h"
@@ -19,7 +20,7 @@ std::string statistics(const Tensor& tensor) {
   Number sum = 0;
   int64_t count = 0;
   for (int64_t i = 0; i < tensor.numel(); ++i) {
-    const Number value = element(tensor, i);
+    const Number value = read_element(tensor, i);
     if (std::isnan(value)) continue;
     low = std::min(low, value);
     high = std::max(high, value);
@@ -32,7 +33,7 @@ std::string statistics(const Tensor& tensor) {
   const Number mean = sum / count;
   Number squares = 0;
   for (int64_t i = 0; i < tensor.numel(); ++i) {
-    const Number value = element(tensor, i);
+    const Number value = read_element(tensor, i);
     if (!std::isnan(value)) squares += (value - mean) * (value - mean);
   }
   std::string line =
@@ -44,8 +45,12 @@ std::string statistics(const Tensor& tensor) {
 
 std::string first_values(const Tensor& tensor) {
   std::string values;
-  for (int64_t i = 0; i < std::min(tensor.numel(), kValuesShown); ++i) {
-    append(values, i == 0 ? "{}" : ", {}", number_text(element(tensor, i), tensor.dtype()));
+  const Tensor parts = view_as_parts(tensor);
+  const int64_t step = is_complex(tensor.dtype()) ? 2 : 1;
+  for (int64_t i = 0; i < std::min(tensor.numel(), kValuesShown) * step; ++i) {
+    const std::string part = number_text(read_element(parts, i), parts.dtype());
+    const char* const as_imaginary = part[0] == '-' ? "{}j" : "+{}j";
+    append(values, i == 0 ? "{}" : i % step == 0 ? ", {}" : as_imaginary, part);
   }
   if (tensor.numel() > kValuesShown) values += ", ...";
   return tensor.shape().empty() ? values : text("[{}]", values);
@@ -58,7 +63,7 @@ void print_summary(const Port& port, const Tensor& output) {
   if (!output.defined()) return print_line(text("{}: None", title));
   const Tensor dense = output.contiguous();
   print_line(text("{}: {} {}", title, dense.dtype(), dense.shape()));
-  if (dense.numel() > 1) print_line(text("  {}", statistics(dense)));
+  if (dense.numel() > 1 && !is_complex(dense.dtype())) print_line(text("  {}", statistics(dense)));
   print_line(text("  {}", first_values(dense)));
 }
 

@@ -30,7 +30,8 @@ class Tensor {
   static Tensor empty(DType dtype, Extents shape);
 
   // Uses `data` where it lies. Strides count elements, and none means contiguous. The memory must be aligned
-  // to the element size and outlive the tensor, which keeps `owner` alive for that purpose.
+  // to the size of an element, or of a complex one's part, and outlive the tensor, which keeps `owner` alive
+  // for that purpose.
   static Tensor wrap(void* data, DType dtype, Extents shape, Extents strides = {},
                      std::shared_ptr<const void> owner = nullptr);
 

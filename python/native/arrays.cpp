@@ -1,6 +1,7 @@
 #include "arrays.h"
 
 #include "api/dlpack.h"
+#include "core/dtype.h"
 
 namespace taper::python {
 namespace {
@@ -38,7 +39,9 @@ Tensor tensor_of(const Array& array) {
 nb::object export_array(const Tensor& tensor, bool for_torch) {
   if (!tensor.defined()) return nb::none();
   if (for_torch) return export_as<nb::pytorch>(tensor);
-  return tensor.dtype() == DType::kBFloat16 ? export_as<nb::array_api>(tensor) : export_as<nb::numpy>(tensor);
+  const DType dtype = tensor.dtype();
+  const bool numpy_lacks_it = dtype == DType::kBFloat16 || spell(dtype, Spelling::kNpy).empty();
+  return numpy_lacks_it ? export_as<nb::array_api>(tensor) : export_as<nb::numpy>(tensor);
 }
 
 nb::str to_str(std::string_view text) {

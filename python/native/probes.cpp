@@ -29,8 +29,7 @@ class ProbingPass final : public FakePass {
       const int64_t place = places_.find(graph().values[output.integer].name);
       if (place == Index::kAbsent || Tracer::current().graph().outputs[place].defined()) continue;
       const Arg value = read(variable(output));
-      if (value.kind() == Arg::Kind::kTensor && !is_complex(value.tensor().dtype()))
-        Tracer::current().graph().outputs[place] = value.tensor();
+      if (value.kind() == Arg::Kind::kTensor) Tracer::current().graph().outputs[place] = value.tensor();
     }
   }
 

@@ -25,10 +25,11 @@ def adapt_input(ports: list[Port], value: Any, at: int, written: bool) -> tuple[
     """Gives what DLPack can carry, and whether `value` is PyTorch's."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
-        # DLPack knows nothing of a negation that is still pending.
-        if written and value.is_neg():
-            raise Error(f"the model writes input '{ports[at].path}', so it must not be a negated view")
-        return torch.utils.dlpack.to_dlpack(value.resolve_neg()), True
+        # DLPack knows nothing of a negation or a conjugation that is still pending.
+        if written and (value.is_neg() or value.is_conj()):
+            view = "negated" if value.is_neg() else "conjugated"
+            raise Error(f"the model writes input '{ports[at].path}', so it must not be a {view} view")
+        return torch.utils.dlpack.to_dlpack(value.resolve_conj().resolve_neg()), True
     import numpy as np
 
     port = ports[at]
@@ -37,11 +38,12 @@ def adapt_input(ports: list[Port], value: Any, at: int, written: bool) -> tuple[
         return array if written else np.require(array, array.dtype.newbyteorder("="), "CA"), False
     if hasattr(value, "__dlpack__"):
         return value, False
-    if not isinstance(value, int | float) or port.shape:
+    if not isinstance(value, int | float | complex) or port.shape:
         raise TypeError(
             f"input '{port.path}' must be an array or a DLPack tensor, not {type(value).__name__}"
         )
-    if port.dtype == "bfloat16" or np.result_type(np.dtype(port.dtype), value) != port.dtype:
+    numpy_lacks_it = str(port.dtype).startswith(("bfloat", "float8"))
+    if numpy_lacks_it or np.result_type(np.dtype(port.dtype), value) != port.dtype:
         raise Error(f"input '{port.path}' is {value!r}, but the model takes {port.dtype}")
     return np.array(value, port.dtype), False
 

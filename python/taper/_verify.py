@@ -44,8 +44,9 @@ def difference(ours: Any, theirs: Any, tolerance: float) -> str:
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
         return f"taper gives {ours.dtype}{list(ours.shape)}, and PyTorch {theirs.dtype}{list(theirs.shape)}"
     wrong = ours != theirs
-    if theirs.is_floating_point():
-        ours, theirs = ours.double(), theirs.double()
+    if theirs.is_floating_point() or theirs.is_complex():
+        wide = torch.complex128 if theirs.is_complex() else torch.float64
+        ours, theirs = ours.to(wide), theirs.to(wide)
         # Small elements are sums of typical ones. A low quantile is blind to masks, which are huge and many.
         sizes = theirs.abs()[theirs.isfinite() & (theirs != 0)]
         typical = 8 * float(sizes.kthvalue(1 + len(sizes) // 10).values) if len(sizes) else 0

@@ -1,17 +1,11 @@
 #include "api/dlpack.h"
 
-#include <array>
-
 #include "core/dims.h"
 #include "core/dtype.h"
 #include "core/fail.h"
 
 namespace taper {
 namespace {
-
-// In the order of DType.
-constexpr std::array<uint8_t, kDTypeCount> kDlpackCodes = {
-    TAPER_DL_BOOL, kDLUInt, kDLInt, kDLInt, kDLInt, kDLInt, kDLFloat, kDLBfloat, kDLFloat, kDLFloat};
 
 struct LentTensor : DLManagedTensor {
   Tensor tensor;
@@ -20,7 +14,7 @@ struct LentTensor : DLManagedTensor {
 }  // namespace
 
 DLDataType to_dlpack(DType dtype) {
-  return {kDlpackCodes[static_cast<size_t>(dtype)], static_cast<uint8_t>(8 * element_size(dtype)), 1};
+  return {traits_of(dtype).dlpack_code, static_cast<uint8_t>(8 * element_size(dtype)), 1};
 }
 
 ManagedTensor to_dlpack(const Tensor& tensor) {
@@ -37,9 +31,8 @@ ManagedTensor to_dlpack(const Tensor& tensor) {
 }
 
 DType from_dlpack(DLDataType type) {
-  for (int at = 0; at < kDTypeCount; ++at) {
-    const DLDataType own = to_dlpack(static_cast<DType>(at));
-    if (own.code == type.code && own.bits == type.bits && type.lanes == 1) return static_cast<DType>(at);
+  for (const DTypeTraits& row : kDTypes) {
+    if (row.dlpack_code == type.code && 8 * row.bytes == type.bits && type.lanes == 1) return row.dtype;
   }
   fail("taper has no dtype with DLPack's code {}, {} bits and {} lanes", type.code, type.bits, type.lanes);
 }

@@ -21,7 +21,7 @@ std::vector<Port> output_ports(const Program& program, const Graph& graph) {
     if (exported != end) ports[at].path = exported++->path;
     ports[at].name = text("output_{}", at);
     ports[at].is_none = !graph.outputs[at].defined();
-    if (!ports[at].is_none) set_port_type(ports[at], graph.outputs[at].type());
+    if (!ports[at].is_none) set_port_type(ports[at], graph.output_type(static_cast<int64_t>(at)));
   }
   return ports;
 }

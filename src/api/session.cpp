@@ -89,6 +89,8 @@ void Session::Impl::stage(const Tensor& tensor, int64_t input, bool back) {
   inner.data =
       staged_[input].reserve(checked_mul(tensor.numel(), static_cast<int64_t>(element_size(outer.dtype))));
   addresses[input] = inner.data;
+  // No kernel knows complex numbers.
+  if (is_complex(outer.dtype)) return copy_elements(back ? inner : outer, back ? outer : inner);
   Context uncancellable(pool.get());
   kernels::copy(uncancellable, back ? inner : outer, back ? outer : inner);
 }

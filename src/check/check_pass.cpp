@@ -206,16 +206,18 @@ void CheckPass::describe_ports() {
     report_.inputs.push_back(
         {std::string(value.name), describer_.tensor(as_recorded(value), device_of(value))});
   }
-  size_t count = 0;
+  int64_t count = 0;
   for (size_t at = 0; at < main.outputs.size(); ++at) {
     if (program.outputs[at].written_input >= 0) continue;
-    const Value output = Tracer::current().graph().outputs[count++];
+    const Graph& traced = Tracer::current().graph();
+    const int64_t place = count++;
     const ExportedArg& name = main.outputs[at];
     const bool is_tensor = name.kind == ExportedArg::Kind::kValue &&
                            main.values[name.integer].kind == ExportedValue::Kind::kTensor;
     const Device device = is_tensor ? device_of(main.values[name.integer]) : Device();
-    if (output.defined())
-      report_.outputs.push_back({text("output_{}", count - 1), describer_.tensor(output, device)});
+    if (!traced.outputs[place].defined()) continue;
+    const Value output = Tracer::current().make_value(traced.output_type(place));
+    report_.outputs.push_back({text("output_{}", place), describer_.tensor(output, device)});
   }
 }
 

@@ -66,7 +66,7 @@ std::optional<Answer> on_indexed_device(const FakeCall& call) {
   for (const FakeCall::Operand& operand : call.operands()) {
     const bool is_index = operand.parameter == "indices";
     if (!is_index || !operand.device.is_cpu()) bound.push_back(operand);
-    if (is_index && operand.tensor.dtype() <= DType::kUInt8)
+    if (is_index && is_mask_type(operand.tensor.dtype()))
       selected = symbolic_max(selected, operand.tensor.numel());
   }
   const Device device = common_device(bound);

@@ -51,7 +51,7 @@ class Guess {
     DType usual = contains(name, "ind") || contains(name, "offsets") ? DType::kInt64 : DType::kFloat32;
     if (contains(name, "mask") || name == "condition") usual = DType::kBool;
     const bool is_gated = name == "params" || starts_with(name, "w_");
-    FakeTensor made{strays() ? pick({DType::kInt64, DType::kInt8, kComplex64, DType::kBool}) : usual,
+    FakeTensor made{strays() ? pick({DType::kInt64, DType::kInt8, DType::kComplex64, DType::kBool}) : usual,
                     Sizes(is_gated ? 2 : pick<size_t>({rank_, 1, 1, 2, 0, 3}), 2)};
     // The weights of a recurrent layer have rows for each of its gates.
     if (is_gated) made.shape[0] = std::array{2, 6, 8}[gates_];

@@ -12,14 +12,14 @@ class PartsPrinter {
   PartsPrinter(const Graph& graph, std::span<const std::string> inputs) : graph_(graph), inputs_(inputs) {}
 
   std::string print() {
-    for (Node* node : graph_.nodes) node->marked = node->op->has_effect();
+    for (Node* node : graph_.nodes) node->needed = node->op->has_effect();
     for (const Value output : graph_.outputs) need(output);
     for (size_t at = graph_.nodes.size(); at-- > 0;) {
       const Node& node = *graph_.nodes[at];
-      if (node.marked) node.for_each_operand([&](const Arg& operand) { need(operand.tensor()); });
+      if (node.needed) node.for_each_operand([&](const Arg& operand) { need(operand.tensor()); });
     }
     for (const Node* node : graph_.nodes) {
-      if (node->marked) print_node(*node);
+      if (node->needed) print_node(*node);
     }
     out_ += "return ";
     print_items(Arg(graph_.outputs).items());
@@ -46,14 +46,14 @@ class PartsPrinter {
 
   void need(Value value) {
     value = expanded(value);
-    if (!number_in(value)) value.node().marked = true;
+    if (!number_in(value)) value.node().needed = true;
   }
 
   void print_node(const Node& node) {
     if (node.op == &kInput) return append(out_, "{}: {}\n", inputs_[node.args[0].integer()], node.result());
     for (const Value result : node.results) {
-      result->mark = count_++;
-      append(out_, result.is(node.results.back()) ? "%{}: {} = " : "%{}: {}, ", result->mark, result);
+      result->note.label = count_++;
+      append(out_, result.is(node.results.back()) ? "%{}: {} = " : "%{}: {}, ", result->note.label, result);
     }
     append(out_, "{}(", node.op->name());
     const Schema schema = parse_schema(node.op->schema);
@@ -70,7 +70,7 @@ class PartsPrinter {
   void print_tensor(Value value) {
     if (const std::optional<Scalar> number = number_in(value)) return append(out_, "{}", *number);
     if (value.node().op == &kInput) return append_text(out_, inputs_[value.node().args[0].integer()]);
-    append(out_, "%{}", value->mark);
+    append(out_, "%{}", value->note.label);
   }
 
   // NOLINTBEGIN(misc-no-recursion): lists do not nest

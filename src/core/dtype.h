@@ -1,46 +1,66 @@
-// PyTorch's rules about element types.
+// What taper knows of each element type, and PyTorch's rules about them.
 #pragma once
+
+#include <array>
+#include <optional>
 
 #include "taper/dtype.h"
 
 namespace taper {
 
-inline constexpr int kDTypeCount = static_cast<int>(DType::kFloat64) + 1;
+// Who names a dtype in text.
+enum class Spelling : uint8_t {
+  kPython,       // float32
+  kScalarType,   // Float, in operator lists and pickled storages
+  kSafetensors,  // F32
+  kNpy,          // f4
+};
 
-// Complex values exist only while a model is traced, and no Tensor holds them: see ops/elementwise/complex.h.
-// They count as floats.
-inline constexpr DType kComplex64{kDTypeCount};
-inline constexpr DType kComplex128{kDTypeCount + 1};
+struct DTypeTraits {
+  enum class Kind : uint8_t { kBool, kUnsigned, kSigned, kReal, kComplex };
 
-constexpr bool is_complex(DType dtype) { return dtype >= kComplex64; }
+  DType dtype;
+  Kind kind;
+  uint8_t bytes;
+  uint8_t digits;         // binary ones, as std::numeric_limits counts them
+  uint8_t exponent_bits;  // of a float
+  uint8_t pt2_code;       // the ScalarType of the .pt2 schema
+  uint8_t dlpack_code;
+  const char* spellings;  // a word for each Spelling, which is empty where the format lacks the type
+};
 
-constexpr DType complex_type(DType dtype) {
-  return dtype == DType::kFloat64 || dtype == kComplex128 ? kComplex128 : kComplex64;
-}
+inline constexpr size_t kDTypeCount = 19;
+extern const std::array<DTypeTraits, kDTypeCount> kDTypes;
 
-constexpr DType real_type(DType dtype) {
-  if (!is_complex(dtype)) return dtype;
-  return dtype == kComplex64 ? DType::kFloat32 : DType::kFloat64;
-}
+inline const DTypeTraits& traits_of(DType dtype) { return kDTypes[static_cast<size_t>(dtype)]; }
 
-// In promotion, a higher category always wins.
+std::string_view spell(DType dtype, Spelling spelling);
+std::optional<DType> dtype_spelt(std::string_view word, Spelling spelling);
+
+// In promotion, a higher category always wins. Complex numbers count as floats.
 enum class Category : uint8_t { kBool, kInteger, kFloat };
 
-constexpr Category category(DType dtype) {
-  if (dtype == DType::kBool) return Category::kBool;
-  return dtype <= DType::kInt64 ? Category::kInteger : Category::kFloat;
-}
+Category category(DType dtype);
+bool is_float(DType dtype);
+bool is_integer(DType dtype);
+bool is_complex(DType dtype);
 
-constexpr bool is_float(DType dtype) { return category(dtype) == Category::kFloat; }
-constexpr bool is_integer(DType dtype) { return category(dtype) == Category::kInteger; }
+// Whether PyTorch takes an index of this dtype for a mask.
+constexpr bool is_mask_type(DType dtype) { return dtype == DType::kBool || dtype == DType::kUInt8; }
 
-// torch.promote_types
+// The complex type that holds a float's values, and the type of a complex number's parts.
+DType complex_type(DType dtype);
+DType real_type(DType dtype);
+
+// The limits of an integer type or of bool.
+int64_t lowest_integer(DType dtype);
+int64_t highest_integer(DType dtype);
+
+// torch.promote_types. For the pairs that PyTorch refuses, it is the narrowest type that holds both.
 DType promote(DType a, DType b);
 
-// The type that arithmetic on `dtype` is carried out in: float32, float64 or int64.
-constexpr DType compute_type(DType dtype) {
-  if (!is_float(dtype)) return DType::kInt64;
-  return dtype >= DType::kFloat64 ? dtype : DType::kFloat32;
-}
+// The type that arithmetic on `dtype` is carried out in: float32, float64 or int64. A complex type is its
+// own.
+DType compute_type(DType dtype);
 
 }  // namespace taper

@@ -12,7 +12,7 @@ namespace taper {
 
 struct Tensor::Body {
   Body(DType element_type, Extents sizes) : dtype(element_type), shape(sizes), strides(sizes) {
-    if (static_cast<int>(dtype) >= kDTypeCount) fail("{} is not a DType", static_cast<int>(dtype));
+    if (static_cast<size_t>(dtype) >= kDTypeCount) fail("{} is not a DType", static_cast<int>(dtype));
     int64_t span = 1;
     for (int64_t dim = shape.size() - 1; dim >= 0; --dim) {
       if (shape[dim] < 0) fail("a tensor cannot have the shape {}", sizes);
@@ -46,9 +46,9 @@ Tensor Tensor::wrap(void* data, DType dtype, Extents shape, Extents strides,
   if (!strides.empty() && strides.size() != shape.size()) {
     fail("the strides {} do not fit the shape {}", strides, shape);
   }
-  if (body->numel > 0 && (data == nullptr || reinterpret_cast<uintptr_t>(data) % element_size(dtype) != 0)) {
-    fail("the memory of a {} tensor is null, or not aligned to {} bytes", dtype, element_size(dtype));
-  }
+  const size_t alignment = element_size(real_type(dtype));
+  if (body->numel > 0 && (data == nullptr || reinterpret_cast<uintptr_t>(data) % alignment != 0))
+    fail("the memory of a {} tensor is null, or not aligned to {} bytes", dtype, alignment);
   for (int64_t dim = 0; dim < std::ssize(strides); ++dim) {
     if (strides[dim] != body->strides[dim] && shape[dim] > 1 && body->numel > 0) body->contiguous = false;
     body->strides[dim] = strides[dim];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dtype.h"
 #include "core/fail.h"
 #include "formats/stored_tensor.h"
 #include "formats/strings.h"
@@ -11,9 +12,6 @@ namespace taper {
 namespace {
 
 constexpr uint64_t kMaxNpyHeaderBytes = 1 << 16;
-
-// In the order of DType. NumPy has no bfloat16; the one from ml_dtypes is saved as "<V2".
-constexpr const char* kNpyTypes = "b1 u1 i1 i2 i4 i8 f2 V2 f4 f8 ";
 
 [[noreturn]] void fail_npy_header() { fail("the .npy header is truncated or malformed"); }
 
@@ -53,14 +51,14 @@ Tensor parse_npy(std::string_view file, bool in_place) {
   std::string_view type = descr;
   const bool big_endian = strip_prefix(type, ">");
   if (!big_endian && !strip_prefix(type, "<") && !equals(type, "|V2")) strip_prefix(type, "|");
-  const int dtype = find_word(kNpyTypes, type);
-  if (dtype < 0) {
+  const std::optional<DType> dtype = dtype_spelt(type, Spelling::kNpy);
+  if (!dtype) {
     fail("it holds {} ({}): convert the array with astype",
          starts_with(type, "O") ? "Python objects" : "a dtype that taper lacks", descr);
   }
 
   StoredTensor stored;
-  stored.dtype = static_cast<DType>(dtype);
+  stored.dtype = *dtype;
   for (std::string_view shape = npy_field(header, "shape:(", ")"); !shape.empty();) {
     std::string_view digits = take_until(shape, ",");
     strip_suffix(digits, "L");  // from Python 2
@@ -73,7 +71,7 @@ Tensor parse_npy(std::string_view file, bool in_place) {
   if (size > std::ssize(file)) fail("it is truncated: {} of {} bytes of data are there", file.size(), size);
 
   Tensor tensor = stored.load({bytes_of(file), nullptr}, /*copy=*/big_endian || !in_place);
-  const auto element = static_cast<int64_t>(element_size(stored.dtype));
+  const auto element = static_cast<int64_t>(element_size(real_type(stored.dtype)));
   auto* data = static_cast<std::byte*>(tensor.data());
   for (int64_t at = 0; big_endian && at < size; at += element) std::reverse(data + at, data + at + element);
   return tensor;

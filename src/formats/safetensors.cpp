@@ -1,5 +1,6 @@
 #include "formats/safetensors.h"
 
+#include "core/dtype.h"
 #include "core/fail.h"
 #include "core/index.h"
 #include "formats/json.h"
@@ -9,18 +10,16 @@
 namespace taper {
 namespace {
 
-// In the order of DType.
-constexpr const char* kSafetensorsTypes = "BOOL U8 I8 I16 I32 I64 F16 BF16 F32 F64 ";
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr size_t kLengthBytes = 8;
 
 // `unclaimed` counts down the bytes of `data`, so that overlapping tensors cannot multiply the work.
 Tensor read_safetensor(const Json& entry, Bytes data, int64_t& unclaimed, bool in_place) {
   const std::string_view type = entry.at("dtype").string();
-  const int dtype = find_word(kSafetensorsTypes, type);
-  if (dtype < 0) fail("'{}' holds {}, a dtype that taper lacks", entry.key, type);
+  const std::optional<DType> dtype = dtype_spelt(type, Spelling::kSafetensors);
+  if (!dtype) fail("'{}' holds {}, a dtype that taper lacks", entry.key, type);
   StoredTensor stored;
-  stored.dtype = static_cast<DType>(dtype);
+  stored.dtype = *dtype;
   for (const Json& size : entry.at("shape").items()) stored.sizes.push_back(size.integer());
   const int64_t size = stored.lay_out_densely();
 
@@ -92,18 +91,18 @@ void write_safetensors(const std::string& path, std::span<const NamedTensor> ten
   int64_t offset = 0;
   size_t count = 0;
   // The widest elements go first, so that every tensor is aligned although the format allows no padding.
-  for (size_t element = 8; element > 0; element /= 2) {
+  for (size_t element = 16; element > 0; element /= 2) {
     for (const NamedTensor& named : tensors) {
       if (!named.tensor.defined() || element_size(named.tensor.dtype()) != element) continue;
       claim_tensor_name(names, named.name);
       const Tensor& tensor = dense[count] = named.tensor.contiguous();
       const size_t size = tensor.numel() * element;
-      std::string_view types = kSafetensorsTypes;
-      for (int skipped = 0; skipped < static_cast<int>(tensor.dtype()); ++skipped) take_until(types, " ");
+      const std::string_view type = spell(tensor.dtype(), Spelling::kSafetensors);
+      if (type.empty()) fail("'{}' is {}, a dtype that safetensors lacks", named.name, tensor.dtype());
       if (count > 0) header += ',';
       append_json_string(header, named.name);
-      append(header, R"(:{"dtype":"{}","shape":{},"data_offsets":[{},{}]})", take_until(types, " "),
-             tensor.shape(), offset, offset + size);
+      append(header, R"(:{"dtype":"{}","shape":{},"data_offsets":[{},{}]})", type, tensor.shape(), offset,
+             offset + size);
       parts[2 + count++] = {static_cast<const std::byte*>(tensor.data()), size};
       offset += static_cast<int64_t>(size);
     }

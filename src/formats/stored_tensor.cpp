@@ -24,13 +24,6 @@ int64_t StoredTensor::lay_out_densely(bool fortran_order) {
 }
 
 Tensor StoredTensor::load(const Blob& storage, bool copy) const {
-  if (is_complex(dtype)) {
-    StoredTensor pairs{real_type(dtype), checked_mul(offset, 2), sizes, strides};
-    for (int64_t& stride : pairs.strides) stride = checked_mul(stride, 2);
-    pairs.sizes.push_back(2);
-    pairs.strides.push_back(1);
-    return pairs.load(storage, copy);
-  }
   const Extents shape(sizes.data(), sizes.size());
   const Extents steps(strides.data(), strides.size());
   bool valid = offset >= 0 && sizes.size() == strides.size();

@@ -14,7 +14,7 @@ struct StoredTensor {
   int64_t lay_out_densely(bool fortran_order = false);
 
   // Checks the claim. The result shares `storage`, unless `copy` is set, the elements are not aligned, or a
-  // bool is neither 0 nor 1. Complex numbers come as pairs, in one more dimension.
+  // bool is neither 0 nor 1.
   Tensor load(const Blob& storage, bool copy) const;
 
   DType dtype = DType::kFloat32;

@@ -9,14 +9,13 @@
 
 namespace taper {
 
-// A value's mark is 0 unless it depends on a source. Then it is its place in `sums_`.
 class ReversePass {
  public:
   std::vector<Value> run(Values outputs, Values cotangents, Values sources) {
     Tracer& tracer = Tracer::current();
     const std::vector<Node*> nodes = tracer.graph().nodes;
     for (const Node* node : nodes) {
-      for (const Value result : node->results) result->mark = 0;
+      for (const Value result : node->results) result->note.gradient_sum = 0;
     }
     for (const Value source : sources) activate(source);
     for (const Node* node : nodes) spread_activity(*node);
@@ -38,22 +37,23 @@ class ReversePass {
     return gradients;
   }
 
-  static bool is_active(Value value) { return value.defined() && value->mark != 0; }
+  static bool is_active(Value value) { return value.defined() && value->note.gradient_sum != 0; }
 
   void add(Value value, Value gradient) {
     if (!is_active(value)) return;
-    accumulate(sums_[value->mark].whole, cast(unbroadcast(gradient, value.shape()), value.dtype()));
+    accumulate(sums_[value->note.gradient_sum].whole,
+               cast(unbroadcast(gradient, value.shape()), value.dtype()));
   }
 
   void add_slice(Value value, const SliceGradient& slice) {
-    if (is_active(value)) sums_[value->mark].slices.push_back(slice);
+    if (is_active(value)) sums_[value->note.gradient_sum].slices.push_back(slice);
   }
 
   Value total(Value value) {
     if (!is_active(value)) return {};
-    std::vector<SliceGradient> slices = std::move(sums_[value->mark].slices);
+    std::vector<SliceGradient> slices = std::move(sums_[value->note.gradient_sum].slices);
     if (!slices.empty()) add(value, join_slices(value, slices));
-    return sums_[value->mark].whole;
+    return sums_[value->note.gradient_sum].whole;
   }
 
   void pass_to_expansion(const Node& node) {
@@ -89,7 +89,7 @@ class ReversePass {
 
   void activate(Value value) {
     if (!value.defined() || !is_float(value.dtype()) || is_active(value)) return;
-    value->mark = std::ssize(sums_);
+    value->note.gradient_sum = std::ssize(sums_);
     sums_.emplace_back();
   }
 

@@ -1,7 +1,6 @@
 #include "graph/body.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "graph/sources.h"
@@ -76,9 +75,9 @@ const Body& BodyScope::finish() const {
                                 std::ssize(outer_facts_)};
 }
 
-void set_copy(Value original, Value copy) { original->mark = std::bit_cast<int64_t>(copy.operator->()); }
+void set_copy(Value original, Value copy) { original->note.copy = copy.operator->(); }
 
-Value copy_of(Value original) { return Value(*std::bit_cast<ValueData*>(original->mark)); }
+Value copy_of(Value original) { return Value(*original->note.copy); }
 
 void copy_node(const Node& node) {
   Tracer& tracer = Tracer::current();

@@ -53,7 +53,7 @@ class BodyScope {
   size_t outer_assumptions_;
 };
 
-// Adds a node like `node` to the current graph, over the copies of its operands. A value's mark is its copy.
+// Adds a node like `node` to the current graph, over the copies of its operands.
 void copy_node(const Node& node);
 void set_copy(Value original, Value copy);
 Value copy_of(Value original);

@@ -37,6 +37,14 @@ DType Node::dtype() const {
   return results.empty() ? DType::kFloat32 : result().dtype();
 }
 
+TensorType Graph::output_type(int64_t at) const {
+  TensorType type = outputs[at].type();
+  if (std::ranges::count(complex_outputs, at) == 0) return type;
+  type.dtype = complex_type(type.dtype);
+  type.shape.erase(type.shape.size() - 1);
+  return type;
+}
+
 Tracer::Tracer(const Catalog& catalog)
     : outer_(std::exchange(current_tracer, this)),
       outermost_(outer_ != nullptr ? outer_->outermost_ : this),

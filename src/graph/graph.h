@@ -24,7 +24,7 @@ struct Node {
   const Origin* origin = nullptr;
   int64_t position = 0;   // in the graph
   bool constant = false;  // its results are the same in every call
-  bool marked = false;    // belongs to the pass that is running
+  bool needed = false;    // set by a pass that walks back from some results
 
   Value operand(int64_t at) const { return args[at].tensor(); }
   Value result() const { return results[0]; }
@@ -54,7 +54,12 @@ struct Graph {
   std::vector<Node*> nodes;    // each after its operands
   std::vector<Value> outputs;  // undefined for None
   std::vector<Write> writes;
+  std::vector<int64_t>
+      complex_outputs;  // those that are pairs of parts, which the caller gets as complex numbers
   std::shared_ptr<const void> owned;  // becomes Plan::owned
+
+  // As the caller gets it.
+  TensorType output_type(int64_t at) const;
 };
 
 // One node a line, for tests and for people.

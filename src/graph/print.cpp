@@ -15,7 +15,7 @@ void print_args(std::string& out, std::span<const Arg> args) {
 void print_arg(std::string& out, const Arg& arg) {
   switch (arg.kind()) {
     case Arg::Kind::kNone: return append(out, "None");
-    case Arg::Kind::kTensor: return append(out, "%{}", arg.tensor()->mark);
+    case Arg::Kind::kTensor: return append(out, "%{}", arg.tensor()->note.label);
     case Arg::Kind::kNumber: return append(out, "{}", arg.number());
     case Arg::Kind::kString: return append(out, "'{}'", arg.string());
     case Arg::Kind::kDevice: return append(out, "{}", arg.device().type);
@@ -34,15 +34,15 @@ std::string to_text(const Graph& graph) {
   int64_t count = 0;
   for (const Node* node : graph.nodes) {
     for (const Value result : node->results) {
-      result->mark = count++;
-      append(out, "%{}: {} ", result->mark, result);
+      result->note.label = count++;
+      append(out, "%{}: {} ", result->note.label, result);
     }
     append(out, node->results.empty() ? "{}(" : "= {}(", node->op->name());
     print_args(out, node->args);
     out += ")\n";
   }
   for (const Graph::Write& write : graph.writes)
-    append(out, "%{} <- %{}\n", write.input->mark, write.content->mark);
+    append(out, "%{} <- %{}\n", write.input->note.label, write.content->note.label);
   out += "return ";
   print_arg(out, graph.outputs);
   return out + '\n';

@@ -17,6 +17,8 @@
 namespace taper {
 
 struct Node;
+struct Place;
+struct ValueData;
 
 struct TensorType {
   DType dtype = DType::kFloat32;
@@ -26,14 +28,25 @@ struct TensorType {
 // "float32[x.0, 3]"
 void append_text(std::string& out, const TensorType& type);
 
+// What the pass that is running keeps beside a value. A pass reads only the member that it has written.
+union Note {
+  int64_t label = 0;     // printing: its number in the text
+  ValueData* copy;       // copying a body: what stands for it in the copy
+  int64_t split;         // splitting complex values: the place of its parts
+  int64_t gradient_sum;  // the reverse pass: the place of its gradient, or 0 if it depends on no source
+  int64_t outline_id;    // sharding: its ValueId
+  bool folded;           // folding: it is to be stored as a constant
+  Place* place;          // planning: where it lies
+};
+
 struct ValueData {
   TensorType type;
   Node* node = nullptr;
   ValueData* replacement = nullptr;  // set by a pass, and followed when the users' turn comes
   int64_t uses = 0;
   int64_t identity = 0;  // equal for values that are computed alike, once a pass has numbered them
-  int64_t mark = 0;      // belongs to the pass that is running
-  bool weak = false;     // a Python number, which counts least in type promotion
+  Note note;
+  bool weak = false;  // a Python number, which counts least in type promotion
 };
 
 class Value {

@@ -1,18 +1,14 @@
 // Defines the table of each routine declared with TAPER_SIMD_ROUTINE. A header that declares one is listed
 // here. A tailored build keeps one level by compiling this file anew, with TAPER_ONLY_LEVEL naming it.
-#if !defined(__x86_64__) && !defined(TAPER_ONLY_LEVEL)
-#define TAPER_ONLY_LEVEL baseline
-#endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #ifdef TAPER_ONLY_LEVEL
-#define TAPER_SIMD_TABLE(name) = {{&TAPER_ONLY_LEVEL::name, &TAPER_ONLY_LEVEL::name, &TAPER_ONLY_LEVEL::name}}
+#define TAPER_LINKED_ADDRESS(level, name) &TAPER_ONLY_LEVEL::name,
 #else
-#define TAPER_SIMD_TABLE(name) = {{&baseline::name, &avx2::name, &avx512::name}}
+#define TAPER_LINKED_ADDRESS(level, name) &level::name,
 #endif
+#define TAPER_SIMD_TABLE(name) = {{TAPER_EACH_LEVEL(TAPER_LINKED_ADDRESS, name)}}
 // NOLINTEND(bugprone-macro-parentheses)
-
-#include <optional>
 
 #include "kernels/elementwise/float_loops.h"
 #include "kernels/images/sliding.h"
@@ -30,18 +26,9 @@
 namespace taper::kernels {
 
 #ifdef TAPER_ONLY_LEVEL
-namespace baseline {
-constexpr SimdLevel kLevel = SimdLevel::kBaseline;
-}
-namespace avx2 {
-constexpr SimdLevel kLevel = SimdLevel::kAvx2;
-}
-namespace avx512 {
-constexpr SimdLevel kLevel = SimdLevel::kAvx512;
-}
-extern constexpr std::optional<SimdLevel> kOnlyLevel = TAPER_ONLY_LEVEL::kLevel;
+extern constexpr const SimdLevel* kOnlyLevel = &TAPER_ONLY_LEVEL::kLevel;
 #else
-extern constexpr std::optional<SimdLevel> kOnlyLevel = std::nullopt;
+extern constexpr const SimdLevel* kOnlyLevel = nullptr;
 #endif
 
 }  // namespace taper::kernels

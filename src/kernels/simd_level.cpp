@@ -1,11 +1,6 @@
 #include "kernels/simd_level.h"
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
-#include <algorithm>
-#include <optional>
+#include <atomic>
 #include <string>
 
 #include "core/fail.h"
@@ -14,63 +9,68 @@
 namespace taper::kernels {
 
 // NOLINTNEXTLINE(readability-redundant-declaration)
-extern const std::optional<SimdLevel> kOnlyLevel;  // from dispatch.cpp
+extern const SimdLevel* const kOnlyLevel;  // from dispatch.cpp
 
 namespace {
 
-constinit std::optional<SimdLevel> forced_level;
+constexpr size_t kUnchosen = SIZE_MAX;
 
-SimdLevel choose_level() {
-  if (kOnlyLevel > supported_simd_level()) {
-    fail("this build needs a CPU with {}: build it without --cpu", simd_level_name(*kOnlyLevel));
+// Threads that choose at the same time choose alike.
+constinit std::atomic<size_t> chosen_slot = kUnchosen;
+constinit std::atomic<CpuFeatures> chosen_features = 0;
+
+// All features but those that only other levels need.
+CpuFeatures up_to(const SimdLevel& level) {
+  CpuFeatures needed = 0;
+  for (const SimdLevel* other : kKnownLevels) needed |= other->needs;
+  return level.needs | ~needed;
+}
+
+CpuFeatures allowed_features() {
+  if (kOnlyLevel != nullptr) {
+    if ((kOnlyLevel->needs & ~detect_cpu_features()) != 0)
+      fail("this build needs a CPU with {}: build it without --cpu", kOnlyLevel->name);
+    return up_to(*kOnlyLevel);
   }
-  if (kOnlyLevel) return *kOnlyLevel;
   const std::string wanted = environment_variable("TAPER_SIMD");
-  if (wanted.empty()) return supported_simd_level();
-  for (const SimdLevel level : {SimdLevel::kBaseline, SimdLevel::kAvx2, SimdLevel::kAvx512}) {
-    if (wanted == simd_level_name(level)) return std::min(level, supported_simd_level());
+  if (wanted.empty()) return ~CpuFeatures{0};
+  std::string names;
+  for (const SimdLevel* level : kKnownLevels) {
+    if (wanted == level->name) return up_to(*level);
+    append(names, names.empty() ? "{}" : level == kKnownLevels.back() ? " or {}" : ", {}", level->name);
   }
-  fail("TAPER_SIMD is '{}', but must be baseline, avx2 or avx512", wanted);
+  fail("TAPER_SIMD is '{}', but must be {}", wanted, names);
+}
+
+[[gnu::cold, gnu::noinline]] size_t choose_slot() {
+  limit_cpu_features(allowed_features());
+  return chosen_slot;
 }
 
 }  // namespace
 
-// __builtin_cpu_supports would link 5 KB of libgcc, and a static constructor.
-SimdLevel supported_simd_level() {
-#ifdef __x86_64__
-  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
-  unsigned basic = 0;
-  unsigned extended = 0;
-  std::array<unsigned, 3> unused{};
-  __get_cpuid(1, &unused[0], &unused[1], &basic, &unused[2]);
-  __get_cpuid_count(7, 0, &unused[0], &extended, &unused[1], &unused[2]);
-  if (!has(basic, bit_SSSE3)) fail("this CPU lacks SSSE3, which taper needs");
-  if (has(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) &&
-      has(extended, bit_AVX2 | bit_BMI | bit_BMI2)) {
-    // XCR0 says which registers the operating system saves.
-    constexpr unsigned kYmmState = 0x06;
-    constexpr unsigned kZmmState = 0xE6;
-    unsigned saved = 0;
-    asm volatile("xgetbv" : "=a"(saved), "=d"(unused[0]) : "c"(0));
-    if (has(saved, kZmmState) && has(extended, bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ)) {
-      return SimdLevel::kAvx512;
-    }
-    if (has(saved, kYmmState)) return SimdLevel::kAvx2;
+[[gnu::cold]] void limit_cpu_features(CpuFeatures allowed) {
+  const CpuFeatures usable = detect_cpu_features() & allowed;
+  for (size_t slot = kCompiledLevels.size(); slot-- > 0;) {
+    const SimdLevel& level = *kCompiledLevels[slot];
+    if ((level.needs & ~usable) != 0) continue;
+    chosen_features = usable & (level.needs | level.extras);
+    chosen_slot = slot;
+    return;
   }
-#endif
-  return SimdLevel::kBaseline;
+  fail("this CPU lacks SSSE3, which taper needs");
 }
 
-SimdLevel simd_level() {
-  static const SimdLevel chosen = choose_level();
-  return forced_level.value_or(chosen);
+size_t simd_slot() {
+  const size_t slot = chosen_slot.load(std::memory_order_acquire);
+  return slot != kUnchosen ? slot : choose_slot();
 }
 
-void force_simd_level(SimdLevel level) { forced_level = std::min(level, supported_simd_level()); }
-
-std::string_view simd_level_name(SimdLevel level) {
-  if (level == SimdLevel::kAvx512) return "avx512";
-  return level == SimdLevel::kAvx2 ? "avx2" : "baseline";
+CpuFeatures cpu_features_in_use() {
+  simd_slot();
+  return chosen_features;
 }
+
+bool uses_any(CpuFeatures extras) { return (cpu_features_in_use() & extras) != 0; }
 
 }  // namespace taper::kernels

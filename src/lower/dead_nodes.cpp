@@ -12,31 +12,31 @@ bool can_run_whole(const Node& node) {
                                 result == DType::kBool ? result : compute_type(result)) != nullptr;
 }
 
-void need(Value value) { value.node().marked = true; }
+void need(Value value) { value.node().needed = true; }
 
 }  // namespace
 
 void remove_dead_nodes() {
   Graph& graph = Tracer::current().graph();
   const std::vector<Node*> nodes = take_nodes();
-  for (Node* node : nodes) node->marked = node->op->has_effect();
+  for (Node* node : nodes) node->needed = node->op->has_effect();
   for_each_result(graph, need);
   for (size_t place = nodes.size(); place-- > 0;) {
     Node& node = *nodes[place];
-    if (!node.marked) continue;
+    if (!node.needed) continue;
     if (node.expansion.empty() || can_run_whole(node)) {
       node.expansion = {};
       node.for_each_operand([](const Arg& operand) { need(operand.tensor()); });
       continue;
     }
-    node.marked = false;
+    node.needed = false;
     for (size_t at = 0; at < node.results.size(); ++at) {
       node.results[at]->replacement = node.expansion[at].operator->();
       need(node.expansion[at]);
     }
   }
   for (Node* node : nodes) {
-    if (!node->marked) continue;
+    if (!node->needed) continue;
     enter(*node);
     node->for_each_operand([](const Arg& operand) { ++operand.tensor()->uses; });
     for (const Value result : node->results) result->uses = 0;

@@ -29,7 +29,7 @@ void mark_for_folding(Value value) {
     moves = !enlarges && (moves || !stays_contiguous(value.node()));
   }
   const Role role = value.node().op->role;
-  if (role != Role::kScalar && (moves || role != Role::kConstant)) stored->mark = 1;
+  if (role != Role::kScalar && (moves || role != Role::kConstant)) stored->note.folded = true;
 }
 
 // The nodes that `value` needs, each after its operands.
@@ -41,13 +41,13 @@ Graph recipe_graph(Value value) {
     Node* const node = pending.back();
     const size_t waiting = pending.size();
     node->for_each_operand([&](const Arg& operand) {
-      if (!operand.tensor().node().marked) pending.push_back(&operand.tensor().node());
+      if (!operand.tensor().node().needed) pending.push_back(&operand.tensor().node());
     });
     if (pending.size() > waiting) continue;
     pending.pop_back();
-    if (!std::exchange(node->marked, true)) recipe.nodes.push_back(node);
+    if (!std::exchange(node->needed, true)) recipe.nodes.push_back(node);
   }
-  for (Node* node : recipe.nodes) node->marked = false;
+  for (Node* node : recipe.nodes) node->needed = false;
   return recipe;
 }
 
@@ -73,17 +73,17 @@ void fold_constants(Constants& constants, std::string& missing) {
   Graph& graph = Tracer::current().graph();
   const std::vector<Node*> nodes = take_nodes();
   for (Node* node : nodes) {
-    node->marked = false;
-    for (const Value result : node->results) result->mark = 0;
+    node->needed = false;
+    for (const Value result : node->results) result->note.folded = false;
     if (!node->constant)
       node->for_each_operand([](const Arg& operand) { mark_for_folding(operand.tensor()); });
   }
   for_each_result(graph, mark_for_folding);
-  // Planning a recipe reuses the marks.
+  // Planning a recipe overwrites the notes.
   std::vector<Value> folded;
   for (Node* node : nodes) {
     for (const Value result : node->results) {
-      if (result->mark == 1) folded.push_back(result);
+      if (result->note.folded) folded.push_back(result);
     }
   }
   for (const Value value : folded) fold(value, constants, missing);

@@ -58,11 +58,7 @@ class Planner {
     }
     for (int64_t at = 0; at < std::ssize(graph_.outputs); ++at) {
       const Value output = graph_.outputs[at];
-      if (output.defined()) {
-        writer_.move(output.type(), place_of(output),
-                     writer_.add_buffer(output.type(), {}, Buffer::Kind::kOutput, at));
-      }
-      writer_.plan().outputs.push_back(output.defined() ? std::ssize(writer_.plan().views) - 1 : -1);
+      writer_.plan().outputs.push_back(output.defined() ? add_output(output, at) : -1);
     }
     add_writes();
     writer_.plan().owned = graph_.owned;
@@ -70,11 +66,11 @@ class Planner {
   }
 
  private:
-  static Place& place_of(Value value) { return *std::bit_cast<Place*>(value->mark); }
+  static Place& place_of(Value value) { return *value->note.place; }
 
   const Place& set_place(Value value, const Place& place) {
     Place& kept = places_.make<Place>() = place;
-    value->mark = std::bit_cast<int64_t>(&kept);
+    value->note.place = &kept;
     return kept;
   }
 
@@ -100,6 +96,14 @@ class Planner {
 
   const Place& allocate(Value value, const Ints& order) {
     return set_place(value, writer_.add_buffer(value.type(), order));
+  }
+
+  // Returns the view that the caller gets.
+  int64_t add_output(Value output, int64_t at) {
+    const Place place = writer_.add_buffer(output.type(), {}, Buffer::Kind::kOutput, at);
+    writer_.move(output.type(), place_of(output), place);
+    const TensorType type = graph_.output_type(at);
+    return writer_.add_view(type, {place.buffer, dense_layout(type.shape)});
   }
 
   void add_source(const Node& node, Buffer::Kind kind, int64_t index) {

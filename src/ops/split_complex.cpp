@@ -97,22 +97,46 @@ class ComplexSplitter {
         fail("{}\n  in {}", error.what(), *node->origin);
       }
     }
-    for (Value& output : graph.outputs) {
-      if (output.defined() && is_complex(output.dtype()))
-        fail("a model cannot return the complex tensor {}: return torch.view_as_real of it", output);
-      if (output.defined()) output = current(output);
+    for (int64_t at = 0; at < std::ssize(graph.outputs); ++at) {
+      Value& output = graph.outputs[at];
+      if (!output.defined()) continue;
+      if (is_complex(output.dtype())) graph.complex_outputs.push_back(at);
+      output = in_memory(output);
     }
-    for (Graph::Write& write : graph.writes) write.content = current(write.content);
+    for (Graph::Write& write : graph.writes) write = {in_memory(write.input), in_memory(write.content)};
   }
 
  private:
+  struct Split {
+    Complex parts;
+    Value pairs;
+  };
+
   static Value current(Value x) { return x->replacement != nullptr ? Value(*x->replacement) : x; }
 
-  Complex parts(Value z) const { return is_complex(z.dtype()) ? parts_[z->mark] : parts_of(z); }
+  Complex parts(Value z) const { return is_complex(z.dtype()) ? splits_[z->note.split].parts : parts_of(z); }
 
-  void keep(Value z, const Complex& split) {
-    z->mark = std::ssize(parts_);
-    parts_.push_back(split);
+  // A complex tensor lies in memory as its pairs.
+  Value in_memory(Value x) const {
+    x = current(x);
+    if (!is_complex(x.dtype())) return x;
+    const Split& split = splits_[x->note.split];
+    return split.pairs.defined() ? split.pairs : as_pairs(split.parts);
+  }
+
+  // What a complex value is read from, if it is.
+  static Value pairs_behind(const Node& node) {
+    if (node.op == &kAsComplex) return node.operand(0);
+    if (node.op != &kInput && node.op != &kConstant) return {};
+    TensorType type{real_type(node.result_dtype()), node.result().shape()};
+    type.shape.push_back(2);
+    return source(*node.op, node.args[0].integer(), type);
+  }
+
+  void split(const Node& node) {
+    const Value pairs = pairs_behind(node);
+    node.result()->note.split = std::ssize(splits_);
+    splits_.push_back({pairs.defined() ? unpaired(pairs) : complex_result(node), pairs});
   }
 
   void visit(Node& node) {
@@ -135,7 +159,7 @@ class ComplexSplitter {
     } else if (node.results.size() != 1) {
       refuse();
     } else if (is_complex(node.result_dtype())) {
-      keep(node.result(), complex_result(node));
+      split(node);
     } else {
       node.result()->replacement = real_result(node).operator->();
     }
@@ -145,7 +169,7 @@ class ComplexSplitter {
 
   Value real_result(const Node& node) const {
     const Complex z = parts(node.operand(0));
-    if (node.op == &kAsPairs) return as_pairs(z);
+    if (node.op == &kAsPairs) return in_memory(node.operand(0));
     if (node.op == &kAbs) return hypot(z.real, z.imag);
     // A cast to a real dtype may come from a decomposition that expects none, so it must not drop a part.
     if (node.op == &kCast && node.result_dtype() == DType::kBool) return (z.real != 0) | (z.imag != 0);
@@ -173,22 +197,11 @@ class ComplexSplitter {
   Complex complex_result(const Node& node) const {
     const Operator* const op = node.op;
     const DType dtype = real_type(node.result_dtype());
-    if (op == &kInput)
-      fail(
-          "a model's inputs, and the buffers that it writes, cannot be complex: use torch.view_as_complex "
-          "inside it");
-    // Complex weights are loaded as pairs.
-    if (op == &kConstant) {
-      TensorType type{dtype, node.result().shape()};
-      type.shape.push_back(2);
-      return unpaired(source(kConstant, node.args[0].integer(), type));
-    }
     if (op == &kScalar) return parts_of(scalar(node.args[0].number(), dtype));
     // Like any Python number, it keeps its precision until it has its final dtype.
     const Node& given = op == &kCast ? node.operand(0).node() : node;
     if (given.op == &kComplexNumber)
       return {scalar(given.args[0].number(), dtype), scalar(given.args[1].number(), dtype)};
-    if (op == &kAsComplex) return unpaired(node.operand(0));
     if (op != &kConjugate && acts_on_each_part(node))
       return {apply_to_part(node, &Complex::real), apply_to_part(node, &Complex::imag)};
     if (node.args[0].kind() != Arg::Kind::kTensor) refuse();
@@ -206,7 +219,7 @@ class ComplexSplitter {
     return complex_sqrt(z);
   }
 
-  std::vector<Complex> parts_;  // by a complex value's mark
+  std::vector<Split> splits_;  // by Note::split
 };
 
 void split_complex() { ComplexSplitter().run(); }

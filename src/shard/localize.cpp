@@ -123,7 +123,8 @@ Holdings localize(const Outline& outline, const Assignment& assignment, const Me
       for (const Placement& wanted : wanted_placements(outline, assignment, id)) holdings.get(id, wanted);
     }
   }
-  for_each_result(Tracer::current().graph(), [&](Value& value) { value = holdings.get(value->mark, {}); });
+  for_each_result(Tracer::current().graph(),
+                  [&](Value& value) { value = holdings.get(value->note.outline_id, {}); });
   return holdings;
 }
 

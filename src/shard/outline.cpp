@@ -15,7 +15,7 @@ bool can_be_cut(const Node& node) {
 
 Application application_of(Node& node) {
   Application application{&node, {}};
-  for (const Value port : ports_of(node)) application.ports.push_back(port->mark);
+  for (const Value port : ports_of(node)) application.ports.push_back(port->note.outline_id);
   return application;
 }
 
@@ -31,13 +31,13 @@ std::vector<Node*> primitives_of(const Node& composite) {
     Node& node = *nodes[at];
     if (node.op->has_effect()) return {};
     enter(node);
-    node.marked = at >= inner;
+    node.needed = at >= inner;
     if (!node.expansion.empty()) replace(node, Values(node.expansion));
   }
   std::vector<Node*> needed;
   for (size_t at = nodes.size(); at-- > 0;) {
-    if (!nodes[at]->marked) continue;
-    nodes[at]->for_each_operand([](const Arg& operand) { operand.tensor().node().marked = true; });
+    if (!nodes[at]->needed) continue;
+    nodes[at]->for_each_operand([](const Arg& operand) { operand.tensor().node().needed = true; });
     needed.push_back(nodes[at]);
   }
   std::ranges::reverse(needed);
@@ -52,7 +52,7 @@ void add_parts(Outline& outline, Task& task) {
   const size_t inner = primitives.size() - task.results().size();
   for (size_t at = 0; at < primitives.size(); ++at) {
     for (const Value result : primitives[at]->results) {
-      result->mark = at < inner ? std::ssize(outline.values) : task.results()[at - inner];
+      result->note.outline_id = at < inner ? std::ssize(outline.values) : task.results()[at - inner];
       if (at < inner) outline.values.push_back({result});
     }
     task.parts.push_back(application_of(*primitives[at]));
@@ -66,7 +66,7 @@ Outline take_outline() {
   for (Node* node : take_nodes()) {
     const int64_t place = std::ssize(outline.tasks);
     for (const Value result : node->results) {
-      result->mark = std::ssize(outline.values);
+      result->note.outline_id = std::ssize(outline.values);
       outline.values.push_back({result, place});
     }
     Task task{application_of(*node), {}};
@@ -81,7 +81,7 @@ Outline take_outline() {
     outline.tasks.push_back(std::move(task));
   }
   for_each_result(Tracer::current().graph(),
-                  [&](Value value) { outline.values[value->mark].returned = true; });
+                  [&](Value value) { outline.values[value->note.outline_id].returned = true; });
   return outline;
 }
 

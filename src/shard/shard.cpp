@@ -76,18 +76,18 @@ void require_followed(const Followed& source, const Placement& asked, std::span<
 
 // Each axis shards the graph that the one before it has left.
 std::vector<int64_t> shard_along(const MeshAxis& axis, size_t index, std::span<Followed> sources) {
-  for (const Followed& source : sources) source.local->mark = kNothing;
+  for (const Followed& source : sources) source.local->note.outline_id = kNothing;
   const Outline outline = take_outline();
   std::vector<Pin> pins;
   for (const Followed& source : sources) {
-    if (source.pin != nullptr && source.local->mark != kNothing)
-      pins.push_back({source.local->mark, source.pin->placements[index]});
+    if (source.pin != nullptr && source.local->note.outline_id != kNothing)
+      pins.push_back({source.local->note.outline_id, source.pin->placements[index]});
   }
   const Seams seams = find_seams(outline, pins);
   const Assignment assignment = choose(outline, seams, pins, axis.size);
   Holdings holdings = localize(outline, assignment, axis);
   for (Followed& source : sources) {
-    const ValueId id = source.local->mark;
+    const ValueId id = source.local->note.outline_id;
     if (id == kNothing) continue;
     const std::vector<Placement> in_use = placements_in_use(outline, seams, assignment, id);
     if (source.pin != nullptr) require_followed(source, source.pin->placements[index], in_use);

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "formats/strings.h"
+#include "kernels/simd_level.h"
 #include "tailor/closure.h"
 #include "tailor/library_sources.h"
 #include "tailor/outputs.h"
@@ -40,7 +41,11 @@ bool is_other_level(std::string_view symbol, const std::string& cpu) {
 
 }  // namespace
 
-Words cpu_levels() { return {"baseline", "avx2", "avx512"}; }
+Words cpu_levels() {
+  Words names;
+  for (const kernels::SimdLevel* level : kernels::kKnownLevels) names.emplace_back(level->name);
+  return names;
+}
 
 std::optional<Runner> build(const BuildRequest& request, Say say) {
   const Kit kit;

@@ -162,14 +162,13 @@ class OpsLists::Reader {
       const auto tag = item.first.as<std::string>();
       kernels_[tag] = strings_in(item.second, tag);
       for (const std::string& name : kernels_[tag]) {
-        const size_t place = std::ranges::find(kScalarTypes, name) - kScalarTypes.begin();
-        if (place < kScalarTypes.size()) {
-          lists_.dtypes_.insert(real_type(static_cast<DType>(place)));
+        if (const std::optional<DType> dtype = dtype_spelt(name, Spelling::kScalarType)) {
+          lists_.dtypes_.insert(real_type(*dtype));
           continue;
         }
         Nearest nearest(name);
-        for (const std::string_view known : kScalarTypes) nearest.offer(known);
-        // PyTorch's quantised, unsigned and 8-bit types need no kernels of their own here.
+        for (const DTypeTraits& row : kDTypes) nearest.offer(spell(row.dtype, Spelling::kScalarType));
+        // PyTorch's other types, the quantised ones among them, have no kernels here.
         const bool is_foreign = name == "Any" || name == "ComplexHalf" || name.starts_with("Q") ||
                                 name.starts_with("UInt") || name.starts_with("Bits") ||
                                 name.find('_') != std::string::npos;
@@ -229,7 +228,9 @@ void OpsLists::read(const std::string& source) {
 
 Selection OpsLists::select(const CodeGraph& code, bool train, bool int8) const {
   std::set<DType> dtypes = dtypes_;
-  for (int at = 0; at < kDTypeCount && all_dtypes_; ++at) dtypes.insert(static_cast<DType>(at));
+  for (const DTypeTraits& row : kDTypes) {
+    if (all_dtypes_) dtypes.insert(real_type(row.dtype));
+  }
   Selection selection = open_;
   Selection trained = trained_;
   if (int8 && !(selection.chains.empty() && trained.chains.empty()))

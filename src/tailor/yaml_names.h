@@ -1,7 +1,6 @@
 // How selected_operators.yaml spells dtypes and entries.
 #pragma once
 
-#include <array>
 #include <string>
 #include <string_view>
 
@@ -10,23 +9,18 @@
 
 namespace taper::tailor {
 
-// PyTorch's ScalarType names, in the order of DType.
-inline constexpr std::array<std::string_view, kDTypeCount + 2> kScalarTypes = {
-    "Bool", "Byte",     "Char",  "Short",  "Int",          "Long",
-    "Half", "BFloat16", "Float", "Double", "ComplexFloat", "ComplexDouble"};
-
 // Among the build_features of a list whose kernel_metadata names each kernel that its operators need.
 inline constexpr std::string_view kClosedFeature = "taper::closed";
 
 inline std::string scalar_type_of(const Entry& entry) {
-  return std::string(entry.dtype ? kScalarTypes.at(static_cast<size_t>(*entry.dtype)) : "Any");
+  return std::string(entry.dtype ? spell(*entry.dtype, Spelling::kScalarType) : "Any");
 }
 
 // The key in kernel_metadata: the operator's name, with the result's dtype for a loop that changes it.
 inline std::string kernel_tag_of(const Entry& entry) {
   const auto* loop = entry.kind == Entry::Kind::kLoop ? static_cast<const Loop*>(&entry) : nullptr;
   if (loop == nullptr || loop->result == entry.dtype) return std::string(entry.op->name());
-  return text("{}->{}", entry.op->name(), kScalarTypes.at(static_cast<size_t>(loop->result)));
+  return text("{}->{}", entry.op->name(), spell(loop->result, Spelling::kScalarType));
 }
 
 // A fusion or a special path among the build_features.

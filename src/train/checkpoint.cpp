@@ -1,4 +1,5 @@
 // A checkpoint is a safetensors file: TrainingState::tensors by their names, and the fields below.
+#include "core/element.h"
 #include "core/fail.h"
 #include "core/view.h"
 #include "formats/safetensors.h"
@@ -29,8 +30,18 @@ int64_t checksum_of(std::span<const NamedTensor> tensors) {
 
 class SavedTensors {
  public:
-  explicit SavedTensors(std::vector<NamedTensor> tensors) : all(std::move(tensors)) {
+  explicit SavedTensors(std::vector<NamedTensor> tensors)
+      : all(std::move(tensors)), in_file_(std::ssize(all)) {
     for (const NamedTensor& named : all) places_.insert(named.name, places_.size());
+  }
+
+  bool was_in_file(std::string_view name) const {
+    return find(name) != nullptr && places_.find(name) < in_file_;
+  }
+
+  void add(NamedTensor named) {
+    places_.insert(named.name, std::ssize(all));
+    all.push_back(std::move(named));
   }
 
   const Tensor* find(std::string_view name) const {
@@ -49,6 +60,7 @@ class SavedTensors {
   std::vector<NamedTensor> all;
 
  private:
+  int64_t in_file_;
   Index places_;
 };
 
@@ -74,6 +86,29 @@ void require_same_tensors(const SavedTensors& saved, std::span<const NamedTensor
     fail("it was made with fewer parameters frozen, or for another model");
 }
 
+// The first release counted complex parameters among the frozen ones. They resume from the model's values,
+// with nothing in the optimiser. Returns their share of that release's checksum of frozen weights.
+uint32_t add_untrained_complex(SavedTensors& saved, const TrainingState& state, const Model::Impl& model) {
+  const std::vector<int64_t> places = state.places_in(model);
+  uint32_t checksum = 0;
+  for (int64_t input = 0; input < std::ssize(places); ++input) {
+    const LiveWeight* const weight = places[input] >= 0 ? &state.weights[places[input]] : nullptr;
+    if (weight == nullptr || !weight->complex || !weight->trained) continue;
+    const std::string& name = state.tensors[weight->value].name;
+    if (saved.was_in_file(name)) continue;
+    const Tensor initial = view_as_parts(model.archive.weight(input));
+    checksum += add_to_checksum(0, initial);
+    if (saved.find(name) != nullptr) continue;  // it is tied
+    saved.add({name, initial});
+    const Tensor zeros = Tensor::empty(initial.dtype(), initial.shape());
+    std::fill_n(static_cast<char*>(zeros.data()), zeros.numel() * element_size(zeros.dtype()), 0);
+    for (const int64_t kept : {weight->momentum, weight->second_moment}) {
+      if (kept >= 0) saved.add({state.tensors[kept].name, zeros});
+    }
+  }
+  return checksum;
+}
+
 }  // namespace
 
 void Trainer::save_checkpoint(const std::string& path) const {
@@ -93,7 +128,7 @@ void Trainer::save_checkpoint(const std::string& path) const {
 }
 
 void Trainer::load_checkpoint(const std::string& path) {
-  const SavedTensors saved(read_safetensors(MappedFile(path).bytes(), path));
+  SavedTensors saved(read_safetensors(MappedFile(path).bytes(), path));
   const TrainingState& state = impl_->setup.state;
   int64_t steps = 0;
   try {
@@ -104,8 +139,10 @@ void Trainer::load_checkpoint(const std::string& path) {
     if (saved.field<int64_t>(kChecksumField)[0] != checksum_of(saved.all) || steps < 0 || steps == INT64_MAX)
       fail("it is damaged");
     require_same_settings(chars_of(std::as_bytes(saved.field<uint8_t>(kSettingsField))), impl_->settings);
+    const Model::Impl& model = *impl_->model.impl();
+    const uint32_t frozen = state.frozen_checksum(model) + add_untrained_complex(saved, state, model);
     require_same_tensors(saved, state.tensors);
-    if (saved.field<int64_t>(kFrozenField)[0] != state.frozen_checksum(*impl_->model.impl()))
+    if (saved.field<int64_t>(kFrozenField)[0] != frozen)
       fail("it was made for a model with other frozen weights");
     set_learning_rate(saved.field<double>(kRateField)[0]);
   } catch (const Error& error) {

@@ -66,10 +66,10 @@ const ExportedValue* recorded_input(const Program& program, int64_t input) {
   return arg.kind == ExportedArg::Kind::kValue ? &program.graph.values[arg.integer] : nullptr;
 }
 
-bool is_real_parameter(const Program& program, int64_t input) {
+bool is_float_parameter(const Program& program, int64_t input) {
   const ExportedValue* const recorded = recorded_input(program, input);
   return program.inputs[input].role == ExportedInput::Role::kParameter && recorded != nullptr &&
-         is_float(recorded->dtype) && !is_complex(recorded->dtype);
+         is_float(recorded->dtype);
 }
 
 }  // namespace taper

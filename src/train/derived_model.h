@@ -30,6 +30,6 @@ std::vector<int64_t> first_of_ties(const Pt2& archive);
 const ExportedValue* recorded_input(const Program& program, int64_t input);
 
 // Whether it is a parameter that can have a gradient.
-bool is_real_parameter(const Program& program, int64_t input);
+bool is_float_parameter(const Program& program, int64_t input);
 
 }  // namespace taper

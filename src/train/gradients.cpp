@@ -1,6 +1,7 @@
 // The gradients of one call.
 #include "api/named_inputs.h"
 #include "api/session_impl.h"
+#include "core/element.h"
 #include "core/fail.h"
 #include "grad/feed.h"
 #include "grad/reverse.h"
@@ -23,7 +24,10 @@ class GradientModel : public DerivedModel {
       if (port == ports.end())
         fail("'{}' names none of the model's {} outputs: output_0 is the first", cotangent.name,
              ports.size());
-      cotangents_[port - ports.begin()] = {text("the cotangent of {}", cotangent.name), cotangent.tensor};
+      NamedTensor& own =
+          cotangents_[port - ports.begin()] = {text("the cotangent of {}", cotangent.name), cotangent.tensor};
+      if (own.tensor.defined() && is_complex(port->dtype))
+        own.tensor = view_as_parts(converted_to(port->dtype, own));
     }
   }
 
@@ -33,13 +37,17 @@ class GradientModel : public DerivedModel {
     for (int64_t input = 0; input < std::ssize(sources); ++input) {
       const bool is_real_input =
           !is_weight(input) && sources[input].defined() && is_float(sources[input].dtype());
-      if (!is_real_input && !is_real_parameter(program, input)) sources[input] = {};
+      if (!is_real_input && !is_float_parameter(program, input)) sources[input] = {};
     }
     Graph& graph = Tracer::current().graph();
     std::vector<Value> gradients = differentiate(graph.outputs, fed_cotangents(graph.outputs), sources);
     const std::vector<int64_t> firsts = first_of_ties(archive);
     add_up_ties(gradients, firsts);
-    for (size_t input = 0; input < sources.size(); ++input) {
+    graph.complex_outputs.clear();
+    for (int64_t input = 0; input < std::ssize(sources); ++input) {
+      // PyTorch's gradient of a complex number has that of each part as its parts.
+      if (sources[input].defined() && is_complex(recorded_input(program, input)->dtype))
+        graph.complex_outputs.push_back(input);
       gradients[input] = gradients[firsts[input]];
       if (sources[input].defined() && !gradients[input].defined())
         gradients[input] = full_like(sources[input], 0);

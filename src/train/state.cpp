@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "core/element.h"
 #include "core/fail.h"
 #include "core/view.h"
 #include "formats/stored_tensor.h"
@@ -36,7 +37,7 @@ std::vector<int64_t> trained_inputs(const Program& program, std::span<const int6
                                     std::span<const std::string> freeze) {
   std::vector<int64_t> trained(firsts.size());
   for (int64_t input = 0; input < std::ssize(firsts); ++input) {
-    if (is_real_parameter(program, input) && recorded_input(program, input)->requires_grad)
+    if (is_float_parameter(program, input) && recorded_input(program, input)->requires_grad)
       trained[firsts[input]] = 1;
   }
   for (const std::string& pattern : freeze) {
@@ -56,8 +57,7 @@ std::vector<int64_t> trained_inputs(const Program& program, std::span<const int6
 
 // The bytes of its storage from a weight's first element to past its last.
 std::pair<int64_t, int64_t> storage_extent(const StoredTensor& stored) {
-  const auto element =
-      static_cast<int64_t>(element_size(real_type(stored.dtype))) * (is_complex(stored.dtype) ? 2 : 1);
+  const auto element = static_cast<int64_t>(element_size(stored.dtype));
   int64_t end = checked_add(stored.offset, 1);
   for (int64_t dim = 0; dim < stored.sizes.size(); ++dim) {
     if (stored.sizes[dim] == 0) return {0, 0};
@@ -122,10 +122,12 @@ int64_t TrainingState::add_zeros(std::string name, DType dtype, Extents shape) {
   return std::ssize(tensors) - 1;
 }
 
-void TrainingState::add_weight(std::string_view name, const Tensor& stored, bool trained,
+void TrainingState::add_weight(std::string_view name, const Tensor& given, bool trained,
                                const TrainerOptions& options) {
+  const Tensor stored = view_as_parts(given);
   LiveWeight weight{.value = add_zeros(std::string(name), stored.dtype(), stored.shape()),
-                    .trained = trained};
+                    .trained = trained,
+                    .complex = is_complex(given.dtype())};
   copy_elements(view_of(stored), view_of(tensors.back().tensor));
   const DType wide = compute_type(stored.dtype());
   const auto kept = [&](const char* kind, bool needed) {
@@ -137,13 +139,21 @@ void TrainingState::add_weight(std::string_view name, const Tensor& stored, bool
   weights.push_back(weight);
 }
 
+Tensor TrainingState::value_of(const LiveWeight& weight) const {
+  const Tensor& kept = tensors[weight.value].tensor;
+  if (!weight.complex) return kept;
+  return Tensor::wrap(kept.data(), complex_type(kept.dtype()),
+                      Extents(kept.shape().data(), kept.shape().size() - 1), {},
+                      std::make_shared<Tensor>(kept));
+}
+
 std::vector<int64_t> TrainingState::places_in(const Model::Impl& model) const {
   const std::span<const ExportedInput> inputs = model.archive.program().inputs;
   std::vector<int64_t> places(inputs.size(), -1);
   for (int64_t input = 0; input < std::ssize(inputs); ++input) {
     if (model.is_weight(input)) places[input] = places_.find(inputs[input].name);
     if (places[input] < 0) continue;
-    const Tensor& own = tensors[weights[places[input]].value].tensor;
+    const Tensor own = value_of(weights[places[input]]);
     const StoredTensor& stored = model.archive.placement(input);
     if (stored.dtype != own.dtype() || !std::ranges::equal(stored.sizes, own.shape())) {
       fail("the two models differ: '{}' is {}{} in one and {}{} in the other", inputs[input].name,

@@ -17,6 +17,7 @@ struct LiveWeight {
   int64_t momentum = -1;
   int64_t second_moment = -1;
   bool trained = false;
+  bool complex = false;  // its tensors hold the parts, which PyTorch's optimisers too treat as real numbers
 };
 
 class TrainingState {
@@ -30,11 +31,14 @@ class TrainingState {
   // A checksum of the model's other weights, with those of `only_in` alone if there is one.
   uint32_t frozen_checksum(const Model::Impl& model, const Model::Impl* only_in = nullptr) const;
 
+  // In the dtype and shape that the model has it in.
+  Tensor value_of(const LiveWeight& weight) const;
+
   std::vector<LiveWeight> weights;
   std::vector<NamedTensor> tensors;  // contiguous; the optimiser's are named as "momentum/fc.weight"
 
  private:
-  void add_weight(std::string_view name, const Tensor& stored, bool trained, const TrainerOptions& options);
+  void add_weight(std::string_view name, const Tensor& given, bool trained, const TrainerOptions& options);
   int64_t add_zeros(std::string name, DType dtype, Extents shape);
 
   Index places_;  // by each name of a weight

@@ -53,6 +53,9 @@ LossModel::Forward LossModel::trace_forward(std::span<const int64_t> sizes) cons
     return place >= 0;
   });
   Tracer::current().set_origin(&kLossOrigin);
+  if (std::ranges::count(graph.complex_outputs, setup_.options.output) > 0)
+    fail("the loss reads output {}, which is complex", setup_.options.output);
+  graph.complex_outputs.clear();
   forward.terms = trace_loss(graph.outputs, setup_.target, setup_.options);
   return forward;
 }

@@ -133,7 +133,8 @@ Evaluation Trainer::evaluate(Batches& batches) {
 std::vector<NamedTensor> Trainer::weights() const {
   const TrainingState& state = impl_->setup.state;
   std::vector<NamedTensor> named(state.weights.size());
-  for (size_t at = 0; at < named.size(); ++at) named[at] = state.tensors[state.weights[at].value];
+  for (size_t at = 0; at < named.size(); ++at)
+    named[at] = {state.tensors[state.weights[at].value].name, state.value_of(state.weights[at])};
   return named;
 }
 
@@ -143,8 +144,7 @@ void Trainer::save_model(const std::string& path) const {
   const std::vector<int64_t> places = state.places_in(model);
   std::vector<NewWeight> changed;
   for (int64_t input = 0; input < std::ssize(places); ++input) {
-    if (places[input] >= 0)
-      changed.push_back({input, state.tensors[state.weights[places[input]].value].tensor});
+    if (places[input] >= 0) changed.push_back({input, state.value_of(state.weights[places[input]])});
   }
   write_pt2(path, model.archive_bytes, model.archive.program_name(), changed);
 }

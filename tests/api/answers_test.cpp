@@ -10,7 +10,7 @@ using kernels::SimdLevel;
 
 class Answers : public testing::TestWithParam<RunnableFixture> {
  protected:
-  ~Answers() override { kernels::force_simd_level(level_); }
+  ~Answers() override { kernels::limit_cpu_features(features_); }
 
   static Model load() { return Model::load(model_fixture(GetParam().name)); }
 
@@ -29,7 +29,7 @@ class Answers : public testing::TestWithParam<RunnableFixture> {
   }
 
  private:
-  SimdLevel level_ = kernels::simd_level();
+  kernels::CpuFeatures features_ = kernels::cpu_features_in_use();
 };
 
 // Runs the tasks in reverse, on the calling thread, under changing worker numbers.
@@ -46,12 +46,12 @@ class BackwardPool : public ThreadPool {
 };
 
 TEST_P(Answers, ArePyTorchsAtEachSimdLevelAndThreadCount) {
-  for (const SimdLevel level : {SimdLevel::kBaseline, SimdLevel::kAvx2, SimdLevel::kAvx512}) {
-    if (level > kernels::supported_simd_level()) break;
-    kernels::force_simd_level(level);
+  for (const SimdLevel* level : kernels::kCompiledLevels) {
+    kernels::limit_cpu_features(level->needs | level->extras);
+    if (&kernels::simd_level() != level) continue;
     const Model model = load();
     for (const int threads : {1, 3}) {
-      SCOPED_TRACE(testing::Message() << kernels::simd_level_name(level) << ", threads: " << threads);
+      SCOPED_TRACE(testing::Message() << level->name << ", threads: " << threads);
       expect_pytorchs_answers(Session(model, {.threads = threads, .pool = nullptr}));
     }
   }

@@ -3,22 +3,52 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <complex>
 #include <string>
+
+#include "core/element.h"
 
 namespace taper {
 namespace {
 
 TEST(DTypes, PromoteAsInPyTorch) {
-  // torch.promote_types, with each type as its digit in DType's order.
-  const std::array<std::string, kDTypeCount> table = {"0123456789", "1133456789", "2323456789", "3333456789",
-                                                      "4444456789", "5555556789", "6666666889", "7777778789",
-                                                      "8888888889", "9999999999"};
-  for (int a = 0; a < kDTypeCount; ++a) {
-    for (int b = 0; b < kDTypeCount; ++b) {
-      EXPECT_EQ(static_cast<int>(promote(static_cast<DType>(a), static_cast<DType>(b))), table[a][b] - '0')
-          << a << b;
+  // torch.promote_types, with each type as its hexadecimal digit in DType's order, and '-' where it refuses.
+  const std::array<std::string, 14> table = {
+      "0123456789ab--", "1133456789ab--", "2323456789ab--", "3333456789ab--", "4444456789ab--",
+      "5555556789ab--", "6666666889ab66", "7777778789ab77", "8888888889ab88", "9999999999bb99",
+      "aaaaaaaaabab--", "bbbbbbbbbbbb--", "------6789--c-", "------6789---d"};
+  for (size_t a = 0; a < table.size(); ++a) {
+    for (size_t b = 0; b < table.size(); ++b) {
+      if (table[a][b] == '-') continue;
+      const DType promoted = promote(static_cast<DType>(a), static_cast<DType>(b));
+      EXPECT_EQ("0123456789abcd"[static_cast<size_t>(promoted)], table[a][b]) << a << " with " << b;
     }
   }
+}
+
+TEST(DTypes, AreFoundByEachOfTheirSpellings) {
+  for (const DTypeTraits& row : kDTypes) {
+    for (const Spelling spelling :
+         {Spelling::kPython, Spelling::kScalarType, Spelling::kSafetensors, Spelling::kNpy}) {
+      const std::string_view word = spell(row.dtype, spelling);
+      EXPECT_EQ(dtype_spelt(word, spelling), word.empty() ? std::nullopt : std::optional(row.dtype)) << word;
+    }
+  }
+}
+
+TEST(DTypes, HoldEachIntegerUpToTheirLimitsAndNoOther) {
+  for (const DTypeTraits& row : kDTypes) {
+    if (is_float(row.dtype)) continue;
+    const Tensor tensor = Tensor::empty(row.dtype, {});
+    for (const int64_t whole : {lowest_integer(row.dtype), highest_integer(row.dtype)}) {
+      const Number limit = whole;
+      ASSERT_TRUE(write_element(tensor, 0, limit));
+      EXPECT_EQ(read_element(tensor, 0), limit);
+      EXPECT_FALSE(write_element(tensor, 0, limit > 0 ? limit + 1 : limit - 1));
+    }
+  }
+  EXPECT_EQ(highest_integer(DType::kUInt32), UINT32_MAX);
+  EXPECT_EQ(lowest_integer(DType::kInt64), INT64_MIN);
 }
 
 TEST(DTypes, HaveANameASizeACategoryAndAComputeType) {
@@ -38,6 +68,11 @@ TEST(DTypes, HaveANameASizeACategoryAndAComputeType) {
   expect(DType::kBFloat16, "bfloat16", 2, Category::kFloat, DType::kFloat32);
   expect(dtype_of<float>(), "float32", 4, Category::kFloat, DType::kFloat32);
   expect(dtype_of<double>(), "float64", 8, Category::kFloat, DType::kFloat64);
+  expect(dtype_of<std::complex<float>>(), "complex64", 8, Category::kFloat, DType::kComplex64);
+  expect(dtype_of<std::complex<double>>(), "complex128", 16, Category::kFloat, DType::kComplex128);
+  expect(dtype_of<uint16_t>(), "uint16", 2, Category::kInteger, DType::kInt64);
+  expect(dtype_of<uint32_t>(), "uint32", 4, Category::kInteger, DType::kInt64);
+  expect(DType::kFloat8E5M2, "float8_e5m2", 1, Category::kFloat, DType::kFloat32);
 }
 
 }  // namespace

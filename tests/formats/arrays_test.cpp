@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <complex>
 #include <cstdio>
 
 #include "core/dtype.h"
@@ -43,9 +44,14 @@ TEST(Npy, ReadsEveryVersionDTypeAndRank) {
   EXPECT_THAT(listed(npy_of("'<f4'", "(3, 0)", "").shape()), ElementsAre(3, 0));
 }
 
+TEST(Npy, SwapsEachPartOfABigEndianComplexNumber) {
+  const Tensor z = npy_of("'>c8'", "()", std::string("\x3f\x80\0\0\x40\0\0\0", 8));
+  EXPECT_EQ(z.values<std::complex<float>>()[0], std::complex<float>(1, 2));
+}
+
 TEST(Npy, RefusesWithTheCause) {
   EXPECT_REFUSED(npy_of("'|O'", "(1,)", ""), "a.npy: it holds Python objects");
-  for (const char* descr : {"'<c8'", "'<u2'", "'|V2'", "[('a', '<f4')]"}) {
+  for (const char* descr : {"'<c32'", "'<u8'", "''", "'|V2'", "[('a', '<f4')]"}) {
     EXPECT_REFUSED(npy_of(descr, "()", le(0, 8)), "taper lacks");
   }
   EXPECT_REFUSED(npy_of("'<f4'", "(3,)", le(0, 8)), "8 of 12 bytes");
@@ -58,7 +64,7 @@ TEST(Npy, RefusesWithTheCause) {
 
 TEST(Safetensors, ReadsEveryDTypeThatTheLibraryWrote) {
   const std::vector<NamedTensor> tensors = read_safetensors(bytes_of(fixture("dtypes.safetensors")), "");
-  ASSERT_EQ(tensors.size(), kDTypeCount);
+  ASSERT_EQ(tensors.size(), kDTypeCount - 1);  // the format lacks complex128
   for (const NamedTensor& named : tensors) {
     EXPECT_EQ(dtype_name(named.tensor.dtype()), named.name);
     EXPECT_THAT(listed(named.tensor.shape()), ElementsAre(1, 3));
@@ -94,7 +100,7 @@ TEST(Safetensors, RefusesWithTheCause) {
     read_safetensors(bytes_of(le(entries.size() + 2, 8) + "{" + entries + "}" + std::string(size, '\0')),
                      "in");
   };
-  EXPECT_REFUSED(read(replaced(entry, "I16", "U16")), "in: 'a' holds U16");
+  EXPECT_REFUSED(read(replaced(entry, "I16", "U64")), "in: 'a' holds U64");
   EXPECT_REFUSED(read(replaced(entry, "[2]", "[1]")), "do not fit its shape");
   EXPECT_REFUSED(read(entry, 3), "truncated");
   EXPECT_REFUSED(read(entry + "," + replaced(entry, "\"a\"", "\"b\"")), "no room for the data of 'b'");

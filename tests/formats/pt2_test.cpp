@@ -223,7 +223,7 @@ TEST(Pt2, ListsTheChoicesForANameThatItLacks) {
 TEST(Pt2, RefusesWhatTaperLacksByName) {
   EXPECT_REFUSED(Opened(edited(kModel, R"("dtype": 8)", R"("dtype": 9)")),
                  "m.pt2: 'c_scale' has a dtype that taper lacks: complex32");
-  EXPECT_REFUSED(Opened(edited(kModel, R"("dtype": 8)", R"("dtype": 29)")), "float8");
+  EXPECT_REFUSED(Opened(edited(kModel, R"("dtype": 8)", R"("dtype": 35)")), "uint64");
   EXPECT_REFUSED(Opened(edited(kModel, R"("layout": 7)", R"("layout": 1)")), "sparse");
   EXPECT_REFUSED(Opened(edited(kModel, R"("major": 8)", R"("major": 9)")), "schema version 9");
   EXPECT_REFUSED(Opened(edited(kModel, "tensor_constant", "custom_obj")), "'scale' is a custom object");

@@ -64,7 +64,7 @@ TEST(Int8Gemm, IsExactOnWholeNumbersEvenWhereSixteenBitsWouldSaturate) {
     }
     for_each_simd_level([&] {
       for (const bool without_vnni : {true, false}) {
-        forbid_vnni(without_vnni);
+        limit_cpu_features(simd_level().needs | (without_vnni ? 0 : simd_level().extras));
         ThreadPool* const pool = trial % 4 < 2 ? three_threads() : nullptr;
         EXPECT_TRUE(all_close(int8_product(x, random.relayout(weights), epilogue, pool), expected, 0, 0))
             << rows << " x " << columns << " x " << depth << ", without VNNI: " << without_vnni;

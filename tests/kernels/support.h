@@ -24,14 +24,14 @@ inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 // Calls body() at each level that this CPU has, and names the level in any failure.
 template <class Body>
 void for_each_simd_level(const Body& body) {
-  const SimdLevel before = simd_level();
-  for (const SimdLevel level : {SimdLevel::kBaseline, SimdLevel::kAvx2, SimdLevel::kAvx512}) {
-    if (level > supported_simd_level()) break;
-    SCOPED_TRACE(simd_level_name(level));
-    force_simd_level(level);
+  const CpuFeatures before = cpu_features_in_use();
+  for (const SimdLevel* level : kCompiledLevels) {
+    limit_cpu_features(level->needs | level->extras);
+    if (&simd_level() != level) continue;
+    SCOPED_TRACE(level->name);
     body();
   }
-  force_simd_level(before);
+  limit_cpu_features(before);
 }
 
 // Three real threads that take their tasks from last to first.

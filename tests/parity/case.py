@@ -53,6 +53,8 @@ class Random:
         shape = [size.at(call) if isinstance(size, Size) else size for size in self.shape]
         if self.dtype == torch.bool:
             return torch.rand(shape) < 0.5
+        if self.dtype.is_complex:
+            return torch.randn(shape, dtype=self.dtype)
         if not self.dtype.is_floating_point:
             low, high = (-9, 10) if self.high is None else (self.low or 0, self.high)
             return torch.randint(low, high, shape).to(self.dtype)
@@ -68,6 +70,7 @@ f64 = functools.partial(Random, torch.float64)
 f32 = functools.partial(Random, torch.float32)
 f16 = functools.partial(Random, torch.float16)
 bf16 = functools.partial(Random, torch.bfloat16)
+c64 = functools.partial(Random, torch.complex64)
 i64 = functools.partial(Random, torch.int64)
 i32 = functools.partial(Random, torch.int32)
 i16 = functools.partial(Random, torch.int16)

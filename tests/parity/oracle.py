@@ -98,20 +98,20 @@ class Exported:
                 raise ValueError(f"PyTorch accepts entry {k} of `refuse`")
 
     def write_gradients(self, folder):
-        def is_real(value):
-            return isinstance(value, torch.Tensor) and value.is_floating_point()
+        def is_float(value):
+            return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
 
         for k, call in enumerate(self.calls):
             model = copy.deepcopy(self.model)
-            leaves = pytree.tree_map(lambda x: x.clone().requires_grad_() if is_real(x) else x, call)
+            leaves = pytree.tree_map(lambda x: x.clone().requires_grad_() if is_float(x) else x, call)
             # A model may write to its inputs, which a leaf does not allow.
             args, kwargs = pytree.tree_map_only(torch.Tensor, torch.clone, leaves)
             results = named_outputs(model(*args, **kwargs))
-            outputs = {name: y for name, y in results.items() if is_real(y) and y.requires_grad}
+            outputs = {name: y for name, y in results.items() if is_float(y) and y.requires_grad}
             if not outputs:
                 continue
             sources = self.named_inputs(leaves) | dict(model.named_parameters(remove_duplicate=False))
-            sources = {name: x for name, x in sources.items() if is_real(x) and x.requires_grad}
+            sources = {name: x for name, x in sources.items() if is_float(x) and x.requires_grad}
             cotangents = {name: torch.randn_like(y) for name, y in outputs.items()}
             gradients = torch.autograd.grad(
                 list(outputs.values()), list(sources.values()), list(cotangents.values()), allow_unused=True

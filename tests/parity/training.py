@@ -92,6 +92,15 @@ def tied_autoencoder():
     return Task(model, torch.randn(EXAMPLES, 6), None, "model")
 
 
+def spectral_filter():
+    model = module(
+        lambda m, x: torch.fft.irfft(torch.fft.rfft(x) * m.gain) + m.bias,
+        gain=nn.Parameter(torch.randn(5, dtype=torch.complex64)),
+        bias=nn.Parameter(torch.randn(8)),
+    )
+    return Task(model, torch.randn(EXAMPLES, 8), torch.randn(EXAMPLES, 8), "mse", clip=0.5)
+
+
 TASKS = {
     "mlp": lambda: Task(perceptron(5), torch.randn(EXAMPLES, 12), classes(5)),
     "cnn": cnn,
@@ -101,6 +110,7 @@ TASKS = {
         perceptron(3), torch.randn(EXAMPLES, 12), classes(2, 3).float(), "bce", frozen=["0"]
     ),
     "tied": tied_autoencoder,
+    "complex": spectral_filter,
 }
 
 

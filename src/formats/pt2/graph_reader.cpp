@@ -13,27 +13,19 @@
 namespace taper {
 namespace {
 
-// The schema's ScalarType of each DType, and of the two complex ones.
-constexpr std::array<uint8_t, kDTypeCount + 2> kScalarTypes = {12, 1, 2, 3, 4, 5, 6, 13, 7, 8, 10, 11};
-
 // The schema's table for each ExportedValue::Kind.
 constexpr std::array<std::array<char, 17>, 4> kValueTables = {
     {{"tensor_values"}, {"sym_int_values"}, {"sym_float_values"}, {"sym_bool_values"}}};
 
-const char* describe_scalar_type(int64_t code) {
-  if (code == 9) return "complex32";
-  if (code >= 29 && code <= 33) return "float8";
-  if (code == 28) return "uint16";
-  if (code == 34) return "uint32";
-  return code == 35 ? "uint64" : "unknown";
-}
-
 DType read_scalar_type(const Json& json, std::string_view name) {
   const int64_t code = json.integer();
-  for (size_t dtype = 0; dtype < kScalarTypes.size(); ++dtype) {
-    if (kScalarTypes[dtype] == code) return static_cast<DType>(dtype);
+  for (const DTypeTraits& row : kDTypes) {
+    if (row.pt2_code == code) return row.dtype;
   }
-  fail("'{}' has a dtype that taper lacks: {}", name, describe_scalar_type(code));
+  fail("'{}' has a dtype that taper lacks: {}", name,
+       code == 9    ? "complex32"
+       : code == 35 ? "uint64"
+                    : "unknown");
 }
 
 class GraphReader {

@@ -1,14 +1,11 @@
 #include "formats/pt2/torch_save.h"
 
+#include "core/dtype.h"
 #include "core/fail.h"
 #include "formats/strings.h"
 
 namespace taper {
 namespace {
-
-// In the order of DType.
-constexpr const char* kStorageTypes =
-    "Bool Byte Char Short Int Long Half BFloat16 Float Double ComplexFloat ComplexDouble ";
 
 // PyTorch nests two at most. The limit ends a cycle.
 constexpr int kMaxTensorWrappers = 8;
@@ -31,13 +28,13 @@ Blob read_data_pickle(Zip& zip, bool was_deflated) {
        value.module, value.text);
 }
 
-// The arguments of the _rebuild_tensor_v2 call inside `value`.
+// The arguments of the _rebuild_tensor_v2 or _v3 call inside `value`.
 const Pickled& tensor_arguments(const Pickled& value, std::string_view name) {
   const Pickled* callee = &value;
   const Pickled* arguments = value.arguments;
   for (int wrappers = 0; wrappers < kMaxTensorWrappers; ++wrappers) {
     if (arguments == nullptr || !starts_with(callee->module, "torch._")) fail_not_plain(name, *callee);
-    if (equals(callee->text, "_rebuild_tensor_v2")) return *arguments;
+    if (starts_with(callee->text, "_rebuild_tensor_v")) return *arguments;
     if (equals(callee->text, "_rebuild_from_type_v2")) {  // (function, type, arguments, attributes)
       const Pickled& type = arguments->item(1);
       if (!equals(type.module, "torch") || !equals(type.text, "Tensor")) fail_not_plain(name, type);
@@ -69,20 +66,23 @@ TorchSave::TorchSave(const ZipEntry& entry)
 TorchSave::~TorchSave() = default;
 
 const ZipEntry& TorchSave::locate(const Pickled& value, std::string_view name, StoredTensor& tensor) const {
-  // (storage, offset, sizes, strides, requires_grad, hooks[, flags])
+  // (storage, offset, sizes, strides, requires_grad, hooks[, dtype][, flags])
   const Pickled& arguments = tensor_arguments(value, name);
-  if (arguments.items.size() > 6 && !arguments.item(6).items.empty()) {
+  const bool names_dtype = arguments.items.size() > 6 && arguments.item(6).kind == Pickled::Kind::kGlobal;
+  const size_t flags = names_dtype ? 7 : 6;
+  if (arguments.items.size() > flags && !arguments.item(flags).items.empty()) {
     fail("'{}' is a lazily negated or conjugated view: call clone() on it before the export", name);
   }
   const Pickled& storage = arguments.item(0);
   if (storage.kind != Pickled::Kind::kPersistentId) fail_not_plain(name, storage);
 
-  // ("storage", type, key, device, size)
-  std::string_view type = storage.arguments->item(1).text;
+  // ("storage", type, key, device, size). The newer dtypes have no type of storage.
+  std::string_view type = names_dtype ? arguments.item(6).text : storage.arguments->item(1).text;
   strip_suffix(type, "Storage");
-  const int dtype = find_word(kStorageTypes, type);
-  if (dtype < 0) fail("'{}' holds {}, a dtype that taper lacks", name, type);
-  tensor.dtype = static_cast<DType>(dtype);
+  const std::optional<DType> dtype =
+      dtype_spelt(type, names_dtype ? Spelling::kPython : Spelling::kScalarType);
+  if (!dtype) fail("'{}' holds {}, a dtype that taper lacks", name, type);
+  tensor.dtype = *dtype;
   tensor.offset = arguments.item(1).to_integer();
   read_pickled_ints(arguments.item(2), tensor.sizes);
   read_pickled_ints(arguments.item(3), tensor.strides);

@@ -7,29 +7,8 @@
 #include "kernels/products/int8_tiles.h"
 #include "kernels/tasks.h"
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
-
 namespace taper::kernels {
 namespace {
-
-constinit bool vnni_forbidden = false;
-
-bool uses_vnni() {
-#ifdef __x86_64__
-  // Clang 14's __builtin_cpu_supports does not know AVX-VNNI.
-  static const bool narrow = [] {
-    unsigned features = 0;
-    unsigned other = 0;
-    return __get_cpuid_count(7, 1, &features, &other, &other, &other) != 0 && (features >> 4 & 1) != 0;
-  }();
-  if (vnni_forbidden || simd_level() == SimdLevel::kBaseline) return false;
-  return simd_level() == SimdLevel::kAvx512 ? __builtin_cpu_supports("avx512vnni") != 0 : narrow;
-#else
-  return false;
-#endif
-}
 
 void pack_int8_column(const float* from, int64_t stride, int64_t depth, int64_t column, std::byte* block) {
   float largest = 0;
@@ -72,7 +51,8 @@ void pack_int8_matrix(Context& context, const View& weights, float* packed) {
 int64_t int8_spare_size(int64_t rows, int64_t depth) { return rows * int8_row_bytes(depth) / 4; }
 
 void multiply_int8(Context* threads, const Product& product, float* spare) {
-  const Int8Rows a{reinterpret_cast<int8_t*>(spare), int8_row_bytes(product.depth), uses_vnni()};
+  const Int8Rows a{reinterpret_cast<int8_t*>(spare), int8_row_bytes(product.depth),
+                   uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni)};
   const int64_t cost = product_cost(product.rows, product.columns, product.depth) / 3;
   const int64_t tasks = threads != nullptr ? useful_tasks(*threads, cost) : 1;
   const ProductBlocks blocks(product.rows, product.columns, tasks);
@@ -89,7 +69,5 @@ void multiply_int8(Context* threads, const Product& product, float* spare) {
   for_each_item(*threads, blocks.count(), cost,
                 [&](int64_t index, int) { (*multiply_int8_block)(product, a, blocks[index]); });
 }
-
-void forbid_vnni(bool forbidden) { vnni_forbidden = forbidden; }
 
 }  // namespace taper::kernels

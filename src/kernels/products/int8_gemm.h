@@ -24,7 +24,4 @@ int64_t int8_spare_size(int64_t rows, int64_t depth);
 // As multiply(), for one segment of positive depth, with `b` from pack_int8_matrix. `threads` may be null.
 void multiply_int8(Context* threads, const Product& product, float* spare);
 
-// For tests: does without VNNI even where the CPU has it.
-void forbid_vnni(bool forbidden);
-
 }  // namespace taper::kernels

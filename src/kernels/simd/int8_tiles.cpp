@@ -40,10 +40,12 @@ HWY_INLINE Quads add_products(Quads sums, Quads a, Quads b) {
 #elif HWY_ARCH_X86
   const __m128i pairs = _mm_maddubs_epi16(_mm_abs_epi8(a.raw), _mm_sign_epi8(b.raw, a.raw));
   return Quads{_mm_add_epi32(raw, _mm_madd_epi16(pairs, _mm_set1_epi16(1)))};
-#else
+#elif HWY_ARCH_ARM_A64
   const int8x16_t x = vreinterpretq_s8_s32(a.raw);
   const int8x16_t y = vreinterpretq_s8_s32(b.raw);
   return Quads(vpadalq_s16(raw, vpaddq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(y)), vmull_high_s8(x, y))));
+#else
+#error "this target has no int8 products"
 #endif
 }
 

@@ -24,7 +24,7 @@ TensorType from_pairs_type(Value pairs) {
   return {complex_type(pairs.dtype()), pairs.shape().slice(0, pairs.rank() - 1)};
 }
 
-TensorType complex_number_type(double /*real*/, double /*imag*/) { return {kComplex64, {}}; }
+TensorType complex_number_type(double /*real*/, double /*imag*/) { return {DType::kComplex64, {}}; }
 
 bool pairs_layout(const Node& /*node*/, bool /*exact*/, Layout& layout) {
   layout.offset = layout.offset * 2;

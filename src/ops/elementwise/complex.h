@@ -1,5 +1,5 @@
-// Complex numbers exist only while a model is traced: split_complex then turns each into two real values, so
-// no kernel knows them and a model without them links none of this.
+// Once a model is traced, split_complex turns each complex value into two real ones, so no kernel knows them
+// and a model without them links none of this.
 #pragma once
 
 #include "graph/entry.h"

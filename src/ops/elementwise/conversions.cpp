@@ -20,6 +20,12 @@ void assert_metadata(Value x, const Maybe<Shape>& size, const Maybe<Shape>& /*st
   if (dtype && x.dtype() != *dtype) fail("{} must have the dtype {}", x, *dtype);
 }
 
+DType result_type_of(Value a, Value b) { return result_type({a, b}); }
+
+bool can_cast(DType from, DType to) {
+  return category(from) <= category(to) && (is_complex(to) || !is_complex(from));
+}
+
 }  // namespace
 
 extern constexpr Operator kAtenToDtype =
@@ -54,5 +60,18 @@ extern constexpr Operator kAtenAssertTensorMetadata =
     def<"aten::_assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, ScalarType? "
         "dtype=None, *, Device? device=None, Layout? layout=None) -> ()",
         assert_metadata>();
+
+extern constexpr Operator kAtenPromoteTypes =
+    def<"aten::promote_types(ScalarType type1, ScalarType type2) -> ScalarType", promote>();
+extern constexpr Operator kAtenResultType =
+    def<"aten::result_type.Tensor(Tensor tensor, Tensor other) -> ScalarType", result_type_of>();
+extern constexpr Operator kAtenResultTypeScalar =
+    def<"aten::result_type.Scalar(Tensor tensor, Scalar other) -> ScalarType", result_type_of>();
+extern constexpr Operator kAtenResultTypeScalarTensor =
+    def<"aten::result_type.Scalar_Tensor(Scalar scalar, Tensor tensor) -> ScalarType", result_type_of>();
+extern constexpr Operator kAtenResultTypeScalarScalar =
+    def<"aten::result_type.Scalar_Scalar(Scalar scalar1, Scalar scalar2) -> ScalarType", result_type_of>();
+extern constexpr Operator kAtenCanCast =
+    def<"aten::can_cast(ScalarType from_, ScalarType to) -> bool", can_cast>();
 
 }  // namespace taper

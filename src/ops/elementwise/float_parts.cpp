@@ -20,9 +20,7 @@ struct FloatFormat {
 };
 
 FloatFormat float_format(DType dtype) {
-  if (dtype == DType::kFloat16) return {11, 16};
-  if (dtype == DType::kBFloat16) return {8, 128};
-  return dtype == DType::kFloat32 ? FloatFormat{24, 128} : FloatFormat{53, 1024};
+  return {traits_of(dtype).digits, 1 << (traits_of(dtype).exponent_bits - 1)};
 }
 
 TensorType sign_bit_type(Value x) { return {DType::kBool, x.shape()}; }

@@ -1,14 +1,46 @@
 // The loops of the less common elementwise primitives.
+#include "core/float8.h"
 #include "graph/implement.h"
+#include "kernels/elementwise/elements.h"
 #include "kernels/elementwise/rare_elements.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/elementary.h"
 #include "ops/elementwise/float_parts.h"
 #include "ops/elementwise/logic.h"
+#include "ops/elementwise/promotion.h"
 
 namespace taper {
 
 namespace element = kernels::element;
+
+namespace {
+
+template <DType kDType>
+float widened_float8(uint8_t bits) {
+  return from_float8(bits, kDType);
+}
+
+template <DType kDType>
+uint8_t narrowed_float8(float value) {
+  return to_float8(value, kDType);
+}
+
+// C++ has no type for these, so their loops take and give bytes.
+template <DType kDType>
+constexpr Loop cast_from_float8() {
+  Loop bytewise = loop<widened_float8<kDType>>(kCast);
+  bytewise.dtype = kDType;
+  return bytewise;
+}
+
+template <DType kDType>
+constexpr Loop cast_to_float8() {
+  Loop bytewise = loop<narrowed_float8<kDType>>(kCast);
+  bytewise.result = kDType;
+  return bytewise;
+}
+
+}  // namespace
 
 extern constexpr Loop kAtan2Float32 = loop<element::atan2<float>>(kAtan2);
 extern constexpr Loop kAtan2Float64 = loop<element::atan2<double>>(kAtan2);
@@ -29,5 +61,20 @@ extern constexpr Loop kExponentFloat64 = loop<element::exponent<double>>(kExpone
 extern constexpr Loop kGcdInt64 = loop<element::gcd>(kGcd);
 extern constexpr Loop kShiftLeftInt64 = loop<element::shift_left>(kShiftLeft);
 extern constexpr Loop kShiftRightInt64 = loop<element::shift_right>(kShiftRight);
+
+extern constexpr Loop kUInt16ToInt64 = loop<element::convert<uint16_t, int64_t>>(kCast);
+extern constexpr Loop kInt64ToUInt16 = loop<element::convert<int64_t, uint16_t>>(kCast);
+extern constexpr Loop kUInt32ToInt64 = loop<element::convert<uint32_t, int64_t>>(kCast);
+extern constexpr Loop kInt64ToUInt32 = loop<element::convert<int64_t, uint32_t>>(kCast);
+extern constexpr Loop kFloat8E4M3FNToFloat32 = cast_from_float8<DType::kFloat8E4M3FN>();
+extern constexpr Loop kFloat32ToFloat8E4M3FN = cast_to_float8<DType::kFloat8E4M3FN>();
+extern constexpr Loop kFloat8E5M2ToFloat32 = cast_from_float8<DType::kFloat8E5M2>();
+extern constexpr Loop kFloat32ToFloat8E5M2 = cast_to_float8<DType::kFloat8E5M2>();
+extern constexpr Loop kFloat8E4M3FNUZToFloat32 = cast_from_float8<DType::kFloat8E4M3FNUZ>();
+extern constexpr Loop kFloat32ToFloat8E4M3FNUZ = cast_to_float8<DType::kFloat8E4M3FNUZ>();
+extern constexpr Loop kFloat8E5M2FNUZToFloat32 = cast_from_float8<DType::kFloat8E5M2FNUZ>();
+extern constexpr Loop kFloat32ToFloat8E5M2FNUZ = cast_to_float8<DType::kFloat8E5M2FNUZ>();
+extern constexpr Loop kFloat8E8M0FNUToFloat32 = cast_from_float8<DType::kFloat8E8M0FNU>();
+extern constexpr Loop kFloat32ToFloat8E8M0FNU = cast_to_float8<DType::kFloat8E8M0FNU>();
 
 }  // namespace taper

@@ -23,7 +23,7 @@ MergedIndex merge_indices(Value x, Values indices) {
       ++dim;
       continue;
     }
-    const bool is_mask = item.dtype() <= DType::kUInt8;
+    const bool is_mask = is_mask_type(item.dtype());
     const int64_t next = dim + (is_mask ? item.rank() : 1);
     if (next > x.rank()) fail("there are too many indices for {}", x);
     const Shape sizes = x.shape().slice(dim, next);

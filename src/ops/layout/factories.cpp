@@ -79,12 +79,12 @@ Value full(const Shape& shape, Scalar fill, DType dtype) { return broadcast_to(s
 Scalar highest_of(DType dtype) {
   if (is_float(dtype)) return INFINITY;
   if (dtype == DType::kBool) return true;
-  return dtype == DType::kUInt8 ? UINT8_MAX : INT64_MAX >> (64 - 8 * element_size(dtype));
+  return highest_integer(dtype);
 }
 
 Scalar lowest_of(DType dtype) {
   if (is_float(dtype)) return -INFINITY;
-  return dtype <= DType::kUInt8 ? 0 : -highest_of(dtype).bits() - 1;
+  return lowest_integer(dtype);
 }
 
 extern constexpr Operator kAtenFull =

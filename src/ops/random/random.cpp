@@ -39,10 +39,6 @@ Value unit_random(const Shape& shape, DType dtype) {
 
 namespace {
 
-int significand_bits(DType dtype) {
-  return dtype == DType::kFloat64 ? 53 : dtype == DType::kFloat32 ? 24 : dtype == DType::kFloat16 ? 11 : 8;
-}
-
 DType drawn_float_type(DType dtype) {
   if (!is_float(dtype)) fail("this distribution gives floating-point numbers, not {}", dtype);
   return dtype;
@@ -52,7 +48,7 @@ Value rand_sized(const Shape& shape, Maybe<DType> wanted) {
   const DType dtype = drawn_float_type(wanted.value_or(DType::kFloat32));
   const Value unit = unit_random(shape, dtype);
   // Rounding to a half type could give 1.
-  const double steps = std::ldexp(1.0, significand_bits(dtype));
+  const double steps = std::ldexp(1.0, traits_of(dtype).digits);
   return unit.dtype() == dtype ? unit : cast(floor(unit * steps) / steps, dtype);
 }
 
@@ -171,7 +167,7 @@ Value randint_like_tensor(Value like, Value high, Maybe<DType> dtype) {
 // Without an end, up to the last integer that the dtype holds exactly.
 Value random_from(Value like, Scalar from, Maybe<Scalar> to) {
   const DType dtype = like.dtype();
-  const int64_t last = is_float(dtype) ? int64_t{1} << significand_bits(dtype) : highest_of(dtype).bits();
+  const int64_t last = is_float(dtype) ? int64_t{1} << traits_of(dtype).digits : highest_of(dtype).bits();
   return randint_like_low(like, from, to.value_or(last == INT64_MAX ? last : last + 1), dtype);
 }
 

@@ -1,0 +1,71 @@
+#include "kernels/cpu_features.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include <array>
+
+namespace taper::kernels {
+
+#if defined(__x86_64__)
+
+namespace {
+
+enum CpuidRegister : uint8_t { kEax, kEbx, kEcx, kEdx };
+
+// Bits of XCR0.
+constexpr uint8_t kYmmState = 0x06;
+constexpr uint8_t kZmmState = 0xE6;
+
+// A feature needs all the bits of each of its rows.
+struct CpuidBits {
+  CpuFeatures feature;
+  uint8_t leaf;
+  uint8_t subleaf;
+  CpuidRegister in;
+  uint8_t saved_state;
+  uint32_t bits;
+};
+
+constexpr std::array kCpuidBits = std::to_array<CpuidBits>({
+    {cpu::kBaseline, 1, 0, kEcx, 0, bit_SSSE3},
+    {cpu::kAvx2, 1, 0, kEcx, kYmmState, bit_AVX | bit_FMA | bit_F16C},
+    {cpu::kAvx2, 7, 0, kEbx, kYmmState, bit_AVX2 | bit_BMI | bit_BMI2},
+    {cpu::kAvx512, 7, 0, kEbx, kZmmState, bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ},
+    {cpu::kAvxVnni, 7, 1, kEax, kYmmState, bit_AVXVNNI},
+    {cpu::kAvx512Vnni, 7, 0, kEcx, kZmmState, bit_AVX512VNNI},
+});
+
+// Zeros for a leaf that the CPU lacks.
+[[gnu::noinline]] unsigned cpuid(unsigned leaf, unsigned subleaf, CpuidRegister in) {
+  std::array<unsigned, 4> found{};
+  __get_cpuid_count(leaf, subleaf, &found[kEax], &found[kEbx], &found[kEcx], &found[kEdx]);
+  return found[in];
+}
+
+}  // namespace
+
+// __builtin_cpu_supports would link 5 KB of libgcc, and a static constructor.
+CpuFeatures detect_cpu_features() {
+  unsigned saved = 0;
+  if ((cpuid(1, 0, kEcx) & bit_OSXSAVE) != 0) asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+  CpuFeatures listed = 0;
+  CpuFeatures lacking = 0;
+  for (const CpuidBits& row : kCpuidBits) {
+    listed |= row.feature;
+    if ((row.bits & ~cpuid(row.leaf, row.subleaf, row.in)) != 0 || (row.saved_state & ~saved) != 0)
+      lacking |= row.feature;
+  }
+  return listed & ~lacking;
+}
+
+#elif defined(__aarch64__)
+
+CpuFeatures detect_cpu_features() { return cpu::kBaseline; }
+
+#else
+#error "taper cannot detect the features of this processor"
+#endif
+
+}  // namespace taper::kernels
