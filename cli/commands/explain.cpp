@@ -5,6 +5,7 @@
 #include "commands/commands.h"
 #include "core/fail.h"
 #include "core/nearest.h"
+#include "fake/resolve.h"
 #include "formats/strings.h"
 #include "shared/options.h"
 #include "shared/terminal.h"
@@ -41,12 +42,8 @@ class Explainer {
   }
 
  private:
-  // The rules are those of resolve().
   std::string by_rule(std::string_view base, const std::string& name) const {
-    const bool is_python_operator = strip_prefix(base, "aten::__i");
-    const bool in_place = is_python_operator || strip_suffix(base, "_");
-    const bool copies = !in_place && strip_suffix(base, "_copy");
-    std::string functional = text(is_python_operator ? "aten::__{}" : "{}", base);
+    const auto [functional, in_place, copies] = RuleForm(base);
     const Operator* const op = catalog_.next_overload(functional);
     if (op == nullptr || (copies && !parse_schema(op->schema).results.items[0].aliased)) refuse(name);
     print_line(text(in_place ? "By rule, {} is {} with the result written to its first argument."

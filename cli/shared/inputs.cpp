@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/paths.h"
 #include "core/platform.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"

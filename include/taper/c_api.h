@@ -23,6 +23,25 @@ typedef enum TaperStatus {
 // DLDataType::code of bool, with 8 bits. It is kDLBool from DLPack 0.8 on.
 enum { TAPER_DL_BOOL = 6 };
 
+// DLPack 1's managed tensor. Beside an older header, such as Debian 12's, it is a type of the same layout.
+#ifdef DLPACK_MAJOR_VERSION
+typedef struct DLManagedTensorVersioned TaperVersionedTensor;
+#else
+typedef struct TaperVersionedTensor {
+  struct {
+    uint32_t major;
+    uint32_t minor;
+  } version;
+  void* manager_ctx;
+  void (*deleter)(struct TaperVersionedTensor* self);
+  uint64_t flags;
+  DLTensor dl_tensor;
+} TaperVersionedTensor;
+#endif
+
+// Among its flags. It is DLPACK_FLAG_BITMASK_READ_ONLY.
+enum { TAPER_DL_READ_ONLY = 1 };
+
 typedef struct TaperOptions TaperOptions;
 typedef struct TaperModel TaperModel;      // immutable: any thread may use it
 typedef struct TaperSession TaperSession;  // one thread at a time may use it
@@ -100,6 +119,18 @@ void taper_session_cancel(TaperSession* session);
 
 // Calls its deleter. A tensor from taper is the caller's, and outlives the session and the model.
 void taper_tensor_free(DLManagedTensor* tensor);
+
+// The same with versioned tensors. Those passed in stay the caller's, even after a failure. They must be of
+// DLPack's major version 1, and one that is read-only is refused where the call would write it.
+TaperStatus taper_model_sample_inputs_versioned(const TaperModel* model, TaperVersionedTensor** inputs,
+                                                size_t input_count);
+TaperStatus taper_session_run_versioned(TaperSession* session, TaperVersionedTensor* const* inputs,
+                                        size_t input_count, TaperVersionedTensor** outputs,
+                                        size_t output_count);
+TaperStatus taper_session_run_into_versioned(TaperSession* session, TaperVersionedTensor* const* inputs,
+                                             size_t input_count, TaperVersionedTensor* const* outputs,
+                                             size_t output_count);
+void taper_tensor_free_versioned(TaperVersionedTensor* tensor);
 
 #ifdef __cplusplus
 }

@@ -39,7 +39,7 @@ struct LoadOptions {
   bool int8 = false;
 
   // The most bytes that the model, its sessions and their outputs may hold at once, beside the archive
-  // itself. By default, the machine's memory.
+  // itself. By default, the container's limit or else the machine's memory.
   int64_t max_memory = 0;
 };
 

@@ -39,10 +39,7 @@ class ProbingPass final : public FakePass {
 
 struct ProbedModel final : Model::Impl {
   ProbedModel(const Model& plain, const std::vector<std::string>& names)
-      : Impl(nullptr, plain.impl()->archive_bytes, "the model",
-             {std::string(plain.impl()->archive.program_name())}, plain.impl()->entries),
-        source(plain),
-        count(names.size()) {
+      : Impl(plain, plain.impl()->entries), count(names.size()) {
     for (size_t at = 0; at < names.size(); ++at) places.insert(names[at], static_cast<int64_t>(at));
   }
 
@@ -51,7 +48,6 @@ struct ProbedModel final : Model::Impl {
     ProbingPass(*this, sizes, places).run();
   }
 
-  Model source;  // keeps the archive's bytes
   size_t count;
   Index places;
 };

@@ -1,5 +1,6 @@
 #include "runner.h"
 
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 #include <thread>
@@ -7,6 +8,7 @@
 #include "api/session_impl.h"
 #include "core/fail.h"
 #include "core/fork.h"
+#include "formats/stored_tensor.h"
 #include "gil.h"
 
 namespace taper::python {
@@ -80,12 +82,10 @@ Array Runner::import_input(nb::handle value, size_t port, bool& from_torch) cons
 
 nb::list Runner::run(const nb::tuple& inputs) {
   const std::vector<Port>& ports = model_.inputs();
-  if (inputs.size() != ports.size())
-    fail("got {} inputs, but the model takes {}", inputs.size(), ports.size());
-  std::vector<Array> arrays(ports.size());
-  std::vector<Tensor> tensors(ports.size());
+  std::vector<Array> arrays(inputs.size());
+  std::vector<Tensor> tensors(inputs.size());
   bool from_torch = false;
-  for (size_t port = 0; port < ports.size(); ++port) {
+  for (size_t port = 0; port < std::min(inputs.size(), ports.size()); ++port) {
     try {
       arrays[port] = import_input(inputs[port], port, from_torch);
       tensors[port] = tensor_of(arrays[port]);
@@ -105,9 +105,9 @@ nb::dict Runner::written_weights() {
   nb::dict weights;
   for (const int64_t input : model.written) {
     if (!model.is_weight(input)) continue;
-    const Tensor initial = model.archive.weight(input);
-    const Tensor current =
-        Tensor::wrap(seat().session.impl().addresses[input], initial.dtype(), initial.shape());
+    const StoredTensor& stored = model.archive.placement(input);
+    const Tensor current = Tensor::wrap(seat().session.impl().addresses[input], stored.dtype,
+                                        Extents(stored.sizes.data(), stored.sizes.size()));
     weights[to_str(model.archive.program().inputs[input].name)] = export_array(current, true);
   }
   return weights;

@@ -22,11 +22,26 @@ Leaves::value_type describe_leaf(const ExportedGraph& graph, const ExportedArg& 
   }
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth
+nb::object to_key(const Json& key) {
+  switch (key.kind) {
+    case Json::Kind::kNull: return nb::none();
+    case Json::Kind::kBool: return nb::bool_(key.text == "1");
+    case Json::Kind::kString: return to_str(key.text);
+    case Json::Kind::kNumber: return nb::module_::import_("json").attr("loads")(to_str(key.text));
+    case Json::Kind::kObject:
+      return nb::module_::import_("taper._records")
+          .attr("enum_key")(to_str(key.find("fqn").text), to_str(key.find("name").text));
+    case Json::Kind::kArray: break;
+  }
+  nb::list items;
+  for (const Json& item : key.items()) items.append(to_key(item));
+  return nb::tuple(items);
+}
+
 nb::object key_of(const Pytree& node) {
-  if (node.key_kind == Json::Kind::kNull) return nb::none();
-  if (node.key_kind == Json::Kind::kBool) return nb::bool_(node.key == "1");
-  if (node.key_kind == Json::Kind::kString) return to_str(node.key);
-  return nb::module_::import_("json").attr("loads")(to_str(node.key));
+  return to_key(node.compound_key != nullptr ? *node.compound_key
+                                             : Json{node.key_kind, 0, nullptr, {}, node.key});
 }
 
 nb::object describe_tree(const Pytree& node, const Leaves& leaves) {

@@ -21,7 +21,7 @@ class Port(NamedTuple):
     shape: tuple[int | str, ...]  # a dynamic size is an expression
 
 
-def adapt_input(ports: list[Port], value: Any, at: int, written: bool) -> tuple[Any, bool]:
+def adapt_input(ports: tuple[Port, ...], value: Any, at: int, written: bool) -> tuple[Any, bool]:
     """Gives what DLPack can carry, and whether `value` is PyTorch's."""
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
@@ -54,8 +54,13 @@ def whole_number(name: str, value: int, bits: int) -> int:
     return int(value)
 
 
-def open_runner(loaded: _native.Loaded, threads: int = 0, seed: int = 0) -> _native.Runner:
-    ports = [Port(*port) for port in loaded.inputs()]
+def input_ports(loaded: _native.Loaded) -> tuple[Port, ...]:
+    return tuple(Port(*port) for port in loaded.inputs())
+
+
+def open_runner(
+    loaded: _native.Loaded, ports: tuple[Port, ...], threads: int = 0, seed: int = 0
+) -> _native.Runner:
     return _native.Runner(
         loaded,
         whole_number("threads", threads, 31),
@@ -71,11 +76,11 @@ class Model:
     """
 
     def __init__(self, loaded: _native.Loaded, threads: int, seed: int, out_spec: Any = None) -> None:
-        self.inputs = tuple(Port(*port) for port in loaded.inputs())
+        self.inputs = input_ports(loaded)
         self.outputs = tuple(Port(*port) for port in loaded.outputs())
         self._loaded = loaded
         self._threads, self._seed, self._out_spec = threads, seed, out_spec
-        self._runner = open_runner(loaded, threads, seed)
+        self._runner = open_runner(loaded, self.inputs, threads, seed)
         self._parameters = parameters = Parameters(loaded.argument_tree())
         self._flat_count = len(self.inputs) if parameters.are_flat and not parameters.keywords.keys else -1
         self._unflatten = results_builder(Node(loaded.result_tree()), out_spec)

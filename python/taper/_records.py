@@ -1,6 +1,8 @@
-"""What stands in for the classes of a model's results. Nothing that a file names is imported."""
+"""What stands in for the classes of a model's results and keys. Nothing that a file names is imported."""
 
+import enum
 import functools
+import sys
 from collections import namedtuple
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -36,3 +38,33 @@ def tuple_class(fields: tuple[str, ...]) -> Any:
 
 def named_tuple(fields: tuple[str, ...], items: list[Any]) -> Any:
     return tuple_class(fields)(*items)
+
+
+class EnumKey:
+    """A member of an enum that the program has not imported. It is equal to the real one."""
+
+    def __init__(self, class_name: str, name: str) -> None:
+        self.class_name, self.name = class_name, name
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, enum.Enum):
+            return (type(other).__qualname__, other.name) == (self.class_name, self.name)
+        return isinstance(other, EnumKey) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # as Enum does
+
+    def __repr__(self) -> str:
+        return f"<{self.class_name}.{self.name}>"
+
+
+def enum_key(place: str, name: str) -> enum.Enum | EnumKey:
+    """`place` is "module:Class". Only dicts are consulted, since getattr may import."""
+    module, _, class_name = place.partition(":")
+    found: object = sys.modules.get(module)
+    for part in class_name.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
+    if isinstance(found, enum.EnumMeta) and name in found.__members__:
+        member: enum.Enum = found.__members__[name]
+        return member
+    return EnumKey(class_name, name)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "api/dlpack.h"
 #include "api/session_impl.h"
@@ -29,6 +30,10 @@ struct TaperSession {
 
 namespace taper {
 namespace {
+
+// 1.1 added the codes of 8-bit floats.
+constexpr uint32_t kDlpackMajor = 1;
+constexpr uint32_t kDlpackMinor = 1;
 
 thread_local std::string last_error;
 constinit thread_local const char* last_error_text = "";
@@ -60,17 +65,19 @@ TaperStatus report(TaperStatus status, const char* message) noexcept {
   }
 }
 
-TaperStatus report_current_exception(int64_t shortages_before) noexcept {
+TaperStatus report_current_exception() noexcept {
   try {
     throw;
   } catch (const Misuse& error) {
     return report(TAPER_MISUSE, error.what());
   } catch (const Cancelled& error) {
     return report(TAPER_CANCELLED, error.what());
+  } catch (const OutOfMemory& error) {
+    return report(TAPER_OUT_OF_MEMORY, error.what());
   } catch (const std::bad_alloc&) {
     return report(TAPER_OUT_OF_MEMORY, "out of memory");
   } catch (const std::exception& error) {
-    return report(memory_shortages() != shortages_before ? TAPER_OUT_OF_MEMORY : TAPER_ERROR, error.what());
+    return report(TAPER_ERROR, error.what());
   } catch (...) {
     return report(TAPER_ERROR, "a kernel threw what is no std::exception");
   }
@@ -78,12 +85,11 @@ TaperStatus report_current_exception(int64_t shortages_before) noexcept {
 
 template <class Action>
 TaperStatus guarded(const Action& action) noexcept {
-  const int64_t shortages = memory_shortages();
   try {
     action();
     return TAPER_OK;
   } catch (...) {
-    return report_current_exception(shortages);
+    return report_current_exception();
   }
 }
 
@@ -107,13 +113,29 @@ TaperPort describe_port(const Port& port, Region& shapes) {
           static_cast<int32_t>(shape.size()), shape.data()};
 }
 
-std::vector<Tensor> borrow(const DLTensor* tensors, size_t count, const std::vector<Port>& ports,
-                           const char* name) {
-  given_array(tensors, count, ports.size(), name);
+Tensor borrow(const DLTensor& tensor, bool /*is_written*/) { return from_dlpack(tensor); }
+
+Tensor borrow(const TaperVersionedTensor* tensor, bool is_written) {
+  // Under another major version, no field but the deleter may be read.
+  if (tensor->version.major != kDlpackMajor)
+    fail("it is of DLPack {}.{}, but taper reads version {}", tensor->version.major, tensor->version.minor,
+         kDlpackMajor);
+  if (is_written && (tensor->flags & TAPER_DL_READ_ONLY) != 0)
+    fail("it is read-only, but the call writes it");
+  return from_dlpack(tensor->dl_tensor);
+}
+
+template <class Given>
+std::vector<Tensor> borrow_all(const Session::Impl& session, const Given* tensors, size_t count,
+                               bool are_outputs) {
+  const std::vector<Port>& ports = are_outputs ? session.model->outputs : session.model->signature.ports();
+  given_array(tensors, count, ports.size(), are_outputs ? "outputs" : "inputs");
   std::vector<Tensor> borrowed(count);
   for (size_t at = 0; at < count; ++at) {
+    if (ports[at].is_none) continue;
+    if constexpr (std::is_pointer_v<Given>) given(tensors[at], ports[at].name.c_str());
     try {
-      if (!ports[at].is_none) borrowed[at] = from_dlpack(tensors[at]);
+      borrowed[at] = borrow(tensors[at], are_outputs || session.is_written(at));
     } catch (const Error& error) {
       fail("the tensor for '{}': {}", ports[at].name, error.what());
     }
@@ -121,23 +143,66 @@ std::vector<Tensor> borrow(const DLTensor* tensors, size_t count, const std::vec
   return borrowed;
 }
 
-// All of them, or none.
-void hand_over(const std::vector<Tensor>& tensors, std::span<DLManagedTensor*> places) {
-  std::vector<ManagedTensor> managed(tensors.size());
-  for (size_t at = 0; at < managed.size(); ++at) managed[at] = to_dlpack(tensors[at]);
-  for (size_t at = 0; at < managed.size(); ++at) places[at] = managed[at].release();
+struct VersionedTensor : TaperVersionedTensor {
+  ManagedTensor plain;
+};
+
+void lend(const Tensor& tensor, DLManagedTensor*& place) { place = to_dlpack(tensor).release(); }
+
+void lend(const Tensor& tensor, TaperVersionedTensor*& place) {
+  ManagedTensor plain = to_dlpack(tensor);
+  if (plain == nullptr) return;
+  const auto deleter = [](TaperVersionedTensor* own) { delete static_cast<VersionedTensor*>(own); };
+  place = new VersionedTensor{{{kDlpackMajor, kDlpackMinor}, nullptr, deleter, 0, plain->dl_tensor},
+                              std::move(plain)};
 }
 
-void clear(DLManagedTensor** places, size_t count) {
-  if (places != nullptr) std::fill_n(places, count, nullptr);
+template <class Managed>
+void free_tensor(Managed* tensor) {
+  if (tensor != nullptr && tensor->deleter != nullptr) tensor->deleter(tensor);
 }
 
-template <class Run>
-TaperStatus guarded_run(TaperSession* session, const DLTensor* inputs, size_t input_count,
-                        const Run& run) noexcept {
+// Hands over all the tensors that `make` returns, or none.
+template <class Managed, class Make>
+TaperStatus hand_over(Managed** places, size_t count, const Make& make) noexcept {
+  const std::span<Managed*> all(places, places != nullptr ? count : 0);
+  std::ranges::fill(all, nullptr);
+  const TaperStatus status = guarded([&] {
+    const std::vector<Tensor> tensors = make();
+    for (size_t at = 0; at < all.size(); ++at) lend(tensors[at], all[at]);
+  });
+  if (status == TAPER_OK) return status;
+  for (Managed*& place : all) free_tensor(std::exchange(place, nullptr));
+  return status;
+}
+
+template <class Managed>
+TaperStatus give_samples(const TaperModel* model, Managed** inputs, size_t input_count) noexcept {
+  return hand_over(inputs, input_count, [&] {
+    given_array(inputs, input_count, given(model, "model").inputs.size(), "inputs");
+    return model->model.sample_inputs();
+  });
+}
+
+template <class Given, class Managed>
+TaperStatus run_session(TaperSession* session, const Given* inputs, size_t input_count, Managed** outputs,
+                        size_t output_count) noexcept {
+  return hand_over(outputs, output_count, [&] {
+    Session::Impl& own = given(session, "session").session.impl();
+    const std::vector<Tensor> tensors = borrow_all(own, inputs, input_count, false);
+    given_array(outputs, output_count, own.model->outputs.size(), "outputs");
+    return own.run(tensors);
+  });
+}
+
+template <class Given>
+TaperStatus run_session_into(TaperSession* session, const Given* inputs, size_t input_count,
+                             const Given* outputs, size_t output_count) noexcept {
   return guarded([&] {
     Session::Impl& own = given(session, "session").session.impl();
-    run(own, borrow(inputs, input_count, own.model->signature.ports(), "inputs"));
+    const std::vector<Tensor> tensors = borrow_all(own, inputs, input_count, false);
+    std::vector<Tensor> room = borrow_all(own, outputs, output_count, true);
+    own.run_into(tensors, room);
   });
 }
 
@@ -216,12 +281,12 @@ const TaperPort* taper_model_output(const TaperModel* model, size_t index) {
 }
 
 TaperStatus taper_model_sample_inputs(const TaperModel* model, DLManagedTensor** inputs, size_t input_count) {
-  taper::clear(inputs, input_count);
-  return guarded([&] {
-    const auto places =
-        taper::given_array(inputs, input_count, given(model, "model").inputs.size(), "inputs");
-    taper::hand_over(model->model.sample_inputs(), places);
-  });
+  return taper::give_samples(model, inputs, input_count);
+}
+
+TaperStatus taper_model_sample_inputs_versioned(const TaperModel* model, TaperVersionedTensor** inputs,
+                                                size_t input_count) {
+  return taper::give_samples(model, inputs, input_count);
 }
 
 TaperStatus taper_model_extra_file(const TaperModel* model, const char* name, DLManagedTensor** contents) {
@@ -244,21 +309,24 @@ void taper_session_free(TaperSession* session) { delete session; }
 
 TaperStatus taper_session_run(TaperSession* session, const DLTensor* inputs, size_t input_count,
                               DLManagedTensor** outputs, size_t output_count) {
-  taper::clear(outputs, output_count);
-  return taper::guarded_run(
-      session, inputs, input_count, [&](taper::Session::Impl& own, const auto& tensors) {
-        const auto places = taper::given_array(outputs, output_count, own.model->outputs.size(), "outputs");
-        taper::hand_over(own.run(tensors), places);
-      });
+  return taper::run_session(session, inputs, input_count, outputs, output_count);
+}
+
+TaperStatus taper_session_run_versioned(TaperSession* session, TaperVersionedTensor* const* inputs,
+                                        size_t input_count, TaperVersionedTensor** outputs,
+                                        size_t output_count) {
+  return taper::run_session(session, inputs, input_count, outputs, output_count);
 }
 
 TaperStatus taper_session_run_into(TaperSession* session, const DLTensor* inputs, size_t input_count,
                                    const DLTensor* outputs, size_t output_count) {
-  return taper::guarded_run(
-      session, inputs, input_count, [&](taper::Session::Impl& own, const auto& tensors) {
-        std::vector<taper::Tensor> room = taper::borrow(outputs, output_count, own.model->outputs, "outputs");
-        own.run_into(tensors, room);
-      });
+  return taper::run_session_into(session, inputs, input_count, outputs, output_count);
+}
+
+TaperStatus taper_session_run_into_versioned(TaperSession* session, TaperVersionedTensor* const* inputs,
+                                             size_t input_count, TaperVersionedTensor* const* outputs,
+                                             size_t output_count) {
+  return taper::run_session_into(session, inputs, input_count, outputs, output_count);
 }
 
 TaperStatus taper_session_reset(TaperSession* session) {
@@ -269,6 +337,6 @@ void taper_session_cancel(TaperSession* session) {
   if (session != nullptr) session->session.cancel();
 }
 
-void taper_tensor_free(DLManagedTensor* tensor) {
-  if (tensor != nullptr && tensor->deleter != nullptr) tensor->deleter(tensor);
-}
+void taper_tensor_free(DLManagedTensor* tensor) { taper::free_tensor(tensor); }
+
+void taper_tensor_free_versioned(TaperVersionedTensor* tensor) { taper::free_tensor(tensor); }

@@ -54,6 +54,13 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
       input_count(archive.program().inputs.size()),
       constants_(&archive, file.get()) {}
 
+Model::Impl::Impl(const Model& plain, Registry registry)
+    : Impl(nullptr, plain.impl()->archive_bytes, "the model",
+           {std::string(plain.impl()->archive.program_name())}, registry) {
+  derived_from = plain.impl();
+  budget = derived_from->budget;
+}
+
 void Model::Impl::trace(std::span<const int64_t> sizes) const {
   FakePass(archive.program(), signature, sizes).run();
   if (!int8) return;

@@ -19,6 +19,9 @@ struct Model::Impl {
   // unless the options name another.
   Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label, const LoadOptions& options,
        Registry registry);
+
+  // Reads the program of `plain` again, within its budget, to trace it in another way.
+  Impl(const Model& plain, Registry registry);
   virtual ~Impl();
 
   // Lowers the program at first_sizes(), which touches no weight. Call it once, before any use.
@@ -38,6 +41,7 @@ struct Model::Impl {
 
   bool is_weight(int64_t input) const;
 
+  std::shared_ptr<const Impl> derived_from;  // owns the archive's bytes, if it is set
   std::shared_ptr<Budget> budget;
   std::unique_ptr<MappedFile> file;
   Bytes archive_bytes;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "api/named_inputs.h"
@@ -35,17 +34,6 @@ bool overlap(const Tensor& a, const Tensor& b) {
   const auto [low, high] = extent_of(a);
   const auto [other_low, other_high] = extent_of(b);
   return std::max(low, other_low) < std::min(high, other_high);
-}
-
-// Pillow's masks, for one, have 255 for true, but kernels count on 1.
-bool has_plain_bools(const Tensor& tensor) {
-  const auto* const bytes = static_cast<const uint8_t*>(tensor.data());
-  const int64_t count = tensor.numel();
-  uint64_t seen = 0;
-  int64_t at = 0;
-  for (uint64_t word = 0; at + 8 <= count; at += 8, seen |= word) std::memcpy(&word, bytes + at, 8);
-  for (; at < count; ++at) seen |= bytes[at];
-  return (seen & 0xFEFEFEFEFEFEFEFE) == 0;
 }
 
 }  // namespace
@@ -97,11 +85,10 @@ void Session::Impl::stage(const Tensor& tensor, int64_t input, bool back) {
 
 void Session::Impl::attach(const Tensor& input, int64_t position) {
   addresses[position] = input.data();
-  const bool is_bool = input.dtype() == DType::kBool;
-  if (input.is_contiguous() && (!is_bool || has_plain_bools(input))) return;
+  const size_t bools = input.dtype() == DType::kBool ? input.numel() : 0;
+  if (input.is_contiguous() && are_plain_bools({static_cast<const std::byte*>(input.data()), bools})) return;
   stage(input, position);
-  for (uint8_t& byte : std::span(static_cast<uint8_t*>(addresses[position]), is_bool ? input.numel() : 0))
-    byte = byte != 0 ? 1 : 0;
+  make_plain_bools({static_cast<std::byte*>(addresses[position]), bools});
 }
 
 bool Session::Impl::is_written(size_t port) const {

@@ -9,11 +9,10 @@ namespace taper {
 namespace {
 
 constinit thread_local const std::shared_ptr<Budget>* current_budget = nullptr;
-constinit thread_local int64_t shortages = 0;
 
 }  // namespace
 
-Budget::Budget(int64_t max_bytes) : limit(max_bytes != 0 ? max_bytes : machine_memory()) {
+Budget::Budget(int64_t max_bytes) : limit(max_bytes != 0 ? max_bytes : available_memory()) {
   if (limit < 0) fail("the memory limit cannot be {} bytes", limit);
 }
 
@@ -32,9 +31,9 @@ void Charge::add(int64_t bytes) {
   int64_t used = budget_->used;
   do {
     if (bytes > budget_->limit - used) {
-      ++shortages;
-      fail("out of memory: {} bytes are in use and {} more are needed, but the limit is {} (--max-memory)",
-           used, bytes, budget_->limit);
+      throw OutOfMemory(text(
+          "out of memory: {} bytes are in use and {} more are needed, but the limit is {} (--max-memory)",
+          used, bytes, budget_->limit));
     }
   } while (!budget_->used.compare_exchange_weak(used, used + bytes));
   bytes_ += bytes;
@@ -44,12 +43,5 @@ void Charge::swap(Charge& other) noexcept {
   budget_.swap(other.budget_);
   std::swap(bytes_, other.bytes_);
 }
-
-void fail_to_allocate(int64_t bytes) {
-  ++shortages;
-  fail("out of memory: cannot allocate {} bytes", bytes);
-}
-
-int64_t memory_shortages() { return shortages; }
 
 }  // namespace taper

@@ -8,7 +8,7 @@
 namespace taper {
 
 struct Budget {
-  // A limit of 0 stands for the machine's memory.
+  // A limit of 0 stands for available_memory().
   explicit Budget(int64_t max_bytes);
 
   const int64_t limit;
@@ -42,10 +42,5 @@ class Charge {
   std::shared_ptr<Budget> budget_;
   int64_t bytes_ = 0;
 };
-
-[[noreturn]] void fail_to_allocate(int64_t bytes);
-
-// How many of this thread's Errors were for lack of memory. Their messages get wrapped on the way up.
-int64_t memory_shortages();
 
 }  // namespace taper

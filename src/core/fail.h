@@ -6,6 +6,11 @@
 
 namespace taper {
 
+struct OutOfMemory : Error {
+  using Error::Error;
+};
+
+// While an OutOfMemory is being handled this throws another, so that adding to a message keeps its kind.
 [[noreturn]] void fail_with(const char* pattern, std::initializer_list<Piece> pieces);
 
 template <class... Args>

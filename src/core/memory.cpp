@@ -1,8 +1,10 @@
 #include "core/memory.h"
 
+#include <cstring>
 #include <new>
 #include <utility>
 
+#include "core/fail.h"
 #include "core/platform.h"
 
 #ifdef TAPER_ASAN
@@ -37,7 +39,7 @@ std::byte* Memory::grow(int64_t bytes) {
   const size_t alignment = in_huge_pages > 0 ? kHugePageBytes : kAlignment;
   // Aligned by hand: the aligned allocator is several times slower, which shows on the smallest models.
   if (bytes < kMaxBytes) block_ = new (std::nothrow) std::byte[bytes + alignment - 1];
-  if (block_ == nullptr) fail_to_allocate(bytes);
+  if (block_ == nullptr) throw OutOfMemory(text("out of memory: cannot allocate {} bytes", bytes));
   charge_.swap(charge);
   data_ = block_ + (-reinterpret_cast<uintptr_t>(block_) & (alignment - 1));
   if (in_huge_pages > 0) prefer_huge_pages({data_, in_huge_pages});
@@ -48,6 +50,18 @@ std::byte* Memory::grow(int64_t bytes) {
 #endif
   size_ = bytes;
   return data_;
+}
+
+bool are_plain_bools(std::span<const std::byte> bools) {
+  uint64_t seen = 0;
+  size_t at = 0;
+  for (uint64_t word = 0; at + 8 <= bools.size(); at += 8, seen |= word) std::memcpy(&word, &bools[at], 8);
+  for (; at < bools.size(); ++at) seen |= static_cast<uint64_t>(bools[at]);
+  return (seen & 0xFEFEFEFEFEFEFEFE) == 0;
+}
+
+void make_plain_bools(std::span<std::byte> bools) {
+  for (std::byte& value : bools) value = value != std::byte{0} ? std::byte{1} : std::byte{0};
 }
 
 }  // namespace taper

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "core/budget.h"
 
@@ -33,5 +34,9 @@ class Memory {
   std::byte* data_ = nullptr;
   int64_t size_ = -1;  // so that even an empty block has an address
 };
+
+// Pillow's masks, for one, have 255 for true, but kernels count on 1.
+bool are_plain_bools(std::span<const std::byte> bools);
+void make_plain_bools(std::span<std::byte> bools);
 
 }  // namespace taper

@@ -97,10 +97,9 @@ bool resolve_replaceable(std::string& path, FileStatus& status) {
   return false;
 }
 
-}  // namespace
-
-int cpu_quota(const std::string& root) {
-  int64_t cpus = INT_MAX;
+// The least that `limit_in` finds in the folders of this process's control groups and of their ancestors.
+int64_t tightest_limit(const std::string& root, const char* controller, int64_t least,
+                       int64_t (*limit_in)(const std::string& folder, bool v2)) {
   const std::string groups = read_setting(text("{}/proc/self/cgroup", root));
   // Each line is "id:controllers:path". Version 2 names no controllers.
   for (std::string_view rest = groups; !rest.empty();) {
@@ -110,20 +109,30 @@ int cpu_quota(const std::string& root) {
     const std::string_view controllers = group.substr(0, group.find(':'));
     group.remove_prefix(group.find(':') + 1);
     const bool v2 = controllers.empty();
-    if (!v2 && text(",{},", controllers).find(",cpu,") == std::string::npos) continue;
+    if (!v2 && text(",{},", controllers).find(text(",{},", controller)) == std::string::npos) continue;
     for (;; group = group.substr(0, group.rfind('/'))) {
-      std::string setting;
-      for (const char* file : {v2 ? "cpu.max" : "cpu.cfs_quota_us", "cpu.cfs_period_us"}) {
-        setting += read_setting(text("{}/sys/fs/cgroup{}{}/{}", root, v2 ? "" : "/cpu", group, file));
-      }
-      char* end = nullptr;
-      const int64_t quota = std::strtoll(setting.c_str(), &end, 10);  // "max" or -1 if there is none
-      const int64_t period = std::strtoll(end, nullptr, 10);
-      if (quota > 0 && period > 0) cpus = std::min(cpus, (quota - 1) / period + 1);
+      // Where there is no limit, the files say "max" or -1.
+      const int64_t limit = limit_in(text("{}/sys/fs/cgroup/{}{}", root, v2 ? "." : controller, group), v2);
+      if (limit > 0) least = std::min(least, limit);
       if (!group.starts_with('/')) break;
     }
   }
-  return static_cast<int>(cpus);
+  return least;
+}
+
+}  // namespace
+
+int cpu_quota(const std::string& root) {
+  const auto cpus_in = [](const std::string& folder, bool v2) -> int64_t {
+    std::string setting;
+    for (const char* file : {v2 ? "cpu.max" : "cpu.cfs_quota_us", "cpu.cfs_period_us"})
+      setting += read_setting(text("{}/{}", folder, file));
+    char* end = nullptr;
+    const int64_t quota = std::strtoll(setting.c_str(), &end, 10);
+    const int64_t period = std::strtoll(end, nullptr, 10);
+    return quota > 0 && period > 0 ? (quota - 1) / period + 1 : 0;
+  };
+  return static_cast<int>(tightest_limit(root, "cpu", INT_MAX, cpus_in));
 }
 
 int available_cpus() {
@@ -132,7 +141,32 @@ int available_cpus() {
   return std::min(CPU_COUNT_S(sizeof(mask), mask.data()), cpu_quota(""));
 }
 
-int64_t machine_memory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
+int64_t available_memory(const std::string& root) {
+  const auto bytes_in = [](const std::string& folder, bool v2) -> int64_t {
+    return std::strtoll(read_setting(text("{}/memory.{}", folder, v2 ? "max" : "limit_in_bytes")).c_str(),
+                        nullptr, 10);
+  };
+  return tightest_limit(root, "memory", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), bytes_in);
+}
+
+bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+std::string file_identity(const std::string& path) {
+  FileStatus status{};
+  const size_t name = stat(path.c_str(), &status) == 0 ? path.size() : folder_length(path);
+  if (name < path.size() && stat(name == 0 ? "." : path.substr(0, name).c_str(), &status) != 0) return path;
+  return text("{} {} {}", status.st_dev, status.st_ino, path.substr(name));
+}
+
+void require_writable(const std::string& path) {
+  FileStatus status{};
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists && S_ISDIR(status.st_mode)) fail("cannot write {}: it is a folder", path);
+  const std::string folder = path.substr(0, folder_length(path)) + ".";
+  const bool is_replaced = !exists || S_ISREG(status.st_mode);
+  if ((exists && access(path.c_str(), W_OK) != 0) || (is_replaced && access(folder.c_str(), W_OK) != 0))
+    fail_errno("write", path);
+}
 
 void watch_forks(void (*before)(), void (*in_parent)(), void (*in_child)()) {
   if (pthread_atfork(before, in_parent, in_child) != 0) throw std::bad_alloc();

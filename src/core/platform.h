@@ -23,8 +23,16 @@ int available_cpus();
 // ancestors, or INT_MAX. /proc and /sys are looked for under `root`.
 int cpu_quota(const std::string& root);
 
-// Its physical memory, in bytes.
-int64_t machine_memory();
+// The machine's physical memory in bytes, or the tightest limit of those same groups if that is less.
+int64_t available_memory(const std::string& root = {});
+
+bool path_exists(const std::string& path);
+
+// Equal for two paths to one file. A file that does not exist yet is known by its folder and its name.
+std::string file_identity(const std::string& path);
+
+// An Error if write_file() could not write there.
+void require_writable(const std::string& path);
 
 // Has every later fork call these: the first before it, and then one of the others on each side.
 void watch_forks(void (*before)(), void (*in_parent)(), void (*in_child)());

@@ -124,6 +124,13 @@ Arg literal_of(std::string_view literal) {
 
 bool is_higher_order(const ExportedNode& node) { return starts_with(node.target, "higher_order::"); }
 
+RuleForm::RuleForm(std::string_view base) {
+  const bool is_python_operator = strip_prefix(base, "aten::__i");
+  in_place = is_python_operator || strip_suffix(base, "_");
+  copies = !in_place && strip_suffix(base, "_copy");
+  functional = text(is_python_operator ? "aten::__{}" : "{}", base);
+}
+
 Resolution resolve(const Catalog& catalog, const ExportedGraph& graph, const ExportedNode& node) {
   Resolution resolution;
   std::string_view overload = node.target;
@@ -136,13 +143,11 @@ Resolution resolve(const Catalog& catalog, const ExportedGraph& graph, const Exp
   if (starts_with(base, "taper::") || find_overload(catalog, base, overload, graph, node, resolution)) {
     return resolution;
   }
-  const bool is_python_operator = strip_prefix(base, "aten::__i");
-  resolution.in_place = is_python_operator || strip_suffix(base, "_");
-  resolution.copies = !resolution.in_place && strip_suffix(base, "_copy");
-  if (resolution.in_place || resolution.copies) {
-    find_overload(catalog, text(is_python_operator ? "aten::__{}" : "{}", base), overload, graph, node,
-                  resolution);
-  }
+  const RuleForm form(base);
+  resolution.in_place = form.in_place;
+  resolution.copies = form.copies;
+  if (form.in_place || form.copies)
+    find_overload(catalog, form.functional, overload, graph, node, resolution);
   return resolution;
 }
 

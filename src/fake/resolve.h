@@ -22,6 +22,15 @@ struct Resolution {
 // A higher-order operator takes any arguments: its definition reads them from the node.
 bool is_higher_order(const ExportedNode& node);
 
+// The operator that `base`, a name without an overload, is a form of: add for add_, and view for view_copy.
+struct RuleForm {
+  explicit RuleForm(std::string_view base);
+
+  std::string functional;
+  bool in_place = false;
+  bool copies = false;
+};
+
 // Beside the exact name, these rules apply: `add_` is `add` in place, `view_copy` is a copy of `view`,
 // `add.out` is `add` written to its last argument, and an overload that takes a Scalar is the one that takes
 // a Tensor of that name.

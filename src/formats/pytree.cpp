@@ -6,12 +6,24 @@
 namespace taper {
 namespace {
 
-// "[key]", with the key as Python's repr writes it.
-std::string subscript(const Json& key) {
-  if (key.kind == Json::Kind::kBool) return key.integer() != 0 ? "[True]" : "[False]";
-  if (!key.is_string()) return text(key.is_null() ? "[None]" : "[{}]", key.text);
+// As Python's repr writes it, but an enum as Class.NAME.
+// NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth
+void append_key(std::string& out, const Json& key) {
+  if (key.kind == Json::Kind::kObject) {
+    const std::string_view type = key.find("fqn").text;
+    return append(out, "{}.{}", type.substr(type.find_last_of(":.") + 1), key.find("name").text);
+  }
+  if (key.is_array()) {
+    out += '(';
+    for (const Json& item : key.items()) {
+      if (&item != key.children) out += ", ";
+      append_key(out, item);
+    }
+    return append(out, key.count == 1 ? ",)" : ")");
+  }
+  if (key.kind == Json::Kind::kBool) return append(out, key.integer() != 0 ? "True" : "False");
+  if (!key.is_string()) return append(out, key.is_null() ? "None" : "{}", key.text);
   const char quote = contains(key.text, "'") && !contains(key.text, "\"") ? '"' : '\'';
-  std::string out = "[";
   out += quote;
   for (const char c : key.text) {
     const size_t escape = std::string_view("\n\r\t").find(c);
@@ -19,8 +31,6 @@ std::string subscript(const Json& key) {
     out += escape != std::string_view::npos ? "nrt"[escape] : c;
   }
   out += quote;
-  out += ']';
-  return out;
 }
 
 bool is_name_char(char c) {
@@ -53,12 +63,20 @@ std::string_view take_step(std::string_view& rest) {
   return {window.data(), end};
 }
 
+bool is_dict(const Json& spec) {
+  return find_word("builtins.dict collections.OrderedDict collections.defaultdict ", spec.at("type").text) >=
+         0;
+}
+
 constexpr Json kNoNames;
+constexpr const char* kNamedTuple = "collections.namedtuple";
 
 }  // namespace
 
+bool Pytree::is_namedtuple() const { return equals(type, kNamedTuple); }
+
 PytreeReader::PytreeReader(const Json& namedtuples, Region& region)
-    : region_(region), namedtuple_fields_(scratch_.array<const Json*>(namedtuples.count)) {
+    : region_(region), namedtuple_fields_(region.array<const Json*>(namedtuples.count)) {
   for (int64_t place = 0; place < namedtuples.count; ++place) {
     namedtuple_places_.insert(namedtuples.children[place].key, place);
     namedtuple_fields_[place] = &namedtuples.children[place].at("field_names");
@@ -69,7 +87,7 @@ PytreeReader::~PytreeReader() = default;
 
 // A spec is JSON in a string: [version, tree].
 const Json& PytreeReader::parse_spec(const Json& spec) {
-  const std::span<const Json> pair = parse_json(spec.string(), scratch_).items();
+  const std::span<const Json> pair = parse_json(spec.string(), region_).items();
   if (pair.size() != 2 || pair[0].integer() != 1) spec.fail_expecting("a pytree of version 1");
   return pair[1];
 }
@@ -77,7 +95,7 @@ const Json& PytreeReader::parse_spec(const Json& spec) {
 // The keys or fields of a container's children, as far as its context tells them.
 const Json& PytreeReader::child_names(const Json& spec, bool& are_attributes) {
   const Json& context = spec.at("context");
-  are_attributes = equals(spec.at("type").text, "collections.namedtuple");
+  are_attributes = equals(spec.at("type").text, kNamedTuple);
   if (are_attributes) {
     const int64_t place = namedtuple_places_.find(context.text);
     return place == Index::kAbsent ? kNoNames : *namedtuple_fields_[place];
@@ -85,10 +103,9 @@ const Json& PytreeReader::child_names(const Json& spec, bool& are_attributes) {
   if (context.kind == Json::Kind::kObject) return context.find("dict_context");  // a defaultdict
   if (!starts_with(context.text, "[")) return kNoNames;
   try {
-    const Json& names = parse_json(context.text, scratch_);
+    const Json& names = parse_json(context.text, region_);
     // A dataclass has [the fields that are set, those that are None].
-    are_attributes =
-        names.count == 2 && names.children[0].is_array() && !starts_with(spec.at("type").text, "builtins.");
+    are_attributes = names.count == 2 && names.children[0].is_array() && !is_dict(spec);
     return are_attributes ? names.children[0] : names;
   } catch (const Error&) {
     return kNoNames;  // a class may write its context in any way
@@ -115,18 +132,20 @@ void PytreeReader::read_children(const Json& spec, std::string_view path, const 
   if (!are_arguments) names = &child_names(spec, are_attributes);
   const bool named =
       names->is_array() && (are_arguments ? names->count >= specs.size() : names->count == specs.size());
-  node.type = region_.copy(spec.at("type").text);
-  node.context = region_.copy(spec.find("context").text);
-  node.is_namedtuple = equals(node.type, "collections.namedtuple");
-  const bool by_position = are_arguments || node.is_namedtuple;
+
+  node.type = spec.at("type").text;
+  node.context = spec.find("context").text;
+  const bool by_position = are_arguments || node.is_namedtuple();
 
   const std::span<Pytree> children = region_.array<Pytree>(specs.size());
   node.children = children;
   for (size_t place = 0; place < specs.size(); ++place) {
-    const bool has_name = named && names->children[place].kind < Json::Kind::kArray;
+    const bool has_name = named && (is_dict(spec) || names->children[place].kind < Json::Kind::kArray);
     const Json& name = has_name ? names->children[place] : kNoNames;
     const std::string indexed = text(are_arguments ? "{}['arg_{}']" : "{}[{}]", path, place);
-    const std::string subscripted = text("{}{}", path, subscript(name));
+    std::string subscripted = text("{}[", path);
+    append_key(subscripted, name);
+    subscripted += ']';
     const std::string dotted = text("{}.{}", path, name.text);
     if (subscripted.size() > kMaxPathBytes) {
       fail("the path of an input or output is over {} bytes, which is the limit", kMaxPathBytes);
@@ -134,7 +153,7 @@ void PytreeReader::read_children(const Json& spec, std::string_view path, const 
     const std::string_view child = region_.copy(!has_name ? indexed : are_attributes ? dotted : subscripted);
     paths_.push_back(child);
     add_spelling(child);
-    if (node.is_namedtuple) add_spelling(indexed);
+    if (node.is_namedtuple()) add_spelling(indexed);
     if (name.is_string()) {
       add_spelling(subscripted);
       add_spelling(dotted);
@@ -142,6 +161,7 @@ void PytreeReader::read_children(const Json& spec, std::string_view path, const 
     }
     children[place].key_kind = name.kind;
     children[place].key = region_.copy(name.text);
+    if (name.kind >= Json::Kind::kArray && !are_arguments) children[place].compound_key = &name;
     // The signature names the items of *rest "rest_0", "rest_1", but guards subscript "rest".
     const size_t bar = name.text.rfind('_');
     if (are_arguments && bar != std::string_view::npos) {
@@ -168,6 +188,14 @@ Pytree PytreeReader::read_results(const Json& spec) {
   return root;
 }
 
+// A guard has an enum as <Class.NAME: value>. One that is an int or a str is saved as its value.
+int64_t PytreeReader::find_step(std::string_view path, std::string_view step) const {
+  if (!strip_prefix(step, "[<")) return spellings_.find(text("{}{}", path, step));
+  strip_suffix(step, ">]");
+  const int64_t by_name = spellings_.find(text("{}[{}]", path, take_until(step, ": ")));
+  return by_name != Index::kAbsent ? by_name : spellings_.find(text("{}[{}]", path, step));
+}
+
 // Takes the steps that follow an "L" from `rest`, as far as they lead into the arguments.
 std::string_view PytreeReader::resolve(std::string_view& rest) const {
   std::string_view path = "L";
@@ -175,7 +203,7 @@ std::string_view PytreeReader::resolve(std::string_view& rest) const {
     std::string_view after = rest;
     const std::string_view step = take_step(after);
     if (step.empty()) return path;
-    int64_t found = spellings_.find(text("{}{}", path, step));
+    int64_t found = find_step(path, step);
     if (found == Index::kAbsent && path.size() == 1) {
       // No argument has this name, so it is that of *args or of **kwargs.
       const std::string_view second = take_step(after);

@@ -15,13 +15,15 @@ namespace taper {
 inline constexpr size_t kMaxPathBytes = 1024;
 
 struct Pytree {
+  bool is_namedtuple() const;
+
   int64_t leaf = -1;   // its place in flattened order; -1 for a container
   bool keyed = false;  // whether its parent holds it under the string `key`, rather than by position
-  bool is_namedtuple = false;
   Json::Kind key_kind = Json::Kind::kNull;
-  std::string_view key;      // its key or name, as Json::text has it
-  std::string_view type;     // of a container, as "builtins.dict"
-  std::string_view context;  // what the container's class wrote about it
+  std::string_view key;                // its key or name, as Json::text has it
+  const Json* compound_key = nullptr;  // a tuple, which is an array, or an enum, which is an object
+  std::string_view type;               // of a container, as "builtins.dict"
+  std::string_view context;            // what the container's class wrote about it
   std::span<const Pytree> children;
 };
 
@@ -53,10 +55,10 @@ class PytreeReader {
   void read_node(const Json& spec, std::string_view path, Pytree& node);
   void read_children(const Json& spec, std::string_view path, const Json* names, Pytree& node);
   void add_spelling(std::string_view spelling);
+  int64_t find_step(std::string_view path, std::string_view step) const;
   std::string_view resolve(std::string_view& rest) const;
 
   Region& region_;
-  Region scratch_;
   std::span<const Json*> namedtuple_fields_;
   Index namedtuple_places_;
   std::vector<std::string_view> leaves_;

@@ -5,6 +5,7 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "core/memory.h"
 
 namespace taper {
 
@@ -42,17 +43,12 @@ Tensor StoredTensor::load(const Blob& storage, bool copy) const {
          dtype, shape, steps, offset, storage.bytes.size());
   }
   const Bytes elements = storage.bytes.subspan(offset * element, extent * element);
-  std::byte bits{};
-  if (dtype == DType::kBool) {
-    for (const std::byte value : elements) bits |= value;
-  }
+  const bool has_odd_bools = dtype == DType::kBool && !are_plain_bools(elements);
   Blob blob{elements, storage.owner};
-  if (copy || bits > std::byte{1} || reinterpret_cast<uintptr_t>(elements.data()) % element != 0) {
+  if (copy || has_odd_bools || reinterpret_cast<uintptr_t>(elements.data()) % element != 0) {
     std::byte* data = blob.allocate(std::ssize(elements));
     std::copy(elements.begin(), elements.end(), data);
-    if (bits > std::byte{1}) {
-      for (std::byte& value : std::span(data, elements.size())) value = std::min(value, std::byte{1});
-    }
+    if (has_odd_bools) make_plain_bools({data, elements.size()});
   }
   return Tensor::wrap(const_cast<std::byte*>(blob.bytes.data()), dtype, shape, steps, std::move(blob.owner));
 }

@@ -93,7 +93,6 @@ class ComplexSplitter {
       try {
         visit(*node);
       } catch (const Error& error) {
-        if (node->origin->target.empty()) throw;  // an input
         fail("{}\n  in {}", error.what(), *node->origin);
       }
     }

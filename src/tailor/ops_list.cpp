@@ -6,7 +6,8 @@
 
 #include "core/fail.h"
 #include "core/nearest.h"
-#include "core/paths.h"
+#include "core/platform.h"
+#include "fake/resolve.h"
 #include "formats/strings.h"
 #include "tailor/closure.h"
 #include "tailor/yaml_names.h"
@@ -31,25 +32,38 @@ std::vector<std::string> words_of(std::string_view contents) {
   return words;
 }
 
+// PyTorch names an out= overload with "out", or else after the first tensor that it writes.
+bool is_out_form(std::string_view name) {
+  take_until(name, ".");
+  return contains(text("_{}_", name), "_out_") || name.starts_with("Out") ||
+         find_word(
+             "grad_input output values values_stable dim_values dim_max dim_min result inverse sign "
+             "eigvals eigenvalues a L Q U X ",
+             name) >= 0;
+}
+
+// ExecuTorch's forms of some operators take the order of the dimensions in place of a memory format.
+std::string_view aten_twin(std::string_view base) {
+  if (base == "dim_order_ops::_to_dim_order_copy") return "aten::_to_copy";
+  if (base == "dim_order_ops::_clone_dim_order") return "aten::clone";
+  return base == "dim_order_ops::_empty_dim_order" ? "aten::empty" : base;
+}
+
 // As resolve() does for a node, but with no arguments to choose among the overloads.
 std::vector<const Operator*> definitions_of(std::string_view name, bool all_overloads) {
   const Catalog& catalog = full_catalog();
   std::string_view overload = name;
-  std::string_view base = take_until(overload, ".");
-  std::string functional(base);
-  bool in_place = false;
-  if (catalog.next_overload(base) == nullptr) {
-    const bool is_python_operator = strip_prefix(base, "aten::__i");
-    in_place = is_python_operator || strip_suffix(base, "_");
-    if (!in_place) strip_suffix(base, "_copy");
-    functional = text(is_python_operator ? "aten::__{}" : "{}", base);
-  }
+  const std::string_view base = aten_twin(take_until(overload, "."));
+  const RuleForm form(base);
+  const bool is_defined = catalog.next_overload(base) != nullptr;
+  const std::string_view functional = is_defined ? base : form.functional;
+  const bool in_place = !is_defined && form.in_place;
   const Operator* const exact =
       catalog.find_operator(text(overload.empty() ? "{}" : "{}.{}", functional, overload));
   if (exact != nullptr && !in_place && !(all_overloads && overload.empty())) return {exact};
   std::vector<const Operator*> all;
   const bool is_by_rule =
-      overload.empty() ||
+      overload.empty() || is_out_form(name) ||
       find_word("Scalar Tensor_Scalar Scalar_Tensor Scalar_mode ScalarSelf ScalarOther ", overload) >= 0 ||
       overload.ends_with("_Scalar") || (in_place && overload == "Tensor");
   if (exact == nullptr && !is_by_rule) return all;
@@ -125,7 +139,12 @@ class OpsLists::Reader {
 
   void add_open(std::string_view name, Flags flags) {
     if (strip_suffix(name, ".default")) flags.all_overloads = false;
-    const std::vector<const Operator*> definitions = definitions_of(name, flags.all_overloads);
+    // Autograd refuses out=, but ExecuTorch's lists mark every operator as used for training.
+    if (is_out_form(name) && full_catalog().find_operator(name) == nullptr) flags.trains = false;
+    std::vector<const Operator*> definitions = definitions_of(name, flags.all_overloads);
+    // It ran then, so it is a form that comes by rule, or else a part of taper that has since gone.
+    if (definitions.empty() && is_tapers_) definitions = definitions_of(without_overload(name), true);
+    if (definitions.empty() && is_tapers_ && name.starts_with("taper::")) return;
     if (definitions.empty()) {
       const std::string complaint =
           text("there is no operator {}; the nearest is {}", name, nearest_operator(name));
@@ -186,7 +205,8 @@ class OpsLists::Reader {
     const bool everything = flag_at(list, "include_all_operators", false);
     const bool all_kernels =
         flag_at(list, "include_all_non_op_selectives", false) || everything || kernels_.empty();
-    const bool is_closed = features_.contains(std::string(kClosedFeature)) && !all_kernels;
+    is_tapers_ = features_.contains(std::string(kClosedFeature));
+    const bool is_closed = is_tapers_ && features_.contains(writer_feature()) && !all_kernels;
     lists_.all_dtypes_ |= all_kernels;
     for (const auto& item : mapping_at(list, "operators")) {
       const auto name = item.first.as<std::string>();
@@ -194,7 +214,7 @@ class OpsLists::Reader {
       require_keys(given, name,
                    "name is_root_operator is_used_for_training include_all_overloads debug_info ");
       const Flags flags = {flag_at(given, "is_root_operator", true),
-                           flag_at(given, "is_used_for_training", true),
+                           flag_at(given, "is_used_for_training", !everything),
                            flag_at(given, "include_all_overloads", true)};
       if (is_closed && kernels_.contains(name) && !flags.all_overloads) {
         add_closed(name, flags);
@@ -211,6 +231,7 @@ class OpsLists::Reader {
 
   OpsLists& lists_;
   Chain cause_;
+  bool is_tapers_ = false;  // written by `taper build`
   std::set<std::string> features_;
   std::map<std::string, std::set<std::string>> kernels_;
 };

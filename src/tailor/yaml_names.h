@@ -12,6 +12,9 @@ namespace taper::tailor {
 // Among the build_features of a list whose kernel_metadata names each kernel that its operators need.
 inline constexpr std::string_view kClosedFeature = "taper::closed";
 
+// Beside it. Another taper may lower the same operators to other kernels.
+std::string writer_feature();
+
 inline std::string scalar_type_of(const Entry& entry) {
   return std::string(entry.dtype ? spell(*entry.dtype, Spelling::kScalarType) : "Any");
 }

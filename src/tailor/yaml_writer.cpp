@@ -1,15 +1,24 @@
 #include <yaml-cpp/emitter.h>
 #include <yaml-cpp/stlemitter.h>
 
+#include "api/tailoring.h"
+#include "core/version.h"
+#include "formats/inflate.h"
 #include "tailor/ops_list.h"
 #include "tailor/yaml_names.h"
 
 namespace taper::tailor {
 
+std::string writer_feature() {
+  std::string names;
+  for (const char* name : linked_entry_names()) names += name;
+  return text("taper::written_by_{}_{}", kVersion, zip_checksum(bytes_of(names)));
+}
+
 std::string to_yaml(const Selection& selection) {
   std::map<std::string, bool> trains;  // for each operator
   std::map<std::string, std::set<std::string>> kernels;
-  std::set<std::string> features = {std::string(kClosedFeature)};
+  std::set<std::string> features = {std::string(kClosedFeature), writer_feature()};
   for (const auto& [name, chain] : selection.roots) trains[name];
   for (const Entry* entry : selection.entries()) {
     trains[std::string(operator_of(*entry).name())] |=

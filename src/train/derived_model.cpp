@@ -22,16 +22,10 @@ std::vector<const Entry*> with_gradients(Registry plain) {
 
 }  // namespace
 
-DerivedModel::DerivedModel(const Model& source)
-    : DerivedModel(source, with_gradients(source.impl()->entries)) {}
+DerivedModel::DerivedModel(const Model& plain) : DerivedModel(plain, with_gradients(plain.impl()->entries)) {}
 
-DerivedModel::DerivedModel(const Model& source, std::vector<const Entry*> both)
-    : Impl(nullptr, source.impl()->archive_bytes, "the model",
-           {std::string(source.impl()->archive.program_name())}, both),
-      source_(source),
-      own_entries_(std::move(both)) {
-  budget = source.impl()->budget;
-}
+DerivedModel::DerivedModel(const Model& plain, std::vector<const Entry*> both)
+    : Impl(plain, both), own_entries_(std::move(both)) {}
 
 std::vector<Value> DerivedModel::trace_program(std::span<const int64_t> sizes) const {
   Impl::trace(sizes);

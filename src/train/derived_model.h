@@ -10,16 +10,15 @@ namespace taper {
 class DerivedModel : public Model::Impl {
  public:
   // An Error in a build without gradients.
-  explicit DerivedModel(const Model& source);
+  explicit DerivedModel(const Model& plain);
 
  protected:
   // Traces the program, and gives the value that each of Program::inputs starts as, if it is a tensor.
   std::vector<Value> trace_program(std::span<const int64_t> sizes) const;
 
  private:
-  DerivedModel(const Model& source, std::vector<const Entry*> both);
+  DerivedModel(const Model& plain, std::vector<const Entry*> both);
 
-  Model source_;  // keeps the archive's bytes
   std::vector<const Entry*> own_entries_;
 };
 

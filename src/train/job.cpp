@@ -1,7 +1,6 @@
 #include "train/job.h"
 
 #include "core/fail.h"
-#include "core/paths.h"
 #include "core/platform.h"
 #include "formats/npy.h"
 #include "formats/safetensors.h"

@@ -125,6 +125,69 @@ TEST_F(CApi, RefusesBadTensorsAndStaysUsable) {
   EXPECT_EQ(run(), TAPER_OK);
 }
 
+class CApiVersioned : public CApi {
+ protected:
+  void TearDown() override {
+    for (TaperVersionedTensor* tensor : samples) taper_tensor_free_versioned(tensor);
+    for (TaperVersionedTensor* tensor : given) taper_tensor_free_versioned(tensor);
+    CApi::TearDown();
+  }
+
+  void open_with_samples(const std::string& name) {
+    open(name);
+    samples.resize(inputs.size());
+    given.resize(outputs.size());
+    ASSERT_EQ(taper_model_sample_inputs_versioned(model, samples.data(), samples.size()), TAPER_OK);
+  }
+
+  TaperStatus run_versioned() {
+    for (TaperVersionedTensor* tensor : given) taper_tensor_free_versioned(tensor);
+    return taper_session_run_versioned(session, samples.data(), samples.size(), given.data(), given.size());
+  }
+
+  TaperStatus run_into_given() {
+    return taper_session_run_into_versioned(session, samples.data(), samples.size(), given.data(),
+                                            given.size());
+  }
+
+  std::vector<TaperVersionedTensor*> samples;
+  std::vector<TaperVersionedTensor*> given;
+};
+
+TEST_F(CApiVersioned, GivesWhatThePlainCallsDo) {
+  open_with_samples("cnn");
+  inputs[0] = samples[0]->dl_tensor;
+  ASSERT_EQ(run(), TAPER_OK);
+  samples[0]->flags = TAPER_DL_READ_ONLY;
+  samples[0]->version.minor = 99;
+  ASSERT_EQ(run_versioned(), TAPER_OK);
+  EXPECT_EQ(given[0]->version.major, 1);
+  EXPECT_EQ(given[0]->flags, 0);
+  const Tensor got = from_dlpack(given[0]->dl_tensor);
+  EXPECT_TRUE(std::ranges::equal(got.values<float>(), results()[0].values<float>()));
+  std::ranges::fill(got.values<float>(), 0);
+  ASSERT_EQ(run_into_given(), TAPER_OK);
+  EXPECT_TRUE(std::ranges::equal(got.values<float>(), results()[0].values<float>()));
+  given[0]->flags = TAPER_DL_READ_ONLY;
+  expect_failure(run_into_given(), TAPER_ERROR, "'output_0': it is read-only");
+}
+
+TEST_F(CApiVersioned, RefusesAnotherMajorVersionAndANullTensor) {
+  open_with_samples("cnn");
+  samples[0]->version.major = 2;
+  expect_failure(run_versioned(), TAPER_ERROR, "DLPack 2.1");
+  EXPECT_EQ(given[0], nullptr);
+  taper_tensor_free_versioned(std::exchange(samples[0], nullptr));
+  expect_failure(run_versioned(), TAPER_MISUSE, "is null");
+}
+
+TEST_F(CApiVersioned, RefusesAReadOnlyInputThatTheModelWrites) {
+  open_with_samples("writes");
+  ASSERT_EQ(run_versioned(), TAPER_OK);
+  for (TaperVersionedTensor* sample : samples) sample->flags = TAPER_DL_READ_ONLY;
+  expect_failure(run_versioned(), TAPER_ERROR, "read-only");
+}
+
 TEST_F(CApi, NamesMisuse) {
   expect_failure(taper_model_load(nullptr, nullptr, &model), TAPER_MISUSE, "'path' is null");
   expect_failure(taper_model_load("a", nullptr, nullptr), TAPER_MISUSE, "'model' is null");

@@ -142,6 +142,25 @@ TEST_F(Platform, FindsAVersion1QuotaAtAContainersRoot) {
   EXPECT_EQ(cpu_quota(folder), 1);
 }
 
+TEST_F(Platform, TakesTheTightestVersion2MemoryLimit) {
+  const int64_t physical = available_memory(folder);
+  put("/proc/self/cgroup", "0::/outer/inner\n");
+  put("/sys/fs/cgroup/outer/inner/memory.max", "max\n");
+  EXPECT_EQ(available_memory(folder), physical);
+  put("/sys/fs/cgroup/outer/memory.max", "1048576\n");
+  put("/sys/fs/cgroup/memory.max", "2097152\n");
+  EXPECT_EQ(available_memory(folder), 1048576);
+}
+
+TEST_F(Platform, FindsAVersion1MemoryLimitAtAContainersRoot) {
+  const int64_t physical = available_memory(folder);
+  put("/proc/self/cgroup", "5:memory:/docker/1\n4:cpu,cpuacct:/docker/1\n0::/\n");
+  put("/sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  EXPECT_EQ(available_memory(folder), physical);
+  put("/sys/fs/cgroup/memory/memory.limit_in_bytes", "1048576\n");
+  EXPECT_EQ(available_memory(folder), 1048576);
+}
+
 TEST_F(Platform, CountsOnlyTheCpusOfItsAffinity) {
   cpu_set_t before;
   ASSERT_EQ(sched_getaffinity(0, sizeof(before), &before), 0);

@@ -126,8 +126,7 @@ const std::vector<Row> kRows = {
   {{{8}}, [](X x) { return op("taper::strided", {x[0], Ints{3, 2}, Ints{1, 2}, 1}); }},
   {{{3}, {3}}, [](X x) { return branches(select(x[0], 0, 0) < 9, x) * branches(select(x[0], 0, 0) > 9, x); }},
   {{{3, 3}, {3, 2}}, [](X x) { const Value factor = op("aten::tril", {x[0]}); return matmul(op("aten::cholesky_inverse", {factor}), op("aten::cholesky_solve", {x[1], factor})); }, 1, 2},
-  // What is detached must not change with the input for the differences to agree.
-  {{{4}}, [](X x) { return op("taper::unseen_write", {x[0] * 1 + 3, x[0]}) * op("aten::detach", {x[0] - x[0] + 2}); }},
+  {{{4}}, [](X x) { return op("taper::unseen_write", {x[0] * 1 + 3, x[0]}); }},
 };
 // clang-format on
 
@@ -185,10 +184,20 @@ TEST(GradientRules, EachEqualsFiniteDifferences) {
     EXPECT_NO_THROW(check_row(kRows[at], used));
   }
   for (const Entry* entry : linked_gradients()) {
-    // That one's rule computes nothing: it only refuses.
-    if (entry->kind != Entry::Kind::kGradient || entry->op->name() == "aten::as_strided_scatter") continue;
+    if (entry->kind != Entry::Kind::kGradient) continue;
+    // The rule of the one only refuses, and the other has a test of its own.
+    if (entry->op->name() == "aten::as_strided_scatter" || entry->op->name() == "taper::detach") continue;
     EXPECT_TRUE(used.contains(entry->op)) << "no row checks the rule of " << entry->op->name();
   }
+}
+
+TEST(GradientRules, DetachStopsThem) {
+  const auto backward = [](X x) {
+    const Value y = x[0] * op("aten::detach", {x[0] * x[0]});
+    return differentiate({{y}}, {{full_like(y, 1)}}, x);
+  };
+  // The whole derivative would be 27.
+  EXPECT_EQ(Lowered(backward, {Tensor::scalar(3.0)}, all_entries()).run()[0].values<double>()[0], 9);
 }
 
 TEST(GradientRules, AllThatAreMissingAreNamedAtOnce) {

@@ -2,6 +2,8 @@
 
 import collections
 import dataclasses
+import enum
+import functools
 import io
 import pickle
 import unittest
@@ -9,6 +11,7 @@ import unittest
 import numpy as np
 import torch
 from torch import nn
+from torchvision import tv_tensors
 
 import taper
 from case import module
@@ -24,6 +27,15 @@ class Answer:
 
 
 torch.export.register_dataclass(Answer, serialized_type_name="package_test.Answer")
+
+
+class Side(enum.Enum):
+    LEFT = 1
+    RIGHT = 2
+
+
+class Mode(enum.StrEnum):
+    FAST = "fast"
 
 
 def export(function, *args, **kwargs):
@@ -99,6 +111,55 @@ class Containers(unittest.TestCase):
         swapped = collections.namedtuple("Swapped", "high low")(x * 5, x)
         answer, pair, _ = pickle.loads(pickle.dumps(loaded(swapped, *args[1:], **kwargs)))
         self.assertEqual([answer.logits.tolist(), answer.extra, pair.high], [[3, 3], None, 2.5])
+
+    def test_keys_may_be_enums_and_tuples(self):
+        def forward(_, table):
+            left, pair, fast = table.values()
+            return {Side.RIGHT: left + 1, (0, (Side.LEFT,)): pair[: len(left) // 2], (): fast * 2}
+
+        for mapping in (dict, functools.partial(collections.defaultdict, list)):
+            table = mapping({key: torch.randn(8) for key in (Side.LEFT, (1, "a"), Mode.FAST)})
+            archive = saved(export(forward, table))
+            # Under another module's name, the class cannot be found.
+            for form in (archive, archive.replace(b"__main__:", b"__away__:")):
+                loaded = taper.load(form)
+                for given in (mapping(reversed(table.items())), loaded.sample_inputs()[0][0]):
+                    results = {key: torch.as_tensor(value) for key, value in loaded(given).items()}
+                    torch.testing.assert_close(results, forward(None, table))
+            self.assertIs(next(iter(taper.load(archive)(table))), Side.RIGHT)
+
+    def test_two_tuples_as_keys_are_no_dataclass(self):
+        table = collections.OrderedDict({("a", "b"): torch.ones(1), (): torch.zeros(1)})
+        self.assertEqual(list(taper.load(saved(export(lambda _, table: table, table)))(table)), list(table))
+
+    def test_guards_name_inputs_by_such_keys(self):
+        def forward(_, table):
+            left, pair, fast = table.values()
+            return left * 2 if left.shape[0] > pair.shape[0] + fast.shape[0] else left
+
+        table = {Side.LEFT: torch.ones(9), (1,): torch.ones(3), Mode.FAST: torch.ones(4)}
+        shapes = (dict.fromkeys(table, (torch.export.Dim.AUTO,)),)
+        loaded = taper.load(saved(torch.export.export(module(forward), (table,), dynamic_shapes=shapes)))
+        self.assertEqual(loaded(table | {(1,): torch.ones(2)}).sum(), 18)
+        with self.assertRaisesRegex(taper.Error, "under the condition"):
+            loaded(table | {(1,): torch.ones(5)})
+
+    def test_samples_may_overlap_or_be_torchvisions(self):
+        x = torch.arange(12.0).reshape(3, 4)
+        boxes = tv_tensors.BoundingBoxes(x, format="XYXY", canvas_size=(9, 9))
+        for args in (
+            (x[1:], x[:-1]),
+            (x, x),
+            (x[0].expand(3, 4), x),
+            (x.flatten().unfold(0, 4, 2), x[0]),
+            (tv_tensors.Mask(x), boxes),
+        ):
+            for function in (lambda _, a, b: a - b * 2, lambda _, a, b: b.add_(1) + a.shape[0]):
+                program = export(function, *args)
+                loaded = taper.load(saved(program))
+                want = function(None, *(arg.clone() for arg in args))
+                self.assertEqual(loaded(*loaded.sample_inputs()[0]).tolist(), want.tolist())
+                self.assertIsNone(taper.verify(program))
 
     def test_a_class_that_pytorch_cannot_save_and_a_none_that_is_left_out(self):
         x = torch.tensor([1.0, 3.0, 2.0])

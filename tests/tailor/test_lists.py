@@ -95,6 +95,23 @@ class Lists(Case):
         self.assertGreater(len(names), 500)
         self.assertEqual([name for name in names if f"  {name}:" not in everything], [])
 
+    def test_an_out_name_selects_its_operator_and_does_not_train(self):
+        for name, plain in (
+            ("aten::add.out", "aten::add"),
+            ("aten::mul.Scalar_out", "aten::mul"),
+            ("aten::mean.out", "aten::mean"),
+            ("aten::max.dim_max", "aten::max"),
+            ("aten::topk.values", "aten::topk"),
+            ("aten::select_copy.int_out", "aten::select"),
+            ("dim_order_ops::_to_dim_order_copy.out", "aten::_to_copy"),
+        ):
+            self.assertEqual(self.entries(pytorch_list(name, is_used_for_training=True)), self.entries(plain))
+
+    def test_include_all_operators_trains_only_what_is_said_to(self):
+        everything = "include_all_operators: true\noperators:\n  aten::relu: {%s}\n"
+        self.assertNotIn("is_used_for_training: true", self.selected(everything % ""))
+        self.assertIn("is_used_for_training: true", self.selected(everything % "is_used_for_training: true"))
+
     def test_mistakes_are_refused_with_their_cause(self):
         for text, cause in (
             ("aten::rellu", "there is no operator aten::rellu; the nearest is aten::relu"),

@@ -13,15 +13,12 @@ namespace {
 void flatten_pickled(const Pickle& pickle, const Pickled& value, const Pytree& tree,
                      std::span<const Pickled*> leaves) {
   if (tree.leaf >= 0) leaves[tree.leaf] = &value;
-  const Pickled& sequence = tree.is_namedtuple && value.arguments != nullptr ? *value.arguments : value;
+  const Pickled& sequence = tree.is_namedtuple() && value.arguments != nullptr ? *value.arguments : value;
   for (size_t place = 0; place < tree.children.size(); ++place) {
     const Pytree& child = tree.children[place];
-    const Pickled* item = nullptr;
-    if (child.keyed) {
-      item = pickle.find(value, child.key);
-    } else if (sequence.items.size() == tree.children.size()) {
-      item = sequence.items[place];
-    }
+    const Pickled* item = child.keyed ? pickle.find(value, child.key) : nullptr;
+    // The tree has an enum of strings as a string, but the pickle does not.
+    if (item == nullptr && sequence.items.size() == tree.children.size()) item = sequence.items[place];
     if (item != nullptr) flatten_pickled(pickle, *item, child, leaves);
   }
 }
@@ -61,7 +58,7 @@ std::vector<Tensor> read_sample_inputs(const ZipEntry& entry, const Program& pro
       continue;
     }
     StoredTensor stored;
-    const ZipEntry& storage = saved.locate(*pickled, value.name, stored);
+    const ZipEntry& storage = saved.locate(*pickled, value.name, stored, /*any_class=*/true);
     require_recorded_type(stored, value, value.name);
     tensors[count++] = stored.load(storage.read(), /*copy=*/true);
   }

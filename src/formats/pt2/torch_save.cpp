@@ -29,7 +29,7 @@ Blob read_data_pickle(Zip& zip, bool was_deflated) {
 }
 
 // The arguments of the _rebuild_tensor_v2 or _v3 call inside `value`.
-const Pickled& tensor_arguments(const Pickled& value, std::string_view name) {
+const Pickled& tensor_arguments(const Pickled& value, std::string_view name, bool any_class) {
   const Pickled* callee = &value;
   const Pickled* arguments = value.arguments;
   for (int wrappers = 0; wrappers < kMaxTensorWrappers; ++wrappers) {
@@ -37,7 +37,8 @@ const Pickled& tensor_arguments(const Pickled& value, std::string_view name) {
     if (starts_with(callee->text, "_rebuild_tensor_v")) return *arguments;
     if (equals(callee->text, "_rebuild_from_type_v2")) {  // (function, type, arguments, attributes)
       const Pickled& type = arguments->item(1);
-      if (!equals(type.module, "torch") || !equals(type.text, "Tensor")) fail_not_plain(name, type);
+      if (!any_class && (!equals(type.module, "torch") || !equals(type.text, "Tensor")))
+        fail_not_plain(name, type);
       callee = &arguments->item(0);
       arguments = &arguments->item(2);
     } else if (starts_with(callee->text, "_rebuild_parameter") ||
@@ -65,9 +66,10 @@ TorchSave::TorchSave(const ZipEntry& entry)
 
 TorchSave::~TorchSave() = default;
 
-const ZipEntry& TorchSave::locate(const Pickled& value, std::string_view name, StoredTensor& tensor) const {
+const ZipEntry& TorchSave::locate(const Pickled& value, std::string_view name, StoredTensor& tensor,
+                                  bool any_class) const {
   // (storage, offset, sizes, strides, requires_grad, hooks[, dtype][, flags])
-  const Pickled& arguments = tensor_arguments(value, name);
+  const Pickled& arguments = tensor_arguments(value, name, any_class);
   const bool names_dtype = arguments.items.size() > 6 && arguments.item(6).kind == Pickled::Kind::kGlobal;
   const size_t flags = names_dtype ? 7 : 6;
   if (arguments.items.size() > flags && !arguments.item(flags).items.empty()) {

@@ -17,8 +17,10 @@ class TorchSave {
   const Pickle& pickle() const { return pickle_; }
 
   // Fills in `tensor` and returns its storage. Anything but a plain tensor or Parameter is an Error about
-  // `name`.
-  const ZipEntry& locate(const Pickled& value, std::string_view name, StoredTensor& tensor) const;
+  // `name`. With `any_class`, a subclass that holds its own elements, such as torchvision's Image, is read
+  // too.
+  const ZipEntry& locate(const Pickled& value, std::string_view name, StoredTensor& tensor,
+                         bool any_class = false) const;
 
   // Keeps the storages' packed bytes alive.
   const std::shared_ptr<const void>& owner() const { return file_.owner; }

@@ -39,7 +39,12 @@ def unsigned(a, b, x):
 
 def questions(n, h):
     wide = torch.promote_types(n.dtype, h.dtype)
-    kinds = [torch.result_type(n, h), torch.result_type(n, 1.5), torch.result_type(2, h), torch.result_type(1, 2)]
+    kinds = [
+        torch.result_type(n, h),
+        torch.result_type(n, 1.5),
+        torch.result_type(2, h),
+        torch.result_type(1, 2),
+    ]
     casts = [torch.can_cast(n.dtype, h.dtype), torch.can_cast(h.dtype, n.dtype)]
     return n.to(wide), [n.to(kind) for kind in kinds], [h + int(cast) for cast in casts]
 
@@ -49,7 +54,9 @@ CASES = [
     case("from_float8", module(widened, codes=torch.arange(256).to(torch.uint8)), u8(1)),
     case(
         "float8_operands",
-        module(lambda m, x, y: (x @ m.weight.float(), y.t(), y.half()), weight=torch.randn(3, 2).to(FLOAT8[0])),
+        module(
+            lambda m, x, y: (x @ m.weight.float(), y.t(), y.half()), weight=torch.randn(3, 2).to(FLOAT8[0])
+        ),
         f32(4, 3),
         Random(FLOAT8[1], 2, 3),
     ),
