@@ -137,7 +137,7 @@ parity: wheel
 	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/package_test.py
 
 sweep: all
-	scripts/torch-python --models tests/sweep/run.py --taper $(BUILD)/taper $(SWEEP)
+	scripts/torch-python tests/sweep/run.py --taper $(BUILD)/taper $(SWEEP)
 
 operators: all
 	scripts/operators_page.py $(BUILD)/taper

@@ -19,6 +19,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from records import Table
+
 HEAVY_WIDTH = 4096
 HEAVY_LAYERS = 32
 REPEATS = (10, 100, 1000)
@@ -110,7 +112,8 @@ def main() -> int:
 
     heavy = made_once(args.folder / "heavy.pt2", lambda path: export(path, HEAVY_WIDTH, HEAVY_LAYERS))
     seconds, megabytes = measure(args.taper, heavy, HEAVY_WIDTH)
-    print(f"{heavy.stat().st_size / 1e9:.2f} GB of weights: {seconds:.3f} s, {megabytes:.0f} MB")
+    table = Table("Model", "Seconds", "Peak memory (MB)")
+    table.add(f"{heavy.stat().st_size / 1e9:.2f} GB of weights", f"{seconds:.2g}", f"{megabytes:.0f}")
     passed = seconds < 1 and megabytes < 100
 
     block = made_once(args.folder / "block.pt2", lambda path: export(path, 16, 10))
@@ -118,10 +121,10 @@ def main() -> int:
     for repeats in REPEATS:
         model = made_once(args.folder / f"{repeats}.pt2", partial(lengthen, block, repeats=repeats))
         seconds, megabytes = measure(args.taper, model, 16)
-        growth = f", {seconds / before:.1f} times as long" if before else ""
-        print(f"{40 * repeats:,} nodes: {seconds:.3f} s, {megabytes:.0f} MB{growth}")
+        table.add(f"{40 * repeats:,} nodes", f"{seconds:.2g}", f"{megabytes:.0f}")
         passed = passed and (before is None or seconds < 15 * before)
         before = seconds
+    table.finish("check")
     return 0 if passed else 1
 
 

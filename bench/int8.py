@@ -16,6 +16,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from records import Table
+
 WORDS, LENGTH, TAGS = 5000, 64, 17
 ROUNDS = 3
 
@@ -43,7 +45,7 @@ def time_module(model: nn.Module, ids: torch.Tensor, seconds: float) -> float:
 
 def compare(
     model: nn.Module, quantized: nn.Module, batch: int, folder: Path, args: argparse.Namespace
-) -> None:
+) -> list[str]:
     ids = torch.randint(WORDS, (batch, LENGTH))
     save_file({"ids": ids}, folder / "in")
     call: list[str | Path] = [folder / "model.pt2", "-i", folder / "in", "--threads", str(args.threads)]
@@ -63,8 +65,8 @@ def compare(
         (answer - exact).square().mean().sqrt()
         for answer in (load_file(folder / "out")["output_0"], quantized(ids))
     ]
-    speed = f"{int8:.2f} | {float32 / int8:.2f} | {peer / int8:.2f}"
-    print(f"| {batch} | {speed} | {errors[0]:.1e} | {errors[1]:.1e} |")
+    speeds = [f"{figure:.2f}" for figure in (int8, float32 / int8, peer / int8)]
+    return [str(batch), *speeds, *(f"{error:.1e}" for error in errors)]
 
 
 def main() -> None:
@@ -82,12 +84,14 @@ def main() -> None:
     quantized = torch.ao.quantization.quantize_dynamic(model, {nn.LSTM, nn.Linear}, torch.qint8)
     example = (torch.zeros(2, LENGTH, dtype=torch.int64),)
     program = torch.export.export(model, example, dynamic_shapes=({0: torch.export.Dim.DYNAMIC},))
-    print("| Batch | `--int8`, ms | Speed-up over float32 | Over PyTorch's int8 | RMS error | PyTorch's |")
-    print("|---|---|---|---|---|---|")
+    table = Table(
+        "Batch", "`--int8`, ms", "Speed-up over float32", "Over PyTorch's int8", "RMS error", "PyTorch's"
+    )
     with tempfile.TemporaryDirectory() as folder, torch.no_grad():
         torch.export.save(program, Path(folder) / "model.pt2")
         for batch in args.batches:
-            compare(model, quantized, batch, Path(folder), args)
+            table.add(*compare(model, quantized, batch, Path(folder), args))
+    table.finish("int8", peers=("torch",))
 
 
 if __name__ == "__main__":

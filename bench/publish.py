@@ -10,15 +10,16 @@ from pathlib import Path
 
 import chart
 import tables
-from records import ROOT, Record, write_whole
+from records import RESULTS, ROOT, Record, write_whole
 
-PAGES = ("README.md", "docs/performance.md")
+PAGES = (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
 CHART = "docs/size-speed.svg"
 PLACE = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def texts_by_place(results: Record) -> dict[str, str]:
     texts = {name: tables.race_table(section) for name, section in results.items() if "ms" in section}
+    texts |= {name: tables.plain_table(section) for name, section in results.items() if "table" in section}
     if levels := [section for section in results.values() if "kernels" in section]:
         texts["kernels"] = "\n\n".join(map(tables.kernels_table, levels))
     if "sizes" in results:
@@ -42,14 +43,15 @@ def fill(page: Path, texts: dict[str, str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--results", type=Path, default=ROOT / "bench/results.json")
+    parser.add_argument("--results", type=Path, default=RESULTS)
     results = json.loads(parser.parse_args().results.read_text())
     texts = texts_by_place(results)
     if "models_1" in results and "sizes" in results:
         write_whole(ROOT / CHART, chart.draw(results["models_1"], results["sizes"]))
+        texts["headline"] = tables.headline(results["models_1"])
         texts["chart"] = f"[![Size against speed, for taper and its peers]({CHART})](docs/performance.md)"
     for page in PAGES:
-        fill(ROOT / page, texts)
+        fill(page, texts)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import numpy
 import torch
 
 import taper
+from records import Table
 from zoo import mlp
 
 LIMIT_US = 3
@@ -46,10 +47,12 @@ def main() -> int:
         }
         # In turns, so that a change in the machine's speed reaches all alike.
         rounds = [[native_us(path, inputs), *map(python_us, calls.values())] for _ in range(ROUNDS)]
-    print(f"From C++: {statistics.median(times[0] for times in rounds):.2f} us")
+    table = Table("Input", "Added (µs)")
     added = [statistics.median(times[at + 1] - times[0] for times in rounds) for at in range(len(calls))]
     for name, microseconds in zip(calls, added, strict=True):
-        print(f"{name}: {microseconds:+.2f} us")
+        table.add(name, f"{microseconds:.2f}")
+    native = statistics.median(times[0] for times in rounds)
+    table.finish("python_call", f"The call from C++ takes {native:.2f} µs.")
     return 0 if max(added) < LIMIT_US else 1
 
 

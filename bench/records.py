@@ -5,11 +5,13 @@ import json
 import os
 import platform
 import re
+import sys
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "bench/results.json"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "taper" / "bench"
 # By their packages' names.
 PEERS = {"torch": "PyTorch", "onnxruntime": "ONNX Runtime", "executorch": "ExecuTorch"}
@@ -22,7 +24,7 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument(
         "--build", type=Path, default=ROOT / "build", help="the folder that taper is built in"
     )
-    parser.add_argument("--results", type=Path, default=ROOT / "bench/results.json", help="the results file")
+    parser.add_argument("--results", type=Path, default=RESULTS, help="the results file")
     return parser
 
 
@@ -52,3 +54,23 @@ def record(path: Path, section: str, figures: Record, peers: list[str]) -> None:
     text = json.dumps(dict(sorted(sections.items())), indent=1)
     one_line_rows = re.sub(r"\{[^{}]*\}", lambda row: json.dumps(json.loads(row[0])), text)
     write_whole(path, one_line_rows + "\n")
+
+
+class Table:
+    """Prints its rows as they are measured, and keeps them for a page of the manual."""
+
+    def __init__(self, *heads: str) -> None:
+        self.heads = heads
+        self.rows: list[tuple[str, ...]] = []
+        print(*heads, sep=" | ")
+
+    def add(self, *cells: str) -> None:
+        self.rows.append(cells)
+        print(*cells, sep=" | ", flush=True)
+
+    def finish(self, section: str, note: str = "", peers: tuple[str, ...] = ()) -> None:
+        """A run with options is not the one that the manual describes, so it is not recorded."""
+        print(note)
+        if not any(argument.startswith("--") for argument in sys.argv):
+            rows = [" | ".join(cells) for cells in (self.heads, *self.rows)]
+            record(RESULTS, section, {"note": note, "table": rows}, list(peers))

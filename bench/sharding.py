@@ -22,7 +22,7 @@ from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import Replicate
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 
-from records import ROOT
+from records import ROOT, Table
 
 HEAD_WIDTH = 64
 VOCABULARY = 16000
@@ -126,12 +126,12 @@ def measure_pytorch(args: argparse.Namespace, folder: Path, ranks: int) -> Resul
     return Result(float((folder / "pytorch_ms").read_text()), None)
 
 
-def print_row(name: str, one: Result, two: Result) -> None:
-    peaks = "| | | "
+def cells(one: Result, two: Result) -> list[str]:
+    peaks = [""] * 3
     if one.peak_bytes and two.peak_bytes:
         ratio = two.peak_bytes / one.peak_bytes
-        peaks = f"| {one.peak_bytes / 1e6:.0f} | {two.peak_bytes / 1e6:.0f} | {ratio:.2f}"
-    print(f"| {name} | {one.ms:.0f} | {two.ms:.0f} | {one.ms / two.ms:.2f} {peaks} |", flush=True)
+        peaks = [f"{one.peak_bytes / 1e6:.0f}", f"{two.peak_bytes / 1e6:.0f}", f"{ratio:.2f}"]
+    return [f"{one.ms:.0f}", f"{two.ms:.0f}", f"{one.ms / two.ms:.2f}", *peaks]
 
 
 def main() -> None:
@@ -149,12 +149,18 @@ def main() -> None:
         folder = Path(scratch)
         export(args, folder)
         print(f"{(folder / 'model.pt2').stat().st_size / 1e9:.2f} GB, {args.tokens} tokens\n")
-        print(
-            "| | 1 process, ms | 2 ranks, ms | speed-up | 1 process, peak MB | each rank, peak MB | ratio |"
+        table = Table(
+            "Runtime",
+            "1 process, ms",
+            "2 ranks, ms",
+            "Speed-up",
+            "1 process, peak MB",
+            "Each rank, peak MB",
+            "Ratio",
         )
-        print("|---|---|---|---|---|---|---|")
         for name, measure in (("taper", measure_taper), ("PyTorch, DTensor", measure_pytorch)):
-            print_row(name, measure(args, folder, 1), measure(args, folder, RANKS))
+            table.add(name, *cells(measure(args, folder, 1), measure(args, folder, RANKS)))
+    table.finish("sharding", peers=("torch",))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from statistics import geometric_mean
 from records import PEERS, Record
 
 NAMES = PEERS | {"taper": "taper"}
+LARGER_MS = 0.5
 Times = dict[str, float]  # of one model, by runtime
 
 
@@ -46,6 +47,25 @@ def race_summary(models: dict[str, Times]) -> str:
     )
 
 
+def headline(section: Record) -> str:
+    """Only models on which every runtime takes long enough to hide a call through Python."""
+    models = section["ms"].values()
+    larger = [against_fastest_peer(times) for times in models if min(times.values()) >= LARGER_MS]
+    overall = geometric_mean(map(against_fastest_peer, models))
+    return paragraph(
+        f"On {len(larger)} models from MobileNet to Whisper's encoder, taper takes "
+        f"{geometric_mean(larger):.2f} of the time of the fastest of PyTorch, ONNX Runtime and ExecuTorch, "
+        f"as a geometric mean on one core of an {section['cpu']}. With {len(models) - len(larger)} tiny "
+        f"models added it is {overall:.2f}, but that owes much to the peers being called through Python."
+    )
+
+
+def plain_table(section: Record) -> str:
+    heads, *rows = (line.split(" | ") for line in section["table"])
+    note = paragraph(f"{section['note']} {setting(section)}".strip())
+    return f"{note}\n\n{table(heads, rows)}"
+
+
 def time_cells(times: Times, runtimes: list[str], untried: list[str]) -> list[str]:
     return [
         f"{times[name]:.4g}" if name in times else "not tried" if name in untried else "-"
@@ -75,17 +95,15 @@ def sizes_table(section: Record) -> str:
 
 
 def kernels_table(section: Record) -> str:
-    bandwidth = section["memory_gbs"]
-
     def row(name: str, rates: Record) -> list[str]:
-        flops, peak, traffic = rates["gflops"], rates["peak_gflops"], rates["gbs"]
-        shares = f"{flops / peak:.0%}", f"{traffic:.1f}", f"{traffic / bandwidth:.0%}"
-        return [f"`{name}`", f"{flops:.1f}", f"{peak:.1f}", *shares]
+        cells = [f"`{name}`"]
+        for own, peak in (rates["gflops"], rates["peak_gflops"]), (rates["gbs"], rates["peak_gbs"]):
+            cells += [f"{own:.1f}", f"{peak:.1f}", f"{own / peak:.0%}"]
+        return cells
 
-    heads = ["Kernel", "GFLOP/s", "FMA peak", "Of peak", "GB/s", "Of bandwidth"]
+    heads = ["Kernel", "GFLOP/s", "FMA peak", "Of peak", "GB/s", "Plain read", "Of that"]
     rows = [row(name, rates) for name, rates in section["kernels"].items()]
-    note = paragraph(f"{setting(section)} One core reads memory at {bandwidth:.1f} GB/s.")
-    return f"{note}\n\n{table(heads, rows)}"
+    return f"{paragraph(setting(section))}\n\n{table(heads, rows)}"
 
 
 def start_row(name: str, start: Record) -> list[str]:

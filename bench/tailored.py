@@ -1,8 +1,8 @@
 """Builds a runner for each model, and sets it beside the full build: size, build time, bits and speed.
 
-usage: python3 bench/tailored.py FOLDER [--taper build/taper] [--seconds 1]
+usage: python3 bench/tailored.py FOLDER [--taper build/taper] [--seconds 0.3]
 
-FOLDER has a folder for each model, with model.pt2 and in_*.safetensors. The result is a Markdown table.
+FOLDER has a folder for each model, with model.pt2 and in_*.safetensors.
 """
 
 import argparse
@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from records import Table
 
 LEVELS = ("baseline", "avx2", "avx512")
 ROUNDS = 3
@@ -57,10 +59,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--taper", type=Path, default=Path("build/taper"))
-    parser.add_argument("--seconds", type=float, default=1, help="for each timing; 0 leaves the times out")
+    parser.add_argument("--seconds", type=float, default=0.3, help="for each timing; 0 leaves the times out")
     args = parser.parse_args()
-    print("| Model | Bytes | With `--cpu avx2` | Build (CPU s) | Same bits | Time against full |")
-    print("|---|--:|--:|--:|---|--:|")
+    table = Table("Model", "Bytes", "With `--cpu avx2`", "Build (CPU s)", "Same bits", "Time against full")
     all_same = True
     with tempfile.TemporaryDirectory() as scratch:
         runner = Path(scratch) / "run"
@@ -76,11 +77,9 @@ def main() -> int:
             ratio = (
                 f"{time_ratio(args.taper, runner, model.parent, args.seconds):.2f}" if args.seconds else ""
             )
-            sizes = f"{runner.stat().st_size:,} | {narrow:,}"
-            print(
-                f"| {model.parent.name} | {sizes} | {took:.1f} | {'yes' if same else 'NO'} | {ratio} |",
-                flush=True,
-            )
+            sizes = f"{runner.stat().st_size:,}", f"{narrow:,}"
+            table.add(model.parent.name, *sizes, f"{took:.1f}", "yes" if same else "NO", ratio)
+    table.finish("tailored")
     return 0 if all_same else 1
 
 

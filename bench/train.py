@@ -2,7 +2,7 @@
 
 The two take turns, and each one's best median counts. Their first losses must agree.
 
-example: scripts/torch-python --models bench/train.py --threads 2
+example: scripts/torch-python bench/train.py --threads 2
 """
 
 import argparse
@@ -23,6 +23,8 @@ import torch
 import torchvision
 from safetensors.torch import save_file
 from torch import nn
+
+from records import Table
 
 ROUNDS = 3
 WARM_UP_STEPS = 2
@@ -112,7 +114,7 @@ def median_ms(ends: list[float]) -> float:
     return 1000 * statistics.median(b - a for a, b in itertools.pairwise(ends[WARM_UP_STEPS - 1 :]))
 
 
-def race(name: str, folder: Path, args: argparse.Namespace) -> float:
+def race(name: str, folder: Path, args: argparse.Namespace, table: Table) -> float:
     torch.manual_seed(0)
     model, x = WORKLOADS[name]()
     scores = copy.deepcopy(model)(x)
@@ -128,7 +130,7 @@ def race(name: str, folder: Path, args: argparse.Namespace) -> float:
         if not math.isclose(got, want, rel_tol=1e-3):
             sys.exit(f"error: {name} starts at a loss of {got} in taper, and of {want} in PyTorch")
         theirs, ours = min(theirs, median_ms(ends)), min(ours, median_ms(own_ends))
-    print(f"| {name} | {list(x.shape)} | {ours:.3g} | {theirs:.3g} | {ours / theirs:.2f} |", flush=True)
+    table.add(name, str(list(x.shape)), f"{ours:.3g}", f"{theirs:.3g}", f"{ours / theirs:.2f}")
     return ours / theirs
 
 
@@ -144,10 +146,11 @@ def main() -> None:
     if not names:
         parser.error("no model matches")
     torch.set_num_threads(args.threads)
-    print("| Model | Batch | taper, ms | PyTorch, ms | Ratio |\n|---|---|---|---|---|")
+    table = Table("Model", "Batch", "taper, ms", "PyTorch, ms", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
-        ratios = [race(name, Path(folder), args) for name in names]
-    print(f"geometric mean: {statistics.geometric_mean(ratios):.2f}")
+        ratios = [race(name, Path(folder), args, table) for name in names]
+    note = f"taper takes {statistics.geometric_mean(ratios):.2f} of PyTorch's time (geometric mean)."
+    table.finish("train", note, ("torch",))
 
 
 if __name__ == "__main__":

@@ -26,24 +26,30 @@ Tensor random_floats(Extents shape) {
   return tensor;
 }
 
-// The fastest call counts, as the fastest try does for the peak. The clock's speed drifts, so the peak is
-// measured anew on both sides of each benchmark.
+// The machine's speed changes within milliseconds, so the kernel and both limits take turns, and each one's
+// fastest try counts. The plain read is of as many bytes as the operands have, so that it meets the same
+// cache.
 template <class Call>
 void measure(benchmark::State& state, int64_t flops, std::initializer_list<Tensor> operands,
              const Call& call) {
-  double peak = peak_gflops();
+  int64_t bytes = 0;
+  for (const Tensor& operand : operands) bytes += operand.numel() * 4;
+  Memory memory;
+  const std::span block(memory.reserve(bytes), bytes);
+  std::ranges::fill(block, std::byte{1});
   double fastest = INFINITY;
-  for ([[maybe_unused]] const auto iteration : state) fastest = std::min(fastest, seconds_for(call));
-  peak = std::max(peak, peak_gflops());
-  double bytes = 0;
-  for (const Tensor& operand : operands) bytes += static_cast<double>(operand.numel()) * sizeof(float);
+  double peak = 0;
+  double read = 0;
+  for ([[maybe_unused]] const auto iteration : state) {
+    peak = std::max(peak, peak_gflops());
+    fastest = std::min(fastest, best_seconds(call));
+    peak = std::max(peak, peak_gflops());
+    read = std::max(read, read_gbs(block));
+  }
   const double gflops = static_cast<double>(flops) / fastest / 1e9;
-  const double gbs = bytes / fastest / 1e9;
-  state.counters = {{"GFLOP/s", gflops},
-                    {"peak", peak},
-                    {"%peak", 100 * gflops / peak},
-                    {"GB/s", gbs},
-                    {"%memory", 100 * gbs / memory_gbs()}};
+  const double gbs = static_cast<double>(bytes) / fastest / 1e9;
+  state.counters = {{"GFLOP/s", gflops}, {"peak", peak}, {"%peak", 100 * gflops / peak},
+                    {"GB/s", gbs},       {"read", read}, {"%read", 100 * gbs / read}};
 }
 
 void gemm(benchmark::State& state) {
@@ -82,7 +88,12 @@ void conv(benchmark::State& state, const kernels::ConvAlgorithm* algorithm) {
   Memory memory;
   auto* packed = reinterpret_cast<float*>(memory.reserve(algorithm->packed_size(shape) * 4));
   algorithm->pack(context, shape, view_of(weights), packed);
-  measure(state, 2 * out_side * out_side * weights.numel(), {x, weights, out},
+  // The products that it makes, which for Winograd's method are 36 for each tile of 4 by 4.
+  const int64_t tiles = ceil_div(out_side, 4);
+  const int64_t products = algorithm == &kernels::kWinogradConv
+                               ? 36 * tiles * tiles * in_channels * out_channels
+                               : out_side * out_side * weights.numel();
+  measure(state, 2 * products, {x, weights, out},
           [&] { algorithm->run(context, shape, view_of(x), packed, {}, view_of(out)); });
 }
 
@@ -108,7 +119,7 @@ using Sizes = std::vector<int64_t>;
 
 void add_shapes(benchmark::internal::Benchmark* family, const std::vector<std::string>& names,
                 std::initializer_list<Sizes> shapes) {
-  family->ArgNames(names)->Unit(benchmark::kMicrosecond);
+  family->ArgNames(names)->Unit(benchmark::kMillisecond)->Iterations(20);
   for (const Sizes& shape : shapes) family->Args(shape);
 }
 
@@ -135,7 +146,6 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   benchmark::AddCustomContext("simd", kernels::simd_level().name);
-  benchmark::AddCustomContext("memory GB/s", std::to_string(bench::memory_gbs()));
   bench::add_benchmarks();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

@@ -1,11 +1,9 @@
 #include "machine.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <cstdint>
-#include <cstring>
 
-#include "core/memory.h"
 #include "kernels/simd_level.h"
 
 namespace taper::bench {
@@ -15,10 +13,8 @@ using Floats4 [[gnu::vector_size(16)]] = float;
 using Floats8 [[gnu::vector_size(32)]] = float;
 using Floats16 [[gnu::vector_size(64)]] = float;
 
-constexpr int64_t kSteps = 1 << 17;
-constexpr int64_t kBlockBytes = int64_t{1} << 29;
-// Several streams keep more cache misses in flight than one does.
-constexpr int kStreams = 4;
+constexpr int64_t kSteps = 1 << 13;
+constexpr int64_t kLineBytes = 64;
 
 // The optimiser cannot see through it, so the loops' work must be done.
 volatile float opaque = 0.5F;
@@ -42,69 +38,53 @@ template <class Floats, int kChains>
   return 2 * kLanes * kChains * kSteps;
 }
 
-template <class Floats>
-[[gnu::always_inline]] inline void read_block(const std::byte* block) {
-  constexpr int64_t kStreamBytes = kBlockBytes / kStreams;
-  Floats sums[kStreams] = {};
-  for (int64_t offset = 0; offset < kStreamBytes; offset += sizeof(Floats)) {
-#pragma GCC unroll 32
+// One load of a line brings all of it. More streams, and prefetching, keep more cache misses in flight, but
+// which is best depends on the CPU and on the size.
+template <int kStreams, int64_t kAhead>
+int64_t read_lines(std::span<const std::byte> block) {
+  // An odd number of lines apart, so that the streams fall into different sets of the caches.
+  const int64_t length = ((std::ssize(block) / kStreams / kLineBytes - 1) | 1) * kLineBytes;
+  const auto* words = reinterpret_cast<const volatile uint64_t*>(block.data());
+  for (int64_t offset = 0; offset < length; offset += kLineBytes) {
+#pragma GCC unroll 16
     for (int i = 0; i < kStreams; ++i) {
-      Floats values;
-      std::memcpy(&values, block + i * kStreamBytes + offset, sizeof(values));
-      sums[i] += values;
+      if (kAhead > 0 && offset + kAhead < length) __builtin_prefetch(&block[i * length + offset + kAhead]);
+      [[maybe_unused]] const uint64_t word = words[(i * length + offset) / 8];
     }
   }
-  const Floats sum = sums[0] + sums[1] + sums[2] + sums[3];
-  for (size_t lane = 0; lane < sizeof(Floats) / sizeof(float); ++lane) opaque = opaque + sum[lane];
+  return kStreams * length;
 }
-
-struct Loops {
-  int64_t (*multiply_add)();
-  void (*read)(const std::byte* block);
-};
-
-void read_baseline(const std::byte* block) { read_block<Floats4>(block); }
 
 #ifdef __x86_64__
 int64_t multiply_add_baseline() { return multiply_add<Floats4, 14>(); }
 [[gnu::target("avx2,fma")]] int64_t multiply_add_avx2() { return multiply_add<Floats8, 14>(); }
 [[gnu::target("avx512f")]] int64_t multiply_add_avx512() { return multiply_add<Floats16, 24>(); }
-[[gnu::target("avx2")]] void read_avx2(const std::byte* block) { read_block<Floats8>(block); }
-[[gnu::target("avx512f")]] void read_avx512(const std::byte* block) { read_block<Floats16>(block); }
 
-constexpr Loops kLoops[] = {{multiply_add_baseline, read_baseline},
-                            {multiply_add_avx2, read_avx2},
-                            {multiply_add_avx512, read_avx512}};
+constexpr std::array kMultiplyAdds = {multiply_add_baseline, multiply_add_avx2, multiply_add_avx512};
 #else
 int64_t multiply_add_baseline() { return multiply_add<Floats4, 24>(); }
 
-constexpr Loops kLoops[] = {{multiply_add_baseline, read_baseline}};
+constexpr std::array kMultiplyAdds = {multiply_add_baseline};
 #endif
 
-const Loops& loops() { return kLoops[kernels::simd_slot()]; }
-
+// `work` returns how much it did.
 template <class Work>
-double best_seconds(int tries, const Work& work) {
-  double best = INFINITY;
-  for (int i = 0; i < tries; ++i) best = std::min(best, seconds_for(work));
-  return best;
+double billions_a_second(const Work& work) {
+  int64_t amount = 0;
+  const double seconds = best_seconds([&] { amount = work(); });
+  return static_cast<double>(amount) / seconds / 1e9;
 }
 
 }  // namespace
 
-double peak_gflops() {
-  int64_t flops = 0;
-  const double seconds = best_seconds(40, [&] { flops = loops().multiply_add(); });
-  return static_cast<double>(flops) / seconds / 1e9;
-}
+double peak_gflops() { return billions_a_second(kMultiplyAdds[kernels::simd_slot()]); }
 
-double memory_gbs() {
-  static const double rate = [] {
-    Memory block;
-    std::memset(block.reserve(kBlockBytes), 0, kBlockBytes);
-    return kBlockBytes / best_seconds(8, [&] { loops().read(block.data()); }) / 1e9;
-  }();
-  return rate;
+double read_gbs(std::span<const std::byte> block) {
+  double best = 0;
+  for (const auto read : {read_lines<1, 0>, read_lines<1, 4096>, read_lines<4, 0>, read_lines<4, 1024>,
+                          read_lines<8, 0>, read_lines<8, 1024>})
+    best = std::max(best, billions_a_second([&] { return read(block); }));
+  return best;
 }
 
 }  // namespace taper::bench

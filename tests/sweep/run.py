@@ -22,6 +22,7 @@ from modes import check_run
 from oracle import named_outputs, save
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "taper" / "sweep"
+CI_SUBSET = ("efficientnet", "swin_v2", "lraspp", "wav2vec2", "modernbert", "t5", "qwen3")
 SLACK = 5  # on the tolerance of one operator
 
 
@@ -48,12 +49,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--taper", default="build/taper", help="the command, which may start with qemu")
     parser.add_argument("--only", default="", metavar="REGEX", help="what a model's name must contain")
+    parser.add_argument("--subset", choices=["ci"], help="only a few, of different kinds")
     parser.add_argument("--fresh", action="store_true", help="export again, after a change to the models")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
-    names = [name for name in ARCHITECTURES if re.search(args.only, name)]
+    names = [name for name in (CI_SUBSET if args.subset else ARCHITECTURES) if re.search(args.only, name)]
     if not names:
         sys.exit("error: no model matches")
     failed = 0
