@@ -74,6 +74,12 @@ Value branches(Value predicate, X operands) {
   return cond(predicate, body(true), body(false), operands)[0];
 }
 
+// They end before the last row and column of an image of 6 by 6, where ps_roi_pool's gradient is not the true
+// one.
+Value two_rois() {
+  return reshape(cast(iota(10), DType::kFloat64) * indices(10, 5) * 0.1, {2, 5}) * (iota(5) > 0);
+}
+
 // clang-format off
 const std::vector<Row> kRows = {
   {{{2, 3}, {3}}, [](X x) { return (x[0] + x[1]) * (x[0] - x[1]) / (abs(-x[1]) + 1); }},
@@ -126,6 +132,8 @@ const std::vector<Row> kRows = {
   {{{8}}, [](X x) { return op("taper::strided", {x[0], Ints{3, 2}, Ints{1, 2}, 1}); }},
   {{{3}, {3}}, [](X x) { return branches(select(x[0], 0, 0) < 9, x) * branches(select(x[0], 0, 0) > 9, x); }},
   {{{3, 3}, {3, 2}}, [](X x) { const Value factor = op("aten::tril", {x[0]}); return matmul(op("aten::cholesky_inverse", {factor}), op("aten::cholesky_solve", {x[1], factor})); }, 1, 2},
+  {{{1, 4, 6, 6}}, [](X x) { return each({"torchvision::roi_pool", "torchvision::ps_roi_pool"}, {x[0], two_rois(), 1.0, 2, 2}); }},
+  {{{1, 4, 6, 6}}, [](X x) { return op("torchvision::roi_align", {x[0], two_rois(), 1.5, 2, 3, 2, true}); }},
   {{{4}}, [](X x) { return op("taper::unseen_write", {x[0] * 1 + 3, x[0]}); }},
 };
 // clang-format on

@@ -29,7 +29,7 @@ SUBSETS = {
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
     # PyTorch will not differentiate running statistics that are inputs.
     "gradients": "^(?!norms/training)"
-    "(gradients|models|recurrent|convolution|pooling|attention|norms|jagged|complex)/[^:]*$",
+    "(gradients|models|recurrent|convolution|pooling|attention|norms|jagged|complex|vision)/[^:]*$",
 }
 
 
