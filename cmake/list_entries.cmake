@@ -1,5 +1,6 @@
 # Writes NAME.cpp, which lists the entries that source files define as `extern constexpr KIND kName = ...`.
 # The list named gradients has those of src/grad, and the one named registry has all others.
+# Any other spelling of such a definition is an error, since the entry would be missed.
 #   cmake -DSOURCE_DIR=src -DNAME=registry -DGRADIENTS=ON -P list_entries.cmake
 
 file(GLOB_RECURSE sources ${SOURCE_DIR}/*.cpp)
@@ -11,12 +12,23 @@ elseif(GRADIENTS)
 else()
   set(sources "")
 endif()
+set(kinds "(Operator|Kernel|Loop|Rewrite|Pass|Gradient|ShardingRule|Cost|Linearity|Handler)")
+set(listable "\nextern constexpr ${kinds} k[A-Za-z0-9]+ =")
+set(gap "[ \t\r\n]+")
+set(suspect "(extern${gap}const(expr|init)${gap}[A-Za-z:]+|(extern${gap}|\n *)(const(expr|init)?${gap})+(taper::)?${kinds})\
+${gap}[A-Za-z0-9_]+[ \t\r\n]*[={]")
 set(declarations "")
 set(entries "")
 set(names "")
 foreach(source IN LISTS sources)
   file(READ ${source} text)
-  string(REGEX MATCHALL "\nextern constexpr [A-Za-z]+ k[A-Za-z0-9]+ =" definitions "${text}")
+  string(REGEX MATCHALL "${listable}" definitions "${text}")
+  string(REGEX REPLACE "${listable}" "\n" rest "${text}")
+  if(rest MATCHES "${suspect}")
+    string(STRIP "${CMAKE_MATCH_0}" found)
+    message(FATAL_ERROR "${source}: cannot list `${found}`. Start a line with `extern constexpr KIND kName =`, "
+                        "or make it static if no registry is to have it.")
+  endif()
   foreach(definition IN LISTS definitions)
     string(REGEX MATCH "constexpr ([A-Za-z]+) (k[A-Za-z0-9]+)" matched "${definition}")
     string(APPEND declarations "extern const ${CMAKE_MATCH_1} ${CMAKE_MATCH_2};\n")
@@ -41,6 +53,8 @@ file(CONFIGURE OUTPUT ${NAME}.cpp @ONLY CONTENT [[
 #include "api/registry.h"
 #include "api/tailoring.h"
 #include "grad/rule.h"
+#include "graph/rules.h"
+#include "graph/sharding.h"
 
 namespace taper {
 

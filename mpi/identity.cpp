@@ -12,7 +12,7 @@ size_t hash_of(Bytes bytes) { return std::hash<std::string_view>()(chars_of(byte
 }  // namespace
 
 std::string identity_of(const Model::Impl& model) {
-  std::string identity = text("{} {}", model.archive.program_name(), model.int8);
+  std::string identity = text("{} {} {}", model.archive.program_name(), model.modes.int8, model.modes.exact);
   const Zip zip(model.file->bytes());
   // PyTorch can be told to leave the checksums at zero.
   for (const ZipEntry& entry : zip.entries())

@@ -78,8 +78,6 @@ struct Train {
 
   void run() const {
     TrainJob job = arguments.job();
-    const ShardedRegistry registry(job.loading.operators.empty() ? linked_registry() : job.loading.operators);
-    job.loading.operators = registry.with_exchange;
     World::run("train", [&](World& world) {
       std::string identity;
       world.together([&] {

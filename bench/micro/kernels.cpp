@@ -7,9 +7,8 @@
 #include <random>
 #include <string>
 
-#include "kernels/images/conv.h"
 #include "kernels/products/attention.h"
-#include "kernels/products/gemm.h"
+#include "kernels/products/weight_format.h"
 #include "kernels/simd_level.h"
 #include "machine.h"
 
@@ -52,49 +51,44 @@ void measure(benchmark::State& state, int64_t flops, std::initializer_list<Tenso
                     {"GB/s", gbs},       {"read", read}, {"%read", 100 * gbs / read}};
 }
 
+void measure_layer(benchmark::State& state, const kernels::WeightFormat& format,
+                   const kernels::WeightShape& shape, const Tensor& x, const Tensor& weights,
+                   const Tensor& out) {
+  Context context;
+  const Tensor packed = empty({format.packed_size(shape)});
+  format.pack(context, shape, view_of(weights), view_of(packed).as<float>());
+  const kernels::Layer layer = {shape, view_of(x), view_of(packed), view_of(weights), {}, view_of(out)};
+  // The products that it makes, which for Winograd's method are 36 for each tile of 4 by 4.
+  const int64_t tiles = ceil_div(out.shape()[1], 4);
+  const int64_t products = &format == &kernels::kLargeWinogradFilters
+                               ? tiles * tiles * packed.numel()
+                               : out.numel() / shape.out_channels * weights.numel();
+  measure(state, 2 * products, {x, weights, out}, [&] { format.run(context, layer); });
+}
+
 void gemm(benchmark::State& state) {
   const int64_t rows = state.range(0);
   const int64_t columns = state.range(1);
   const int64_t depth = state.range(2);
-  const Tensor x = random_floats({rows, depth});
-  const Tensor weights = random_floats({columns, depth});
-  const Tensor out = empty({rows, columns});
-  Context context;
-  Memory memory;
-  auto* packed = reinterpret_cast<float*>(memory.reserve(kernels::packed_matrix_size(columns, depth) * 4));
-  kernels::pack_matrix(context, view_of(weights), packed);
-  measure(state, 2 * rows * columns * depth, {x, weights, out},
-          [&] { kernels::gemm(context, view_of(x), packed, {}, view_of(out)); });
+  measure_layer(state, kernels::kFloatMatrix, {depth, columns}, random_floats({rows, depth}),
+                random_floats({columns, depth}), empty({rows, columns}));
 }
 
 // A square image, padded so that it keeps its size at stride 1.
-void conv(benchmark::State& state, const kernels::ConvAlgorithm* algorithm) {
+void conv(benchmark::State& state, const kernels::WeightFormat* format) {
   const int64_t side = state.range(0);
   const int64_t in_channels = state.range(1);
   const int64_t out_channels = state.range(2);
   const int64_t size = state.range(3);
   const int64_t stride = state.range(4);
-  const int64_t groups = algorithm == &kernels::kDepthwiseConv ? in_channels : 1;
-  const kernels::ConvShape shape = {
-      .window = {.size = {size, size}, .stride = {stride, stride}, .padding = {size / 2, size / 2}},
-      .in_channels = in_channels,
-      .out_channels = out_channels,
-      .groups = groups};
+  const int64_t groups = format == &kernels::kDepthwiseFilters ? in_channels : 1;
+  const kernels::Window window = {
+      .size = {size, size}, .stride = {stride, stride}, .padding = {size / 2, size / 2}};
   const int64_t out_side = ceil_div(side, stride);
-  const Tensor x = random_floats({1, side, side, in_channels});
-  const Tensor weights = random_floats({out_channels, in_channels / groups, size, size});
-  const Tensor out = empty({1, out_side, out_side, out_channels});
-  Context context;
-  Memory memory;
-  auto* packed = reinterpret_cast<float*>(memory.reserve(algorithm->packed_size(shape) * 4));
-  algorithm->pack(context, shape, view_of(weights), packed);
-  // The products that it makes, which for Winograd's method are 36 for each tile of 4 by 4.
-  const int64_t tiles = ceil_div(out_side, 4);
-  const int64_t products = algorithm == &kernels::kWinogradConv
-                               ? 36 * tiles * tiles * in_channels * out_channels
-                               : out_side * out_side * weights.numel();
-  measure(state, 2 * products, {x, weights, out},
-          [&] { algorithm->run(context, shape, view_of(x), packed, {}, view_of(out)); });
+  measure_layer(state, *format, {in_channels, out_channels, groups, window},
+                random_floats({1, side, side, in_channels}),
+                random_floats({out_channels, in_channels / groups, size, size}),
+                empty({1, out_side, out_side, out_channels}));
 }
 
 void attention(benchmark::State& state) {
@@ -128,11 +122,11 @@ void add_benchmarks() {
   add_shapes(RegisterBenchmark("gemm", gemm), {"m", "n", "k"},
              {{1024, 1024, 1024}, {2048, 2048, 2048}, {128, 1536, 384}, {8, 1024, 1024}, {1, 16384, 4096}});
   const std::vector<std::string> names = {"side", "in", "out", "window", "stride"};
-  add_shapes(RegisterBenchmark("direct", conv, &kernels::kDirectConv), names,
+  add_shapes(RegisterBenchmark("direct", conv, &kernels::kDirectFilters), names,
              {{224, 3, 64, 7, 2}, {56, 64, 128, 3, 2}, {28, 192, 32, 1, 1}});
-  add_shapes(RegisterBenchmark("winograd", conv, &kernels::kWinogradConv), names,
+  add_shapes(RegisterBenchmark("winograd", conv, &kernels::kLargeWinogradFilters), names,
              {{56, 64, 64, 3, 1}, {14, 256, 256, 3, 1}});
-  add_shapes(RegisterBenchmark("depthwise", conv, &kernels::kDepthwiseConv), names,
+  add_shapes(RegisterBenchmark("depthwise", conv, &kernels::kDepthwiseFilters), names,
              {{56, 144, 144, 3, 1}, {28, 192, 192, 7, 1}});
   add_shapes(RegisterBenchmark("attention", attention), {"heads", "queries", "keys", "depth"},
              {{12, 128, 128, 32}, {6, 1500, 1500, 64}, {8, 1, 2048, 64}});

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "api/operators.h"
 #include "check/example_call.h"
 #include "commands/commands.h"
 #include "core/fail.h"
@@ -9,10 +8,14 @@
 #include "formats/strings.h"
 #include "shared/options.h"
 #include "shared/terminal.h"
+#include "tailor/operators.h"
 #include "tools/libraries.h"
 
 namespace taper::cli {
 namespace {
+
+using tailor::operator_rows;
+using tailor::OperatorRow;
 
 // torch.ops.aten.add.Tensor, aten.add.Tensor and add.Tensor are all aten::add.Tensor.
 std::string qualified(std::string_view name, const std::vector<OperatorRow>& rows) {

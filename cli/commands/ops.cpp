@@ -1,15 +1,18 @@
 #include <algorithm>
 
-#include "api/operators.h"
 #include "commands/commands.h"
 #include "core/text.h"
 #include "shared/json.h"
 #include "shared/options.h"
 #include "shared/terminal.h"
+#include "tailor/operators.h"
 #include "tools/libraries.h"
 
 namespace taper::cli {
 namespace {
+
+using tailor::operator_rows;
+using tailor::OperatorRow;
 
 void print_operators_as_json(const std::vector<OperatorRow>& rows) {
   Json json;

@@ -22,14 +22,14 @@ namespace {
 constexpr const char* kRunnerUsage = R"(usage: run MODEL.pt2 [-i INPUT]... [-o OUT.safetensors]
        run MODEL.pt2 [-i INPUT]... --bench [--seconds S] [--json]
        run train MODEL.pt2 --data FILE -o OUT.pt2 [the options of taper train]
-also:  --int8, --threads N, --seed N, --program NAME, --max-memory SIZE
+also:  --int8, --exact, --threads N, --seed N, --program NAME, --max-memory SIZE
 
 INPUT is FILE.safetensors, NAME=FILE.npy or NAME=NUMBER. Without one, the archive's sample inputs are used.
 
 Example: run model.pt2 -i in.safetensors -o out.safetensors
 )";
 
-constexpr std::array<option, 12> kRunnerOptions = {{{"input", required_argument, nullptr, 'i'},
+constexpr std::array<option, 13> kRunnerOptions = {{{"input", required_argument, nullptr, 'i'},
                                                     {"output", required_argument, nullptr, 'o'},
                                                     {"program", required_argument, nullptr, 'p'},
                                                     {"threads", required_argument, nullptr, 't'},
@@ -37,6 +37,7 @@ constexpr std::array<option, 12> kRunnerOptions = {{{"input", required_argument,
                                                     {"seed", required_argument, nullptr, 'r'},
                                                     {"max-memory", required_argument, nullptr, 'm'},
                                                     {"int8", no_argument, nullptr, 'q'},
+                                                    {"exact", no_argument, nullptr, 'x'},
                                                     {"bench", no_argument, nullptr, 'b'},
                                                     {"json", no_argument, nullptr, 'j'},
                                                     {"help", no_argument, nullptr, 'h'},
@@ -94,6 +95,7 @@ int run_runner(int argc, char** argv) {
       case 'r': options.seed = static_cast<int64_t>(number_option("seed", INT64_MIN, INT64_MAX)); break;
       case 'm': loading.max_memory = parse_memory_limit(optarg); break;
       case 'q': loading.int8 = true; break;
+      case 'x': loading.exact = true; break;
       case 'b': bench = true; break;
       case 'j': json = true; break;
       case 'h': print_contents(kRunnerUsage); return 0;

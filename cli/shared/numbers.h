@@ -16,6 +16,7 @@ Tensor parse_number(const std::string& text, DType dtype);
 // Integers in full, and floats to six digits.
 std::string number_text(Number number, DType dtype = DType::kFloat64);
 
+inline constexpr const char* kExactHelp = "Make no transformation that changes more than the order of a sum";
 inline constexpr const char* kMaxMemoryHelp =
     "Refuse to hold more than this, as 512M or 2GB; by default all there is";
 

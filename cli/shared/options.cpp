@@ -10,11 +10,12 @@ void ModelOptions::define(Command command) {
   command.option("model", "FILE", path, "A .pt2 file written by torch.export.save").required();
   command.option("--program", "NAME", program, "Which of the archive's programs to use");
   command.option("--max-memory", "SIZE", max_memory, kMaxMemoryHelp);
+  command.flag("--exact", exact, kExactHelp);
   add_library_option(command, libraries);
 }
 
 LoadOptions ModelOptions::loading() const {
-  return {program, load_libraries(libraries), int8, max_memory ? parse_memory_limit(*max_memory) : 0};
+  return {program, load_libraries(libraries), int8, max_memory ? parse_memory_limit(*max_memory) : 0, exact};
 }
 
 Model ModelOptions::load() const { return Model::load(path, loading()); }

@@ -19,6 +19,7 @@ struct ModelOptions {
   std::string program;
   std::optional<std::string> max_memory;
   std::vector<std::string> libraries;
+  bool exact = false;
   bool int8 = false;  // for the commands that add its flag
 };
 

@@ -105,6 +105,8 @@ constexpr std::array kSettings = std::to_array<Setting>({
      [](TrainJob& job, const Given& /*given*/) { job.resume = true; }},
     {{"--log-every", "N", "Prints a line of JSON every N steps, in place of once a second"},
      [](TrainJob& job, const Given& given) { job.log_every = given.integer(1); }},
+    {{"--exact", nullptr, kExactHelp},
+     [](TrainJob& job, const Given& /*given*/) { job.loading.exact = true; }},
     {{"--max-memory", "SIZE", kMaxMemoryHelp},
      [](TrainJob& job, const Given& given) { job.loading.max_memory = parse_memory_limit(given.value); }},
     {{"--threads", "N", "By default, the CPUs that this process may use"},

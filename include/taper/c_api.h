@@ -70,6 +70,7 @@ void taper_options_free(TaperOptions* options);
 // For loading; see LoadOptions in model.h.
 TaperStatus taper_options_set_program(TaperOptions* options, const char* program);
 TaperStatus taper_options_set_int8(TaperOptions* options, int int8);
+TaperStatus taper_options_set_exact(TaperOptions* options, int exact);
 TaperStatus taper_options_set_max_memory(TaperOptions* options, int64_t bytes);
 
 // For sessions; see SessionOptions in session.h.

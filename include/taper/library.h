@@ -6,6 +6,8 @@
 #include "grad/rule.h"
 #include "graph/implement.h"
 #include "graph/library.h"
+#include "graph/rules.h"
+#include "graph/sharding.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
 #include "ops/sizes.h"

@@ -41,6 +41,9 @@ struct LoadOptions {
   // The most bytes that the model, its sessions and their outputs may hold at once, beside the archive
   // itself. By default, the container's limit or else the machine's memory.
   int64_t max_memory = 0;
+
+  // Makes no transformation that changes more than the order of a sum. It does not go with int8.
+  bool exact = false;
 };
 
 // Immutable, cheap to copy, and safe to share between threads.

@@ -17,9 +17,9 @@ struct Loaded {
   Model model;
 };
 
-Loaded load(const nb::bytes& source, bool is_path, const std::string& program, bool int8,
-            int64_t max_memory) {
-  const LoadOptions options = {program, {}, int8, max_memory};
+Loaded load(const nb::bytes& source, bool is_path, const std::string& program, bool int8, int64_t max_memory,
+            bool exact) {
+  const LoadOptions options = {program, {}, int8, max_memory, exact};
   const std::string_view contents(source.c_str(), source.size());
   Model model = [&] {
     const WithoutGil released;

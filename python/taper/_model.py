@@ -147,7 +147,7 @@ def results_builder(results: Node, out_spec: Any) -> Callable[[list[Any]], Any] 
 
 
 def read_archive(
-    archive: str | bytes, program: str, int8: bool = False, max_memory: int = 0
+    archive: str | bytes, program: str, int8: bool = False, max_memory: int = 0, exact: bool = False
 ) -> _native.Loaded:
     return _native.load(
         os.fsencode(archive),
@@ -155,6 +155,7 @@ def read_archive(
         program,
         bool(int8),
         whole_number("max_memory", max_memory, 63),
+        bool(exact),
     )
 
 
@@ -167,6 +168,7 @@ def load(
     seed: int = 0,
     int8: bool = False,
     max_memory: int = 0,
+    exact: bool = False,
 ) -> Model:
     """Loads a .pt2 file, its bytes, or an ExportedProgram. A file must not change while it is in use.
 
@@ -175,6 +177,7 @@ def load(
     seed        of the random operators
     int8        quantises linear and recurrent layers
     max_memory  the most bytes that the model, its sessions and their outputs may hold at once
+    exact       makes no transformation that changes more than the order of a sum
     """
-    loaded = read_archive(path_or_bytes(model), program, int8, max_memory)
+    loaded = read_archive(path_or_bytes(model), program, int8, max_memory, exact)
     return Model(loaded, threads, seed, getattr(getattr(model, "call_spec", None), "out_spec", None))

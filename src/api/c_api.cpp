@@ -235,6 +235,10 @@ TaperStatus taper_options_set_int8(TaperOptions* options, int int8) {
   return guarded([&] { given(options, "options").loading.int8 = int8 != 0; });
 }
 
+TaperStatus taper_options_set_exact(TaperOptions* options, int exact) {
+  return guarded([&] { given(options, "options").loading.exact = exact != 0; });
+}
+
 TaperStatus taper_options_set_max_memory(TaperOptions* options, int64_t bytes) {
   return guarded([&] { given(options, "options").loading.max_memory = bytes; });
 }

@@ -48,26 +48,26 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
       archive_bytes(bytes),
       archive(open_archive(budget, bytes, label, options.program)),
       entries(options.operators.empty() ? registry : options.operators),
-      catalog(entries),
+      modes{options.int8, options.exact},
+      catalog(entries, modes),
       signature(archive.program()),
-      int8(options.int8),
       input_count(archive.program().inputs.size()),
-      constants_(&archive, file.get()) {}
+      constants_(&archive, file.get()) {
+  if (modes.int8 && modes.exact) fail("a model cannot be both exact and in int8");
+  if (modes.int8 && std::ranges::none_of(entries, &Entry::is_for_int8))
+    fail("this build of taper lacks int8: rebuild it with --int8");
+}
 
 Model::Impl::Impl(const Model& plain, Registry registry)
     : Impl(nullptr, plain.impl()->archive_bytes, "the model",
-           {std::string(plain.impl()->archive.program_name())}, registry) {
+           {.program = std::string(plain.impl()->archive.program_name()), .exact = plain.impl()->modes.exact},
+           registry) {
   derived_from = plain.impl();
   budget = derived_from->budget;
 }
 
 void Model::Impl::trace(std::span<const int64_t> sizes) const {
   FakePass(archive.program(), signature, sizes).run();
-  if (!int8) return;
-  // By name, so that only the builds that ask for it link it.
-  const Operator* const quantize = catalog.find_operator("taper::use_int8");
-  if (quantize == nullptr) fail("this build of taper lacks int8: rebuild it with --int8");
-  call(*quantize, {});
 }
 
 void Model::Impl::prepare() {

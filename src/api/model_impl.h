@@ -47,12 +47,12 @@ struct Model::Impl {
   Bytes archive_bytes;
   Pt2 archive;
   Registry entries;
+  Modes modes;
   Catalog catalog;
   Signature signature;
   std::vector<Port> outputs;
   std::vector<int64_t> written;  // the inputs in Graph::writes
-  bool int8;
-  size_t input_count;  // those of the program, and then any that trace() adds
+  size_t input_count;            // those of the program, and then any that trace() adds
 
  private:
   void require_own_storages() const;

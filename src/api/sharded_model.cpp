@@ -2,21 +2,8 @@
 
 #include "api/named_inputs.h"
 #include "api/registry.h"
-#include "shard/exchange.h"
 
 namespace taper {
-namespace {
-
-LoadOptions with_operators(LoadOptions options, Registry operators) {
-  options.operators = operators;
-  return options;
-}
-
-}  // namespace
-
-ShardedRegistry::ShardedRegistry(Registry others) : with_exchange(others.begin(), others.end()) {
-  for (const Entry* entry : shard::exchange_entries()) with_exchange.push_back(entry);
-}
 
 ShardedModel::ShardedModel(const std::string& path, const LoadOptions& options)
     : ShardedModel(std::make_unique<MappedFile>(path), path, options) {}
@@ -27,8 +14,7 @@ ShardedModel::ShardedModel(std::unique_ptr<MappedFile>&& mapped, const std::stri
 
 ShardedModel::ShardedModel(Bytes bytes, std::unique_ptr<MappedFile>&& mapped, const std::string& path,
                            const LoadOptions& options)
-    : ShardedRegistry(options.operators.empty() ? linked_registry() : options.operators),
-      Model::Impl(std::move(mapped), bytes, path, with_operators(options, with_exchange), with_exchange),
+    : Model::Impl(std::move(mapped), bytes, path, options, linked_registry()),
       call_sizes(signature.export_sizes().begin(), signature.export_sizes().end()) {}
 
 shard::Sharding ShardedModel::trace_for(std::span<const shard::MeshAxis> axes,

@@ -9,15 +9,8 @@
 
 namespace taper {
 
-// A base class of its own, so that it is there before Model::Impl reads it.
-struct ShardedRegistry {
-  explicit ShardedRegistry(Registry others);
-
-  std::vector<const Entry*> with_exchange;
-};
-
 // The constructor only reads the program. Fill in the fields, and then call prepare().
-struct ShardedModel : ShardedRegistry, Model::Impl {
+struct ShardedModel : Model::Impl {
   ShardedModel(const std::string& path, const LoadOptions& options);
 
   std::span<const int64_t> first_sizes() const override { return call_sizes; }

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "fake/recorded.h"
 #include "formats/strings.h"
+#include "graph/rules.h"
 
 namespace taper {
 namespace {
@@ -93,7 +94,9 @@ Arg CheckPass::call_operator(const Resolution& resolution, std::span<const Arg> 
   const Arg results = HandledPass::call_operator(resolution, args);
   note_new_symbols(answer().at_most);
   for (const Node* added : std::span(nodes).subspan(first_node)) {
-    if (const SymInt flops = flops_of(*added); !flops.is(0)) flops_ = flops_ + describer_.simplified(flops);
+    // A composite counts nothing, since its decomposition is in the graph too.
+    const SymInt flops = added->op->primitive ? flops_of(*added).value_or(0) : 0;
+    if (!flops.is(0)) flops_ = flops_ + describer_.simplified(flops);
   }
   return results;
 }

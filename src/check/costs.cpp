@@ -4,20 +4,9 @@
 #include <array>
 
 #include "core/fail.h"
-#include "ops/products/matmul.h"
 #include "runtime/arena.h"
 
 namespace taper {
-
-SymInt flops_of(const Node& node) {
-  if (node.op == &kMatmul) return 2 * node.result().numel() * node.operand(0).size(-1);
-  const bool is_lstm = node.op->name() == "taper::lstm_steps";
-  if (!node.op->primitive || (!is_lstm && node.op->name() != "taper::gru_steps")) return 0;
-  constexpr int64_t kProjectionArg = 4;
-  const bool projects = is_lstm && !node.args[kProjectionArg].is_none();
-  const SymInt weights = node.operand(1).numel() + (projects ? node.operand(kProjectionArg).numel() : 0);
-  return 2 * node.operand(0).size(0) * node.operand(0).size(1) * weights;
-}
 
 int64_t weight_bytes(const Pt2& archive) {
   const Program& program = archive.program();

@@ -1,4 +1,4 @@
-// What a model costs in arithmetic and in memory.
+// What a model costs in memory.
 #pragma once
 
 #include <optional>
@@ -8,10 +8,6 @@
 #include "graph/graph.h"
 
 namespace taper {
-
-// Two for each multiply-add of a matrix product, which convolutions, attention and recurrent layers are
-// made of. A composite counts nothing, since its decomposition is in the graph too.
-SymInt flops_of(const Node& node);
 
 // Tied weights count once.
 int64_t weight_bytes(const Pt2& archive);

@@ -91,8 +91,10 @@ void FakePass::run() {
       sources[at].node().op = &kConstant;
     }
   }
-  if (std::ranges::any_of(made.nodes, is_complex, &Node::result_dtype))
-    call_by_name("taper::split_complex", {});
+  if (std::ranges::none_of(made.nodes, is_complex, &Node::result_dtype)) return;
+  const Pass* const split = Tracer::current().catalog().find_pass("taper::split_complex");
+  if (split == nullptr) fail("this build of taper lacks taper::split_complex");
+  split->run();
 }
 
 Value FakePass::output_tensor(Variable& variable) {

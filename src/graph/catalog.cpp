@@ -1,5 +1,7 @@
 #include "graph/catalog.h"
 
+#include "core/fail.h"
+#include "graph/graph.h"
 #include "graph/watcher.h"
 
 namespace taper {
@@ -14,17 +16,43 @@ std::string_view address_key(const Operator* const& op) {
   return {reinterpret_cast<const char*>(&op), sizeof(void*)};
 }
 
+std::string_view key_of(const Entry& entry) {
+  if (entry.kind == Entry::Kind::kOperator) return base_of(static_cast<const Operator&>(entry).name());
+  return entry.kind == Entry::Kind::kPass ? static_cast<const Pass&>(entry).name : address_key(entry.op);
+}
+
+bool is_enabled(const Entry& entry, Modes modes) {
+  if (!entry.is_rewrite()) return entry.kind != Entry::Kind::kUnselected;
+  const Rewrite::When when = static_cast<const Rewrite&>(entry).when;
+  return when == Rewrite::When::kWithInt8 ? modes.int8 : when == Rewrite::When::kAlways || !modes.exact;
+}
+
+// For two entries with one key.
+bool precedes(const Entry& a, const Entry& b) {
+  if (a.kind != b.kind) return a.kind < b.kind;
+  if (a.kind == Entry::Kind::kOperator)
+    return static_cast<const Operator&>(a).name() < static_cast<const Operator&>(b).name();
+  if (!a.is_rewrite()) return a.dtype && !b.dtype;
+  const int priority = static_cast<const Rewrite&>(a).priority;
+  const int other = static_cast<const Rewrite&>(b).priority;
+  if (priority == other && (!a.dtype || !b.dtype || a.dtype == b.dtype))
+    fail("two rewrites of {} have the priority {}", a.op->name(), priority);
+  return priority > other;
+}
+
 }  // namespace
 
-Catalog::Catalog(Registry registry) : registry_(registry), next_(registry.size(), Index::kAbsent) {
+Catalog::Catalog(Registry registry, Modes modes)
+    : registry_(registry.begin(), registry.end()), next_(registry.size(), Index::kAbsent) {
   for (int64_t at = 0; at < std::ssize(registry); ++at) {
-    const Entry& entry = *registry[at];
-    if (entry.kind == Entry::Kind::kUnselected) continue;
-    const bool defines = entry.kind == Entry::Kind::kOperator;
-    int64_t last = first_.insert(
-        defines ? base_of(static_cast<const Operator&>(entry).name()) : address_key(entry.op), at);
-    while (next_[last] != Index::kAbsent) last = next_[last];
-    if (last != at) next_[last] = at;
+    if (!is_enabled(*registry[at], modes)) continue;
+    // An insertion sort along the chain, whose new last link is `at`.
+    bool placed = false;
+    for (int64_t link = first_.insert(key_of(*registry[at]), at); link != at; link = next_[link]) {
+      placed = placed || precedes(*registry_[at], *registry_[link]);
+      if (placed) std::swap(registry_[at], registry_[link]);
+      if (next_[link] == Index::kAbsent) next_[link] = at;
+    }
   }
 }
 
@@ -53,6 +81,13 @@ const Operator* Catalog::find_operator(std::string_view name) const {
   return op;
 }
 
+const Pass* Catalog::find_pass(std::string_view name) const {
+  const Entry* const entry = next(name, nullptr);
+  if (entry == nullptr || entry->kind != Entry::Kind::kPass) return nullptr;
+  if (current_watcher != nullptr) current_watcher->found(*entry);
+  return static_cast<const Pass*>(entry);
+}
+
 const Entry* Catalog::next_entry(const Operator& op, const Entry* last) const {
   return next(address_key(&op), last);
 }
@@ -65,6 +100,10 @@ const Entry* Catalog::find(Entry::Kind kind, const Operator& op, DType dtype, DT
   }
   if (current_watcher != nullptr && last != nullptr) current_watcher->found(*last);
   return last;
+}
+
+const Entry* Catalog::find(Entry::Kind kind, const Node& node, const Entry* last) const {
+  return find(kind, *node.op, node.dtype(), node.result_dtype(), last);
 }
 
 const Entry* Catalog::implementation(const Operator& op, DType dtype, DType result) const {

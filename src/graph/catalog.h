@@ -12,20 +12,24 @@ namespace taper {
 
 class Catalog {
  public:
-  explicit Catalog(Registry registry);
+  // No answer depends on the registry's order, but that the first of two namesakes hides the second. Rewrites
+  // that tie are an Error.
+  explicit Catalog(Registry registry, Modes modes = {});
   ~Catalog();
 
   const Operator* find_operator(std::string_view name) const;
+  const Pass* find_pass(std::string_view name) const;
 
   // The overloads of "aten::add", in turn: pass the last one returned to get the next.
   const Operator* next_overload(std::string_view base_name, const Operator* last = nullptr) const;
 
-  // The entries for an operator, likewise.
+  // The entries for an operator, likewise: by kind, and then by falling priority.
   const Entry* next_entry(const Operator& op, const Entry* last = nullptr) const;
 
   // The entries of one kind that take the node's dtypes, likewise.
   const Entry* find(Entry::Kind kind, const Operator& op, DType dtype, DType result,
                     const Entry* last = nullptr) const;
+  const Entry* find(Entry::Kind kind, const Node& node, const Entry* last = nullptr) const;
 
   // The kernel, loop or packing that can run such a node.
   const Entry* implementation(const Operator& op, DType dtype, DType result) const;
@@ -33,7 +37,7 @@ class Catalog {
  private:
   const Entry* next(std::string_view key, const Entry* last) const;
 
-  Registry registry_;
+  std::vector<const Entry*> registry_;
   Index first_;                // by an operator's base name, and by the address of what an entry implements
   std::vector<int64_t> next_;  // chains the entries with one key
 };

@@ -23,23 +23,30 @@ struct Entry {
     kOperator,
     kKernel,
     kLoop,
-    kFusion,       // merges a node with its neighbours
     kSpecialPath,  // takes over the cases that it suits
     kPacking,      // turns any node of its operator into ones that have kernels
+    kFusion,       // merges a node with its neighbours
     kGradient,
     kSharding,
+    kCost,
+    kLinearity,
+    kPass,
     kHandler,
   };
 
   Kind kind = Kind::kUnselected;
   std::optional<DType> dtype;    // of the first tensor argument, or else of the result; none for any
-  const Operator* op = nullptr;  // what the entry implements; null in an Operator
+  const Operator* op = nullptr;  // what the entry implements; null in an Operator, a Pass or a Handler
+
+  constexpr bool is_rewrite() const {
+    return kind == Kind::kSpecialPath || kind == Kind::kPacking || kind == Kind::kFusion;
+  }
+  bool is_for_int8() const;
 };
 
 // How lowering treats an operator's nodes.
 enum class Role : uint8_t {
   kKernel,     // one step
-  kProduct,    // one step, which can take on what follows it: see ops/products/epilogue.h
   kInput,      // memory that exists already
   kConstant,   // likewise, and the same in every call
   kScalar,     // a number as a zero-dimensional tensor
@@ -70,6 +77,9 @@ struct Operator : Entry {
   Role role = Role::kKernel;
   bool primitive = false;
 
+  // Whether the least change of an operand can move a floating-point result by a step, as with rounding.
+  bool jumps = false;
+
   constexpr bool has_effect() const { return role == Role::kItem || role == Role::kEffect; }
   constexpr std::string_view name() const { return schema_name(schema); }
 };
@@ -93,9 +103,32 @@ struct Loop : Entry {
   kernels::LoopFunction* function() const { return simd != nullptr ? &**simd : plain; }
 };
 
+// What a model is loaded with, as far as that decides which rewrites there are.
+struct Modes {
+  bool int8 = false;
+  bool exact = false;
+};
+
 struct Rewrite : Entry {
+  enum class When : uint8_t { kAlways, kWithInt8, kUnlessExact };
+
   // Builds what replaces the node's results, or declines with None.
   Arg (*apply)(const Node& node) = nullptr;
+
+  // The highest goes first. No two of one kind that take the same nodes may be equal.
+  int priority = 0;
+  When when = When::kAlways;
+};
+
+inline bool Entry::is_for_int8() const {
+  return is_rewrite() && static_cast<const Rewrite*>(this)->when == Rewrite::When::kWithInt8;
+}
+
+// Changes the current tracer's whole graph. It is looked up by name, so that only builds that need it link
+// it.
+struct Pass : Entry {
+  const char* name = nullptr;
+  void (*run)() = nullptr;
 };
 
 using Registry = std::span<const Entry* const>;

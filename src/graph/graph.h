@@ -22,9 +22,10 @@ struct Node {
   std::span<Value> results;
   std::span<Value> expansion;  // a composite's results as its decomposition computes them
   const Origin* origin = nullptr;
-  int64_t position = 0;   // in the graph
-  bool constant = false;  // its results are the same in every call
-  bool needed = false;    // set by a pass that walks back from some results
+  int64_t position = 0;    // in the graph
+  bool sensitive = false;  // its results feed a comparison or a rounding, so exact ones must stay exact
+  bool constant = false;   // its results are the same in every call
+  bool needed = false;     // set by a pass that walks back from some results
 
   Value operand(int64_t at) const { return args[at].tensor(); }
   Value result() const { return results[0]; }
@@ -54,6 +55,7 @@ struct Graph {
   std::vector<Node*> nodes;    // each after its operands
   std::vector<Value> outputs;  // undefined for None
   std::vector<Write> writes;
+  bool is_body = false;  // of a branch or a loop
   std::vector<int64_t>
       complex_outputs;  // those that are pairs of parts, which the caller gets as complex numbers
   std::shared_ptr<const void> owned;  // becomes Plan::owned

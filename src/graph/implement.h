@@ -5,7 +5,7 @@
 // result. It holds no shape logic: the shape rule has checked everything. The compiler checks the types:
 //
 //   Tensor    Strided, Rows or Dense    int, SymInt   int64_t     float, Scalar   double     T? optional<T>
-//   Tensor[]  span<const View>          int[]         Extents     bool            bool       Any   const T*
+//   Tensor[]  span<const View or Dense> int[]         Extents     bool            bool       Any   const T*
 #pragma once
 
 #include <bit>
@@ -50,7 +50,8 @@ constexpr bool receives(Param param) {
   const Param::Kind kind = param.kind;
   if (param.optional) return false;
   if (param.list)
-    return (kind == kTensor && kIsOneOf<T, std::span<const View>>) || (kind == kInt && kIsOneOf<T, Extents>);
+    return (kind == kTensor && kIsOneOf<T, std::span<const View>, std::span<const Dense>>) ||
+           (kind == kInt && kIsOneOf<T, Extents>);
   return (kind == kTensor && kIsOneOf<T, Strided, Rows, Dense>) || (kind == kInt && kIsOneOf<T, int64_t>) ||
          ((kind == kFloat || kind == kScalar) && kIsOneOf<T, double>) ||
          (kind == kBool && kIsOneOf<T, bool>) || (kind == kString && kIsOneOf<T, std::string_view>) ||
@@ -61,6 +62,7 @@ template <class T>
 constexpr uint64_t form_of() {
   if constexpr (kIsOptional<T>) return form_of<typename T::value_type>();
   if constexpr (std::is_base_of_v<View, T>) return static_cast<uint64_t>(T::kForm);
+  if constexpr (std::is_same_v<T, std::span<const Dense>>) return form_of<Dense>();
   return static_cast<uint64_t>(std::is_same_v<T, double> ? Form::kReal : Form::kStrided);
 }
 
@@ -162,11 +164,6 @@ constexpr Loop loop(const Operator& op) {
 constexpr Loop simd_loop(const Operator& op, const kernels::PerLevel<kernels::LoopFunction>& function,
                          DType result = DType::kFloat32, DType operand = DType::kFloat32) {
   return {{Entry::Kind::kLoop, operand, &op}, result, nullptr, &function};
-}
-
-// `kind` is kFusion, kSpecialPath or kPacking.
-constexpr Rewrite rewrite(Entry::Kind kind, const Operator& op, DType dtype, Arg (*apply)(const Node&)) {
-  return {{kind, dtype, &op}, apply};
 }
 
 }  // namespace taper

@@ -10,7 +10,7 @@
 namespace taper {
 
 // Raise the first number when a change that keeps these sizes breaks compiled libraries.
-inline constexpr uint64_t kLibraryInterface = uint64_t{1} << 48 | sizeof(Operator) << 36 |
+inline constexpr uint64_t kLibraryInterface = uint64_t{2} << 48 | sizeof(Operator) << 36 |
                                               sizeof(Node) << 24 | sizeof(ValueData) << 12 | sizeof(Tracer);
 
 struct Library {
@@ -44,6 +44,9 @@ constexpr void check(const T& entry, Registry listed) {
   } else if (entry.kind != Entry::Kind::kHandler) {
     if (std::ranges::count(listed, entry.op) == 0) throw "the library does not list an entry's operator";
     if (writes_arguments(*entry.op)) throw "an operator that writes arguments has only a decomposition";
+    if ((entry.kind == Entry::Kind::kSharding || entry.kind == Entry::Kind::kLinearity) &&
+        !entry.op->primitive)
+      throw "a composite's sharding and linearity follow from its parts";
   }
 }
 

@@ -137,6 +137,7 @@ class FlowLowering {
   std::unique_ptr<Plan> plan_of(const Body& body, std::vector<TensorType>& constant_types) const {
     const BodyScope scope;
     Graph& graph = Tracer::current().graph();
+    graph.is_body = true;
     std::vector<Value> inputs(slots_.size());
     for (int64_t at = 0; at < std::ssize(slots_); ++at)
       inputs[at] = slots_[at] == kInlined ? copied_constant(operand(at))

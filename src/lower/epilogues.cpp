@@ -1,11 +1,11 @@
-// Fusions of a matrix product or a convolution with what follows it: a scale and a bias for each channel,
-// which is also batch norm, then a residual, a clamp and hardswish.
+// Fusions of a packed product with what follows it: a bias, batch norm, a residual, a clamp and an
+// activation. The epilogue computes each as its operator would, so no fusion changes a result.
 #include <cmath>
 
 #include "graph/layout.h"
+#include "lower/packing/packed.h"
 #include "ops/elementwise/activations.h"
 #include "ops/ops.h"
-#include "ops/products/epilogue.h"
 
 namespace taper {
 namespace {
@@ -16,7 +16,7 @@ class ProductPath {
   explicit ProductPath(Value y) {
     for (; y->uses == 1 && views_.size() < kMaxRank; y = y.node().operand(0)) {
       const Node& node = y.node();
-      if (node.op->role == Role::kProduct) product_ = &node;
+      if (node.op == &kPackedProduct) product_ = &node;
       if (node.op != &kReshape && node.op != &kPermute) break;
       views_.push_back(&node);
     }
@@ -26,9 +26,18 @@ class ProductPath {
   bool found() const { return product_ != nullptr; }
   int64_t position() const { return found() ? product_->position : -1; }
   double bound(EpilogueArg at) const { return args[at].number().real(); }
-  bool has_hardswish() const { return !args[kHardswishArg].number().is(0); }
-  bool has_activation() const {
-    return bound(kMinArg) != -INFINITY || bound(kMaxArg) != INFINITY || has_hardswish();
+  bool is_activated() const { return !args[kActivationArg].is_none(); }
+
+  bool takes_term() const {
+    return bound(kMinArg) == -INFINITY && bound(kMaxArg) == INFINITY && !is_activated() &&
+           args[kTermsArg].items().size() < kernels::kMaxTerms;
+  }
+
+  void add_term(Value term, bool multiplies) {
+    const std::span<const Arg> earlier = args[kTermsArg].items();
+    args[kTermsArg] = Arg::list(earlier.size() + 1);
+    *std::ranges::copy(earlier, args[kTermsArg].items().begin()).out = term;
+    args[kFactorsArg] = args[kFactorsArg].integer() | int64_t{multiplies} << earlier.size();
   }
 
   // The other operand of the node, arranged as the product is.
@@ -58,42 +67,32 @@ Value channel_vector(Value x) {
   for (int64_t dim = 0; dim + 1 < x.rank(); ++dim) {
     if (!layout.strides[dim].is(0) && !x.size(dim).is(1)) return {};
   }
-  if (!known(x.numel() > 0)) return {};
   const SymInt step = layout.strides.back();
   const SymInt channels = x.size(-1);
-  return broadcast_to(
-      slice(flatten(root), 0, layout.offset, step.is(0) ? 1 : channels, step.is(0) ? 1 : step), {channels});
+  if (!known((root.numel() > 0) & (channels > 0))) return {};
+  if (!step.is(0)) return slice(flatten(root), 0, layout.offset, channels, step);
+  // Joining writes the copies out, so that a constant's are made once.
+  const Value repeated = broadcast_to(slice(flatten(root), 0, layout.offset, 1), {channels});
+  return call(kConcat, {Values(&repeated, 1), 0});
 }
 
 bool absorb_addend(ProductPath& path, Value addend) {
-  if (path.has_activation()) return false;
+  if (!path.takes_term()) return false;
   const Value vector = channel_vector(addend);
-  Arg& bias = path.args[kBiasArg];
-  if (vector.defined() && (bias.is_none() || vector.node().constant)) {
-    bias = bias.is_none() ? vector : bias.tensor() + vector;
-    return true;
-  }
-  if (!path.args[kResidualArg].is_none() || !known(view_source(addend).root.numel() >= addend.numel()))
-    return false;
-  path.args[kResidualArg] = addend;
+  if (!vector.defined() && !known(view_source(addend).root.numel() >= addend.numel())) return false;
+  path.add_term(vector.defined() ? vector : addend, false);
   return true;
 }
 
 bool absorb_factor(ProductPath& path, Value factor) {
-  const Value weight = path.args[kWeightArg].tensor();
-  if (path.has_activation() || !path.args[kResidualArg].is_none() || !weight.node().constant) return false;
-  const Value vector = channel_vector(factor);
-  if (!vector.defined() || !vector.node().constant) return false;
-  // An infinite factor would turn the sum's terms into infinities of both signs.
-  if (const Maybe<Scalar> number = number_in(vector); number && !std::isfinite(number->real())) return false;
-  path.args[kWeightArg] = weight * along(vector, 0, weight.rank());
-  if (!path.args[kBiasArg].is_none()) path.args[kBiasArg] = path.args[kBiasArg].tensor() * vector;
-  return true;
+  const Value vector = path.takes_term() ? channel_vector(factor) : Value();
+  if (vector.defined()) path.add_term(vector, true);
+  return vector.defined();
 }
 
 bool absorb_bound(ProductPath& path, Value bound, EpilogueArg at) {
   const Maybe<Scalar> number = number_in(bound);
-  if (!number || !number->is_constant() || std::isnan(number->real()) || path.has_hardswish()) return false;
+  if (!number || !number->is_constant() || std::isnan(number->real()) || path.is_activated()) return false;
   // The lower bound is applied first.
   if (path.bound(kMaxArg) != INFINITY || (at == kMinArg && path.bound(kMinArg) != -INFINITY)) return false;
   path.args[at] = number->real();
@@ -116,14 +115,15 @@ Arg fuse_binary(const Node& node, bool (*absorb)(ProductPath&, Value)) {
 
 template <auto kAbsorb>
 constexpr Rewrite binary_fusion(const Operator& op) {
-  return rewrite(Entry::Kind::kFusion, op, DType::kFloat32,
-                 [](const Node& node) { return fuse_binary(node, kAbsorb); });
+  return rewrite(Entry::Kind::kFusion, op, [](const Node& node) { return fuse_binary(node, kAbsorb); });
 }
 
-Arg fuse_hardswish(const Node& node) {
+// For an operator whose float32 loop can work in place.
+Arg fuse_activation(const Node& node) {
   const ProductPath path(node.operand(0));
-  if (!path.found() || path.has_hardswish()) return {};
-  path.args[kHardswishArg] = true;
+  const Entry* const loop = Tracer::current().catalog().find(Entry::Kind::kLoop, node);
+  if (!path.found() || path.is_activated() || loop == nullptr) return {};
+  path.args[kActivationArg] = Arg::pointing_to(loop);
   return path.rebuilt();
 }
 
@@ -133,7 +133,8 @@ extern constexpr Rewrite kFuseAddend = binary_fusion<absorb_addend>(kAdd);
 extern constexpr Rewrite kFuseFactor = binary_fusion<absorb_factor>(kMul);
 extern constexpr Rewrite kFuseLowerBound = binary_fusion<absorb_minimum>(kMaximum);
 extern constexpr Rewrite kFuseUpperBound = binary_fusion<absorb_maximum>(kMinimum);
-extern constexpr Rewrite kFuseHardswish =
-    rewrite(Entry::Kind::kFusion, kHardswish, DType::kFloat32, fuse_hardswish);
+extern constexpr Rewrite kFuseHardswish = rewrite(Entry::Kind::kFusion, kHardswish, fuse_activation);
+extern constexpr Rewrite kFuseGelu = rewrite(Entry::Kind::kFusion, kGelu, fuse_activation);
+extern constexpr Rewrite kFuseSilu = rewrite(Entry::Kind::kFusion, kSilu, fuse_activation);
 
 }  // namespace taper

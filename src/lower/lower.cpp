@@ -18,7 +18,7 @@ std::unique_ptr<Plan> lower(Constants& constants) {
   remove_dead_nodes();
   widen_dtypes();
   merge_duplicates(constants);
-  for (const Entry::Kind kind : {Entry::Kind::kFusion, Entry::Kind::kSpecialPath, Entry::Kind::kPacking}) {
+  for (const Entry::Kind kind : {Entry::Kind::kSpecialPath, Entry::Kind::kPacking, Entry::Kind::kFusion}) {
     remove_dead_nodes();
     apply_rewrites(kind);
   }

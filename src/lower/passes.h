@@ -9,7 +9,7 @@
 namespace taper {
 
 // Keeps a composite where the registry can run it whole, and otherwise its decomposition. Then drops what
-// nothing needs, and counts each value's uses.
+// nothing needs, counts each value's uses, and finds the nodes that are sensitive.
 void remove_dead_nodes();
 
 // Leaves arithmetic only in float32, float64 and int64, with casts where values are read and rounded.

@@ -10,8 +10,7 @@ void apply_rewrites(Entry::Kind kind) {
     enter(*node);
     Arg results;
     const Entry* entry = nullptr;
-    while (results.is_none() &&
-           (entry = catalog.find(kind, *node->op, node->dtype(), node->result_dtype(), entry)) != nullptr) {
+    while (results.is_none() && (entry = catalog.find(kind, *node, entry)) != nullptr) {
       if (current_watcher != nullptr) current_watcher->enter(*entry, node->args);
       results = static_cast<const Rewrite*>(entry)->apply(*node);
       if (current_watcher != nullptr) current_watcher->leave(!results.is_none());

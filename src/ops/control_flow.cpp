@@ -1,5 +1,6 @@
 #include "ops/control_flow.h"
 
+#include "graph/rules.h"
 #include "ops/ops.h"
 #include "ops/sizes.h"
 
@@ -63,13 +64,13 @@ TensorType branch_output_type(int64_t /*index*/, const Shape& shape, DType dtype
 
 }  // namespace
 
-extern constexpr Operator kCond = def<
-    "taper::cond(Tensor[] operands, Any if_true, Any if_false, Tensor predicate, SymInt[] sizes) -> Tensor[]",
-    cond_types>(Role::kEffect);
-extern constexpr Operator kWhile =
-    def<"taper::while(Tensor[] operands, Any goes_on, Any step) -> Tensor[]", while_types>(Role::kEffect);
-extern constexpr Operator kScan =
-    def<"taper::scan(Tensor[] operands, Any step, int sliced) -> Tensor[]", scan_types>(Role::kEffect);
+extern constexpr Operator kCond = jumping(def<"taper::cond(Tensor[] operands, Any if_true, Any if_false, "
+                                              "Tensor predicate, SymInt[] sizes) -> Tensor[]",
+                                              cond_types>(Role::kEffect));
+extern constexpr Operator kWhile = jumping(
+    def<"taper::while(Tensor[] operands, Any goes_on, Any step) -> Tensor[]", while_types>(Role::kEffect));
+extern constexpr Operator kScan = jumping(
+    def<"taper::scan(Tensor[] operands, Any step, int sliced) -> Tensor[]", scan_types>(Role::kEffect));
 extern constexpr Operator kBranchOutput =
     def<"taper::branch_output(int index, SymInt[] size, ScalarType dtype) -> Tensor", branch_output_type>(
         Role::kEffect);

@@ -5,6 +5,8 @@
 
 #include "core/symbols.h"
 #include "graph/implement.h"
+#include "graph/rules.h"
+#include "graph/sharding.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -65,12 +67,18 @@ Scalar if_else(SymBool condition, Scalar a, Scalar b) {
   return b + (a - b) * Scalar(condition);
 }
 
+shard::Split check_split(const shard::Cut& cut) {
+  return cut.port == 1 ? shard::Split() : shard::Split{cut.through(0, cut.dim), {}, cut.through(2, cut.dim)};
+}
+
 }  // namespace
 
 extern constexpr Operator kItem = def<"taper::item(Tensor x, Scalar symbol) -> ()", item_type>(Role::kItem);
 extern constexpr Operator kCheck =
     def<"taper::check(Tensor x, Tensor holds, str message) -> Tensor", check_type>(Role::kUpdate);
 extern constexpr Kernel kCheckKernel = impl<kCheck, check_kernel>();
+extern constexpr ShardingRule kCheckSharding = sharding(kCheck, check_split);
+extern constexpr Linearity kCheckLinearity = linear_in(kCheck, {0});
 
 Scalar item(Value x) {
   if (const Maybe<Scalar> number = number_in(x); number && x.dtype() == DType::kInt64 && x.rank() == 0) {

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/rules.h"
 #include "ops/elementwise/complex.h"
 #include "ops/elementwise/elementary.h"
 #include "ops/elementwise/float_parts.h"
@@ -54,15 +55,6 @@ Complex complex_power(const Complex& base, const Complex& exponent) {
   const Value trivial = (exponent.imag == 0) & ((exponent.real == 0) | ((base.real == 0) & (base.imag == 0)));
   return {where(trivial, pow(0, where(trivial, exponent.real, 0)), power.real),
           where(trivial, 0, power.imag)};
-}
-
-// Whether a primitive only moves or adds its complex operands, and so applies to each part alone.
-bool acts_on_each_part(const Node& node) {
-  const Operator* const op = node.op;
-  if (op == &kScatterCombine) return node.args.back().integer() == static_cast<int64_t>(Combine::kSum);
-  constexpr std::array kLinear = {&kConcat, &kInsert, &kGather, &kScatter, &kWhere, &kCheck,
-                                  &kAdd,    &kSub,    &kNeg,    &kSum,     &kCumsum};
-  return op->role == Role::kView || std::ranges::find(kLinear, op) != kLinear.end();
 }
 
 // Item `at` of a last dimension that was stacked from two parts, or nothing.
@@ -201,7 +193,7 @@ class ComplexSplitter {
     const Node& given = op == &kCast ? node.operand(0).node() : node;
     if (given.op == &kComplexNumber)
       return {scalar(given.args[0].number(), dtype), scalar(given.args[1].number(), dtype)};
-    if (op != &kConjugate && acts_on_each_part(node))
+    if (op != &kConjugate && is_linear(node, [](Value x) { return is_complex(x.dtype()); }))
       return {apply_to_part(node, &Complex::real), apply_to_part(node, &Complex::imag)};
     if (node.args[0].kind() != Arg::Kind::kTensor) refuse();
 
@@ -225,7 +217,8 @@ void split_complex() { ComplexSplitter().run(); }
 
 }  // namespace
 
-// The fake pass looks this up by name.
-extern constexpr Operator kSplitComplex = def<"taper::split_complex() -> ()", split_complex>();
+// The fake pass runs it where there are complex values.
+extern constexpr Pass kSplitComplex = {
+    {Entry::Kind::kPass, std::nullopt, nullptr}, "taper::split_complex", split_complex};
 
 }  // namespace taper

@@ -3,8 +3,8 @@
 #include <bit>
 #include <unordered_map>
 
+#include "graph/rules.h"
 #include "ops/indexing/indexing.h"
-#include "ops/products/matmul.h"
 #include "shard/exchange.h"
 
 namespace taper::shard {
@@ -40,12 +40,8 @@ double largest_share(const Split& split, int64_t ranks) {
 
 double part_seconds(const Node& node, bool fused) {
   if (node.op->role == Role::kView || node.results.empty()) return 0;
-  double flops = elements_in(node.result());
-  if (node.op == &kMatmul) flops *= 2 * static_cast<double>(node.operand(0).size(-1).bits());
-  // Each step multiplies its states by the weights.
-  if (node.op->name().ends_with("_steps"))
-    flops = 2 * elements_in(node.operand(0)) * elements_in(node.operand(1)) /
-            static_cast<double>(node.operand(0).size(2).bits() * node.operand(0).size(3).bits());
+  const std::optional<SymInt> counted = flops_of(node);
+  const double flops = counted ? static_cast<double>(counted->estimate()) : elements_in(node.result());
   const double seconds = flops / kFlopsPerSecond;
   return fused ? seconds : kUnfusedSlowdown * (seconds + bytes_in(node.result()) / kActivationBytesPerSecond);
 }

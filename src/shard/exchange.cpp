@@ -6,7 +6,8 @@
 #include "graph/implement.h"
 #include "shard/communicator.h"
 
-namespace taper::shard {
+namespace taper {
+namespace shard {
 namespace {
 
 // An argument holds a shard as {dim, blocks, units}, and anything else as an empty list.
@@ -90,27 +91,25 @@ void exchange_kernel(Context& context, Dense x, Extents /*whole*/, Extents from,
   received.unpack(incoming);
 }
 
+}  // namespace
+}  // namespace shard
+
 // An effect, so that a rank with an empty share still takes part, and all keep one order.
-constexpr Operator kExchange =
-    def<"taper::exchange(Tensor x, SymInt[] whole, int[] from, int[] to, Any axis) -> Tensor", exchange_type>(
-        Role::kEffect);
+extern constexpr Operator kExchange =
+    def<"taper::exchange(Tensor x, SymInt[] whole, int[] from, int[] to, Any axis) -> Tensor",
+        shard::exchange_type>(Role::kEffect);
 
 // Only for the compute types: a narrow dtype would round a value in the middle of a decomposition.
-constexpr Kernel kExchangeFloat32 = impl<kExchange, exchange_kernel>(DType::kFloat32);
-constexpr Kernel kExchangeFloat64 = impl<kExchange, exchange_kernel>(DType::kFloat64);
-constexpr Kernel kExchangeInt64 = impl<kExchange, exchange_kernel>(DType::kInt64);
+extern constexpr Kernel kExchangeFloat32 = impl<kExchange, shard::exchange_kernel>(DType::kFloat32);
+extern constexpr Kernel kExchangeFloat64 = impl<kExchange, shard::exchange_kernel>(DType::kFloat64);
+extern constexpr Kernel kExchangeInt64 = impl<kExchange, shard::exchange_kernel>(DType::kInt64);
 
-constexpr std::array<const Entry*, 4> kExchangeEntries = {&kExchange, &kExchangeFloat32, &kExchangeFloat64,
-                                                          &kExchangeInt64};
-
-}  // namespace
+namespace shard {
 
 Value exchange(Value local, const TensorType& whole, const Placement& from, const Placement& to,
                const MeshAxis& axis) {
   return call(kExchange, {local, whole.shape, cut_numbers(from), cut_numbers(to), Arg::pointing_to(&axis)});
 }
-
-Registry exchange_entries() { return kExchangeEntries; }
 
 double bytes_sent(double whole_bytes, const Placement& from, const Placement& to, int64_t ranks) {
   const auto count = static_cast<double>(ranks);
@@ -133,4 +132,5 @@ std::optional<Collective> as_collective(const Node& node) {
                     static_cast<int64_t>(bytes_sent(bytes, from, to, axis->size)), *node.origin};
 }
 
-}  // namespace taper::shard
+}  // namespace shard
+}  // namespace taper

@@ -14,9 +14,6 @@ namespace taper::shard {
 Value exchange(Value local, const TensorType& whole, const Placement& from, const Placement& to,
                const MeshAxis& axis);
 
-// The operator and its kernels.
-Registry exchange_entries();
-
 // What a rank sends if the ranks pass pieces round a ring.
 double bytes_sent(double whole_bytes, const Placement& from, const Placement& to, int64_t ranks);
 

@@ -1,4 +1,4 @@
-// The primitives' sharding rules. A primitive without one runs replicated.
+// Asks the primitives' sharding rules.
 #pragma once
 
 #include <vector>
@@ -8,7 +8,7 @@
 
 namespace taper::shard {
 
-bool has_rule(const Operator& op);
+bool has_rule(const Catalog& catalog, const Operator& op);
 
 // A node's ports: its tensor operands, and then its results.
 std::vector<Value> ports_of(const Node& node);

@@ -60,6 +60,7 @@ std::optional<Runner> build(const BuildRequest& request, Say say) {
   Selection selection;
   for (const std::string& path : request.models) add_archive(request, path, code, selection);
   selection.merge(listed.select(code, request.train, request.int8));
+  if (request.int8 || selection.has_int8()) selection.add_int8({"--int8"});
   for (const std::string& name : request.questions) {
     for (const std::string& line : explain_why(selection, name)) say(line);
   }

@@ -55,7 +55,7 @@ class Recorder final : public Watcher {
       const std::optional<DType> dtype = first_compute_type(args);
       if (dtype && !callers_.contains({&entry, *dtype})) callers_[{&entry, *dtype}] = caller_of(entry);
       // Whether a composite has any entry decides whether it becomes a node.
-      const Entry* const any = full_catalog().next_entry(operator_of(entry));
+      const Entry* const any = full_catalog().next_entry(static_cast<const Operator&>(entry));
       if (any != nullptr && is_for_running(*any)) consulted.add(*any, cause_of(*any));
     }
     stack_.push_back(&entry);
@@ -75,7 +75,7 @@ class Recorder final : public Watcher {
   Chain caller_of(const Entry& op) const {
     const Entry& outermost = stack_.empty() ? op : *stack_.front();
     Chain chain = {label_, "lowering"};
-    if (outermost.kind != Entry::Kind::kOperator) {
+    if (outermost.op != nullptr) {
       chain = cause_of(outermost);
     } else if (const auto known = used.chains.find(&outermost);
                known != used.chains.end() && is_root(outermost)) {
@@ -85,14 +85,14 @@ class Recorder final : public Watcher {
     return chain;
   }
 
-  static bool is_root(const Entry& op) { return !operator_of(op).name().starts_with("taper::"); }
+  static bool is_root(const Entry& op) { return !name_of(op).starts_with("taper::"); }
 
   Chain cause_of(const Entry& entry) const {
     if (used.has(entry) && consulted.has(entry) && !is_shortcut(entry) &&
         entry.kind != Entry::Kind::kPacking && entry.kind != Entry::Kind::kGradient) {
       return {};  // it has its reasons already
     }
-    if (entry.kind == Entry::Kind::kOperator) return caller_of(entry);
+    if (entry.op == nullptr) return caller_of(entry);
     const auto typed = callers_.find({entry.op, compute_type(entry.dtype.value_or(DType::kFloat32))});
     if (typed != callers_.end()) return extended(typed->second, label_of(*entry.op));
     return used.has(*entry.op) ? used.chains.at(entry.op) : Chain{label_, "lowering"};
@@ -169,7 +169,7 @@ Selection select_for_model(const Model::Impl& model, const std::string& label, c
   // a plain model can be made again with another registry, to see whether less is enough.
   const std::vector<const Entry*> entries = selection.entries();
   const Model::Impl tailored(nullptr, model.archive_bytes, label,
-                             {std::string(model.archive.program_name()), {}, model.int8}, entries);
+                             {std::string(model.archive.program_name()), {}, model.modes.int8}, entries);
   const auto is_unchanged = [&](const auto& outcome) {
     const Symbols symbols;
     return lowered(tailored, outcome.first, nullptr) == outcome.second;
@@ -184,6 +184,7 @@ void add_all_reachable(Selection& selection, const CodeGraph& code, std::set<DTy
                        bool with_gradients) {
   for (const DType dtype : std::set(dtypes)) dtypes.insert(compute_type(dtype));
   dtypes.insert({DType::kBool, DType::kInt64});
+  const bool with_int8 = selection.has_int8();
   std::vector<const Entry*> pending = selection.entries();
   const auto reach = [&](const Entry& entry, const Chain& cause) {
     if (selection.has(entry) || entry.kind == Entry::Kind::kUnselected) return;
@@ -201,7 +202,7 @@ void add_all_reachable(Selection& selection, const CodeGraph& code, std::set<DTy
     const Chain& chain = selection.chains.at(&entry);
     reach_all(code.needed_by(entry), chain);
     if (entry.kind != Entry::Kind::kOperator) continue;
-    const Operator& op = operator_of(entry);
+    const auto& op = static_cast<const Operator&>(entry);
     // Training defines some operators anew.
     for (const Operator* twin = nullptr;
          with_gradients &&
@@ -213,10 +214,10 @@ void add_all_reachable(Selection& selection, const CodeGraph& code, std::set<DTy
           source_of(*own) == Source::kGradients
               ? with_gradients
               : is_for_running(*own) || (with_gradients && own->kind == Entry::Kind::kGradient);
-      if (is_wanted && serves(*own, dtypes)) reach(*own, chain);
+      if (is_wanted && serves(*own, dtypes) && (with_int8 || !own->is_for_int8())) reach(*own, chain);
     }
     // The fake pass looks this one up by name, once there are complex values.
-    const Operator* const splitter = full_catalog().find_operator("taper::split_complex");
+    const Pass* const splitter = full_catalog().find_pass("taper::split_complex");
     if (op.name() == "taper::as_complex" && splitter != nullptr) reach(*splitter, chain);
   }
 }

@@ -75,7 +75,7 @@ std::vector<const Operator*> definitions_of(std::string_view name, bool all_over
 std::string nearest_operator(std::string_view name) {
   Nearest nearest(name);
   for (const Entry* entry : full_registry()) {
-    if (entry->kind == Entry::Kind::kOperator) nearest.offer(operator_of(*entry).name());
+    if (entry->kind == Entry::Kind::kOperator) nearest.offer(name_of(*entry));
   }
   return nearest.best();
 }
@@ -138,6 +138,9 @@ class OpsLists::Reader {
   };
 
   void add_open(std::string_view name, Flags flags) {
+    lists_.int8_ |= name == kInt8Feature;
+    if (name == kInt8Feature) return;
+    if (const Pass* pass = full_catalog().find_pass(name)) return lists_.open_.add(*pass, cause_);
     if (strip_suffix(name, ".default")) flags.all_overloads = false;
     // Autograd refuses out=, but ExecuTorch's lists mark every operator as used for training.
     if (is_out_form(name) && full_catalog().find_operator(name) == nullptr) flags.trains = false;
@@ -163,10 +166,9 @@ class OpsLists::Reader {
     if (flags.is_root) lists_.closed_.roots.emplace(name, extended(cause_, name));
     // A form that comes by rule, such as aten::relu_, has no entry: its definition is listed beside it.
     for (const Entry* entry : full_registry()) {
-      if (entry->kind == Entry::Kind::kUnselected || operator_of(*entry).name() != name) continue;
+      if (entry->kind == Entry::Kind::kUnselected || name_of(*entry) != name) continue;
       if (source_of(*entry) == Source::kGradients && !flags.trains) continue;
-      bool is_listed =
-          entry->kind == Entry::Kind::kOperator || (entry->kind == Entry::Kind::kGradient && flags.trains);
+      bool is_listed = entry->op == nullptr || (entry->kind == Entry::Kind::kGradient && flags.trains);
       if (is_for_running(*entry)) {
         is_listed = is_shortcut(*entry) ? features_.contains(feature_of(*entry))
                                         : kernels_[kernel_tag_of(*entry)].contains(scalar_type_of(*entry));
@@ -205,6 +207,7 @@ class OpsLists::Reader {
     const bool everything = flag_at(list, "include_all_operators", false);
     const bool all_kernels =
         flag_at(list, "include_all_non_op_selectives", false) || everything || kernels_.empty();
+    lists_.int8_ |= features_.contains(kInt8Feature);
     is_tapers_ = features_.contains(std::string(kClosedFeature));
     const bool is_closed = is_tapers_ && features_.contains(writer_feature()) && !all_kernels;
     lists_.all_dtypes_ |= all_kernels;
@@ -224,7 +227,7 @@ class OpsLists::Reader {
     }
     for (const Entry* entry : everything ? inference_registry() : Registry()) {
       if (entry->kind != Entry::Kind::kOperator) continue;
-      const std::string_view name = operator_of(*entry).name();
+      const std::string_view name = name_of(*entry);
       if (!name.starts_with("taper::") || contains(name, "complex")) lists_.open_.add(*entry, cause_);
     }
   }
@@ -254,8 +257,9 @@ Selection OpsLists::select(const CodeGraph& code, bool train, bool int8) const {
   }
   Selection selection = open_;
   Selection trained = trained_;
-  if (int8 && !(selection.chains.empty() && trained.chains.empty()))
-    selection.add(*full_catalog().find_operator(kInt8Switch), {"--int8"});
+  for (Selection* open : {&selection, &trained}) {
+    if ((int8 || int8_) && !open->chains.empty()) open->add_int8({"--int8"});
+  }
   if (!selection.chains.empty()) add_all_reachable(selection, code, dtypes, train);
   if (!trained.chains.empty()) add_all_reachable(trained, code, dtypes, true);
   selection.merge(trained);

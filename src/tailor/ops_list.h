@@ -32,6 +32,7 @@ class OpsLists {
   Selection closed_;   // from lists that `taper build` wrote, which name each kernel
   std::set<DType> dtypes_;
   bool all_dtypes_ = false;
+  bool int8_ = false;
 };
 
 // Reading it back gives the same entries.

@@ -8,7 +8,7 @@
 namespace taper::tailor {
 namespace {
 
-struct Cost {
+struct EntryBytes {
   const Entry* entry;
   std::vector<size_t> sections;
   int64_t share = 0;
@@ -22,7 +22,7 @@ std::vector<ByteShare> share_out_bytes(const Selection& selection, const CodeGra
   const std::vector<CodeGraph::Section>& sections = code.sections();
   std::vector<bool> is_common(sections.size());
   std::vector<int64_t> users(sections.size());
-  std::vector<Cost> costs;
+  std::vector<EntryBytes> costs;
   std::set<const Entry*> listed;
   // An operator is linked if any code can call it, even where no model does.
   const auto list = [&](const Entry* entry) {
@@ -47,18 +47,18 @@ std::vector<ByteShare> share_out_bytes(const Selection& selection, const CodeGra
     costs[next].sections = own;
   }
   int64_t counted = common;
-  for (Cost& cost : costs) {
+  for (EntryBytes& cost : costs) {
     for (const size_t at : cost.sections) {
       cost.share += sections[at].bytes / users[at];
       cost.alone += users[at] == 1 ? sections[at].bytes : 0;
     }
     counted += cost.share;
   }
-  std::ranges::stable_sort(costs, std::greater(), &Cost::share);
+  std::ranges::stable_sort(costs, std::greater(), &EntryBytes::share);
   std::vector<ByteShare> shares = {
       {"reading, lowering and running any model", common, {}},
       {"unwind tables, zlib and ELF headers", std::max<int64_t>(runner_bytes - counted, 0), {}}};
-  for (const Cost& cost : costs) shares.push_back({label_of(*cost.entry), cost.share, cost.alone});
+  for (const EntryBytes& cost : costs) shares.push_back({label_of(*cost.entry), cost.share, cost.alone});
   return shares;
 }
 
@@ -74,7 +74,7 @@ std::vector<std::string> explain_why(const Selection& selection, const std::stri
   };
   for (const auto& [root, chain] : selection.roots) offer(root, chain);
   for (const Entry* entry : selection.entries()) {
-    offer(operator_of(*entry).name(), selection.chains.at(entry));
+    offer(name_of(*entry), selection.chains.at(entry));
     if (is_shortcut(*entry)) offer(symbol_of(*entry).substr(1), selection.chains.at(entry));
   }
   if (lines.empty())

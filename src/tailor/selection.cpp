@@ -5,6 +5,7 @@
 #include "api/registry.h"
 #include "api/tailoring.h"
 #include "core/text.h"
+#include "ops/products/matmul.h"
 
 namespace taper::tailor {
 
@@ -50,6 +51,17 @@ bool Selection::trains() const {
                              [](const auto& item) { return source_of(*item.first) == Source::kGradients; });
 }
 
+void Selection::add_int8(const Chain& cause) {
+  add(kDense, cause);
+  for (const Entry* entry : full_registry()) {
+    if (entry->is_for_int8() && has(*entry->op)) add(*entry, cause);
+  }
+}
+
+bool Selection::has_int8() const {
+  return std::ranges::any_of(chains, [](const auto& item) { return item.first->is_for_int8(); });
+}
+
 void Selection::merge(const Selection& other) {
   chains.insert(other.chains.begin(), other.chains.end());
   roots.insert(other.roots.begin(), other.roots.end());
@@ -78,12 +90,13 @@ void add_library_entry(const Entry& entry, std::string symbol) {
 Source source_of(const Entry& entry) { return everything().origins.at(&entry).second; }
 
 const Catalog& full_catalog() {
-  static const Catalog catalog(full_registry());
+  static const Catalog catalog(full_registry(), {.int8 = true});
   return catalog;
 }
 
-const Operator& operator_of(const Entry& entry) {
-  return entry.op != nullptr ? *entry.op : static_cast<const Operator&>(entry);
+std::string_view name_of(const Entry& entry) {
+  if (entry.kind == Entry::Kind::kPass) return static_cast<const Pass&>(entry).name;
+  return (entry.op != nullptr ? *entry.op : static_cast<const Operator&>(entry)).name();
 }
 
 std::string_view without_overload(std::string_view name) { return name.substr(0, name.find('.')); }
@@ -93,13 +106,14 @@ bool is_shortcut(const Entry& entry) {
 }
 
 bool is_for_running(const Entry& entry) {
-  return entry.kind >= Entry::Kind::kKernel && entry.kind <= Entry::Kind::kPacking;
+  return entry.is_rewrite() || entry.kind == Entry::Kind::kKernel || entry.kind == Entry::Kind::kLoop ||
+         entry.kind == Entry::Kind::kLinearity;
 }
 
 std::string_view symbol_of(const Entry& entry) { return everything().origins.at(&entry).first; }
 
 std::string label_of(const Entry& entry) {
-  const std::string_view name = operator_of(entry).name();
+  const std::string_view name = name_of(entry);
   const std::string dtype = entry.dtype ? text("{} ", *entry.dtype) : "";
   switch (entry.kind) {
     case Entry::Kind::kKernel: return text("{} ({}kernel)", name, dtype);
@@ -111,6 +125,7 @@ std::string label_of(const Entry& entry) {
     case Entry::Kind::kSpecialPath: return text("{} (special path {})", name, symbol_of(entry).substr(1));
     case Entry::Kind::kPacking: return text("{} ({}packing)", name, dtype);
     case Entry::Kind::kGradient: return text("{} (gradient)", name);
+    case Entry::Kind::kLinearity: return text("{} (linearity)", name);
     default: return std::string(name);
   }
 }

@@ -11,9 +11,6 @@
 
 namespace taper::tailor {
 
-// The operator that a model loaded with int8 looks up by name.
-inline constexpr std::string_view kInt8Switch = "taper::use_int8";
-
 // From a model or a list down to an entry.
 using Chain = std::vector<std::string>;
 
@@ -24,9 +21,14 @@ struct Selection {
   void add(const Entry& entry, const Chain& cause);
   bool has(const Entry& entry) const { return chains.contains(&entry); }
   bool trains() const;
+
+  // A build has int8 for all its operators or for none, so that no layer stays in float32 unnoticed.
+  void add_int8(const Chain& cause);
+  bool has_int8() const;
+
   void merge(const Selection& other);
 
-  // In the order of the full registry, which decides among overloads and among special paths.
+  // In the order of the full registry.
   std::vector<const Entry*> entries() const;
 
   std::map<const Entry*, Chain> chains;
@@ -45,8 +47,8 @@ void add_library_entry(const Entry& entry, std::string symbol);
 enum class Source : uint8_t { kBuiltIn, kLibrary, kGradients };
 Source source_of(const Entry& entry);
 
-// The operator that an entry is, or is for.
-const Operator& operator_of(const Entry& entry);
+// Of the operator or the pass that an entry is, or is for.
+std::string_view name_of(const Entry& entry);
 
 // "aten::add" for "aten::add.Tensor".
 std::string_view without_overload(std::string_view name);

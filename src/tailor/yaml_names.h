@@ -12,7 +12,10 @@ namespace taper::tailor {
 // Among the build_features of a list whose kernel_metadata names each kernel that its operators need.
 inline constexpr std::string_view kClosedFeature = "taper::closed";
 
-// Beside it. Another taper may lower the same operators to other kernels.
+// For a build with --int8. It may also stand among the operators.
+inline constexpr const char* kInt8Feature = "taper::use_int8";
+
+// Beside kClosedFeature. Another taper may lower the same operators to other kernels.
 std::string writer_feature();
 
 inline std::string scalar_type_of(const Entry& entry) {

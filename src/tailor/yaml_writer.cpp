@@ -19,9 +19,10 @@ std::string to_yaml(const Selection& selection) {
   std::map<std::string, bool> trains;  // for each operator
   std::map<std::string, std::set<std::string>> kernels;
   std::set<std::string> features = {std::string(kClosedFeature), writer_feature()};
+  if (selection.has_int8()) features.insert(kInt8Feature);
   for (const auto& [name, chain] : selection.roots) trains[name];
   for (const Entry* entry : selection.entries()) {
-    trains[std::string(operator_of(*entry).name())] |=
+    trains[std::string(name_of(*entry))] |=
         entry->kind == Entry::Kind::kGradient || source_of(*entry) == Source::kGradients;
     if (is_shortcut(*entry)) {
       features.insert(feature_of(*entry));

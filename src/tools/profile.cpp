@@ -12,7 +12,7 @@ namespace {
 // each step is this stopwatch, which calls the real steps in turn.
 class Stopwatch {
  public:
-  explicit Stopwatch(const Plan& plan) : plan_(plan), timed_(plan) {
+  Stopwatch(const Model::Impl& model, const Plan& plan) : model_(model), plan_(plan), timed_(plan) {
     for (Step& step : timed_.steps) {
       if (step.run == nullptr) continue;
       real_.push_back(&plan.steps[&step - timed_.steps.data()]);
@@ -56,7 +56,7 @@ class Stopwatch {
     const size_t at = running->next_++;
     const Step& step = *running->real_[at];
     StepProfile& profile = running->steps_[at];
-    if (running->times_[at].empty()) profile.cost = step_cost(running->plan_, step, args);
+    if (running->times_[at].empty()) profile.cost = step_cost(running->model_, running->plan_, step, args);
     profile.start_ms = ms_since(running->call_start_);
     step.run(context, args);
     profile.last_ms = ms_since(running->call_start_) - profile.start_ms;
@@ -65,6 +65,7 @@ class Stopwatch {
 
   static inline Stopwatch* running = nullptr;
 
+  const Model::Impl& model_;
   const Plan& plan_;
   Plan timed_;
   std::vector<const Step*> real_;
@@ -81,7 +82,7 @@ std::vector<StepProfile> profile_steps(Session& session, std::span<const Tensor>
   std::vector<int64_t> values;
   const std::span<const int64_t> sizes = impl.model->signature.bind(inputs, values);
   const std::shared_ptr<const Plan> plan = impl.model->plan_for(sizes, impl.pool.get());
-  return Stopwatch(*plan).run(impl, sizes, seconds);
+  return Stopwatch(*impl.model, *plan).run(impl, sizes, seconds);
 }
 
 }  // namespace taper

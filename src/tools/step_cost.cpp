@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "api/registry.h"
 #include "core/view.h"
 #include "kernels/elementwise/chain.h"
+#include "lower/packing/packed.h"
 
 namespace taper {
 namespace {
 
-std::string_view kernel_name(const Step& step, const Operand& first) {
-  for (const Entry* entry : linked_registry()) {
-    if (entry->kind != Entry::Kind::kKernel || static_cast<const Kernel*>(entry)->run != step.run) continue;
-    return entry->op->name().substr(entry->op->name().rfind(':') + 1);
+const Kernel* kernel_of(Registry registry, const Step& step) {
+  for (const Entry* entry : registry) {
+    if (entry->kind == Entry::Kind::kKernel && static_cast<const Kernel*>(entry)->run == step.run)
+      return static_cast<const Kernel*>(entry);
   }
-  return first.kind == Operand::Kind::kBytes ? "elementwise" : "copy";
+  return nullptr;
 }
 
 double distinct_bytes(const View& view) {
@@ -24,26 +24,48 @@ double distinct_bytes(const View& view) {
   return bytes;
 }
 
-// For the kernels that do more than a few operations for each element.
-int64_t flop_count(std::string_view kernel, const KernelArg* args, const View& out, int64_t largest) {
-  const auto tensor = [&](int at) { return *static_cast<const View*>(args[at].data); };
-  if (kernel == "copy") return 0;
-  if (kernel == "elementwise")
-    return out.numel() * (args[0].count / static_cast<int64_t>(sizeof(kernels::Instruction)));
-  if (kernel == "matmul" || kernel.ends_with("_dense")) return 2 * out.numel() * tensor(0).size(-1);
-  if (kernel == "attention") return 2 * (tensor(0).numel() + out.numel()) * tensor(1).size(2);
-  if (kernel == "packed_lstm" || kernel == "packed_gru") return 2 * tensor(0).numel() * tensor(2).size(-1);
-  if (kernel != "packed_conv") return largest;
-  const auto* geometry = static_cast<const int64_t*>(args[7].data);
-  return 2 * out.numel() * geometry[0] * geometry[1] * geometry[8] / geometry[10];
+// As far as a cost can depend on it: tensors have their types, and integers their values.
+Arg arg_of(const Param& param, const KernelArg& given) {
+  const bool is_tensor = param.kind == Param::Kind::kTensor;
+  if (!is_tensor && param.kind != Param::Kind::kInt && param.kind != Param::Kind::kBool) return {};
+  if (given.data == nullptr && !param.list) return {};
+  const Arg list = Arg::list(param.list ? given.count : 1);
+  for (size_t at = 0; at < list.items().size(); ++at) {
+    if (!is_tensor) {
+      list.items()[at] = static_cast<const int64_t*>(given.data)[at];
+      continue;
+    }
+    const View& view = static_cast<const View*>(given.data)[at];
+    TensorType type{view.dtype, {}};
+    for (int32_t dim = 0; dim < view.rank; ++dim) type.shape.push_back(view.size(dim));
+    list.items()[at] = Tracer::current().make_value(type);
+  }
+  return param.list ? list : list.items()[0];
+}
+
+// Asks the operator's cost about a node with the sizes of this call.
+std::optional<SymInt> counted_flops(const Catalog& catalog, const Operator& op, const KernelArg* args) {
+  if (catalog.find(Entry::Kind::kCost, op, {}, {}) == nullptr) return std::nullopt;
+  const Symbols symbols;
+  Tracer tracer(catalog);
+  const Schema schema = parse_schema(op.schema);
+  std::vector<Arg> given;
+  std::vector<Value> results;
+  for (const Param& param : schema.args) given.push_back(arg_of(param, *args++));
+  for (const Param& param : schema.results) results.push_back(arg_of(param, *args++).tensor());
+  return flops_of({&op, given, results, {}});
+}
+
+std::string_view kernel_name(const Operator& op, const KernelArg* args) {
+  if (&op == &kPackedProduct) return static_cast<const WeightFormat*>(args[kFormatArg].data)->name;
+  return op.name().substr(op.name().rfind(':') + 1);
 }
 
 }  // namespace
 
-StepCost step_cost(const Plan& plan, const Step& step, const KernelArg* args) {
+StepCost step_cost(const Model::Impl& model, const Plan& plan, const Step& step, const KernelArg* args) {
   const int64_t end = &step == &plan.steps.back() ? std::ssize(plan.operands) : (&step)[1].operands;
   StepCost cost;
-  cost.kernel = kernel_name(step, plan.operands[step.operands]);
   View last;
   int64_t largest = 0;
   for (int64_t at = 0; at < end - step.operands; ++at) {
@@ -55,7 +77,16 @@ StepCost step_cost(const Plan& plan, const Step& step, const KernelArg* args) {
     }
   }
   cost.result = text("{}{}", last.dtype, std::span(last.shape, last.rank));
-  cost.flops = static_cast<double>(flop_count(cost.kernel, args, last, largest));
+  if (const Kernel* const kernel = kernel_of(model.entries, step)) {
+    cost.kernel = kernel_name(*kernel->op, args);
+    cost.flops =
+        static_cast<double>(counted_flops(model.catalog, *kernel->op, args).value_or(largest).bits());
+  } else if (plan.operands[step.operands].kind == Operand::Kind::kBytes) {
+    cost.kernel = "elementwise";
+    cost.flops = static_cast<double>(last.numel() * args[0].count) / sizeof(kernels::Instruction);
+  } else {
+    cost.kernel = "copy";
+  }
   return cost;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "api/model_impl.h"
 #include "runtime/plan.h"
 
 namespace taper {
@@ -16,6 +17,6 @@ struct StepCost {
 };
 
 // `args` are those that the executor calls the step with.
-StepCost step_cost(const Plan& plan, const Step& step, const KernelArg* args);
+StepCost step_cost(const Model::Impl& model, const Plan& plan, const Step& step, const KernelArg* args);
 
 }  // namespace taper

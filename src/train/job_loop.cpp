@@ -13,8 +13,8 @@ namespace {
 TrainerOptions trainer_options(const TrainJob& job) {
   TrainerOptions options = job.trainer;
   if (!job.eval_model.empty())
-    options.eval_model =
-        Model::load(job.eval_model, {{}, job.loading.operators, false, job.loading.max_memory});
+    options.eval_model = Model::load(
+        job.eval_model, {{}, job.loading.operators, false, job.loading.max_memory, job.loading.exact});
   return options;
 }
 

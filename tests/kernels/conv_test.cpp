@@ -1,6 +1,4 @@
 // Convolution and pooling, which slide the same windows.
-#include "kernels/images/conv.h"
-
 #include <cmath>
 
 #include "kernels/images/pool.h"
@@ -46,16 +44,16 @@ void for_each_tap(const Window& window, const Shape& input, const Shape& output,
   }
 }
 
-void check_conv(Random& random, const ConvAlgorithm& algorithm, const Window& window, const Shape& input,
-                int64_t out_channels, int64_t groups = 1) {
-  const ConvShape shape{window, input[3], out_channels, groups};
-  ASSERT_TRUE(algorithm.suits(shape, 1000));
+void check_conv(Random& random, const WeightFormat& format, const Window& window, const Shape& input,
+                int64_t out_channels, int64_t groups = 1, bool with_infinities = false) {
   const Shape output = windowed_shape(random, window, input, out_channels);
   SCOPED_TRACE(testing::PrintToString(
       std::tuple(input, output, groups, window.size, window.stride, window.dilation, window.padding)));
   const int64_t depth = input[3] / groups;
   const int64_t taps = window.size[0] * window.size[1];
   const Tensor x = random.tensor(input);
+  for (int left = with_infinities ? 3 : 0; left > 0; --left)
+    floats_of(x)[random.integer(0, x.numel() - 1)] = random.pick({kInf, -kInf, kNaN});
   const Tensor dense = random.tensor({out_channels, depth, window.size[0], window.size[1]});
   const Tensor weights = random.pick({true, false}) ? dense : random.relayout(dense);
   const RandomEpilogue epilogue(random, output);
@@ -69,15 +67,10 @@ void check_conv(Random& random, const ConvAlgorithm& algorithm, const Window& wi
     }
   });
   const double typical = std::sqrt(static_cast<double>(depth * taps)) / 3;
-  const double tolerance = &algorithm == &kWinogradConv ? 1e-4 * typical : 5e-5;
+  const double tolerance = &format == &kLargeWinogradFilters ? 1e-4 * typical : 5e-5;
   for_each_simd_level([&] {
-    Memory memory;
-    auto* packed = reinterpret_cast<float*>(memory.reserve(algorithm.packed_size(shape) * 4));
-    Context threads(three_threads());
-    algorithm.pack(threads, shape, view_of(weights), packed);
-    expect_result(output, epilogue.applied_to(sums), tolerance, [&](Context& context, const View& out) {
-      algorithm.run(context, shape, view_of(x), packed, epilogue.steps(), out);
-    });
+    expect_layer(format, {input[3], out_channels, groups, window}, x, weights, epilogue.steps(), output,
+                 epilogue.applied_to(sums), tolerance);
   });
 }
 
@@ -92,25 +85,26 @@ TEST(DirectConv, EqualsThePlainLoopForAnyWindow) {
     const int64_t groups = random.pick({1, 1, 2, 3});
     const Window window = trial % 8 == 0 ? Window{} : random_window(random);
     const Shape input = random_image(random, groups * random.pick({0, 1, 3, 3, 8}));
-    check_conv(random, kDirectConv, window, input, groups * random.pick({0, 1, 2, 8, 19}), groups);
+    check_conv(random, kDirectFilters, window, input, groups * random.pick({0, 1, 2, 8, 19}), groups);
   }
 }
 
 TEST(DirectConv, EqualsThePlainLoopAcrossBlocksAndTasks) {
   Random random;
-  check_conv(random, kDirectConv, {.size = {7, 7}, .stride = {2, 2}, .padding = {3, 3}}, {2, 25, 27, 3}, 21);
-  check_conv(random, kDirectConv, {.size = {16, 16}, .stride = {16, 16}}, {1, 32, 48, 3}, 140);
-  check_conv(random, kDirectConv, {.size = {3, 3}, .padding = {1, 1}}, {1, 4, 4, 180}, 70);
-  check_conv(random, kDirectConv, {.size = {1, 3}, .padding = {0, 1}}, {1, 1, 300, 40}, 36, 2);
-  check_conv(random, kDirectConv, {}, {2, 17, 17, 24}, 72);
+  check_conv(random, kDirectFilters, {.size = {7, 7}, .stride = {2, 2}, .padding = {3, 3}}, {2, 25, 27, 3},
+             21);
+  check_conv(random, kDirectFilters, {.size = {16, 16}, .stride = {16, 16}}, {1, 32, 48, 3}, 140);
+  check_conv(random, kDirectFilters, {.size = {3, 3}, .padding = {1, 1}}, {1, 4, 4, 180}, 70);
+  check_conv(random, kDirectFilters, {.size = {1, 3}, .padding = {0, 1}}, {1, 1, 300, 40}, 36, 2);
+  check_conv(random, kDirectFilters, {}, {2, 17, 17, 24}, 72);
 }
 
 TEST(DirectConv, TakesNoMemoryForPaddingThatItSkips) {
   Random random;
   constexpr int64_t kFar = 1 << 24;
-  check_conv(random, kDirectConv, {.size = {3, 3}, .dilation = {kFar, kFar}, .padding = {kFar, kFar}},
+  check_conv(random, kDirectFilters, {.size = {3, 3}, .dilation = {kFar, kFar}, .padding = {kFar, kFar}},
              {1, 4, 5, 3}, 4);
-  check_conv(random, kDirectConv, {.size = {2, 2}, .stride = {kFar, kFar}, .padding = {kFar, kFar}},
+  check_conv(random, kDirectFilters, {.size = {2, 2}, .stride = {kFar, kFar}, .padding = {kFar, kFar}},
              {1, 4, 5, 3}, 4);
 }
 
@@ -119,24 +113,35 @@ TEST(DepthwiseConv, EqualsThePlainLoopForAnyWindow) {
   for (int trial = 0; trial < 250; ++trial) {
     const int64_t channels = random.pick({1, 3, 8, 16, 21, 40});
     const Window window = random_window(random);
-    check_conv(random, kDepthwiseConv, window, random_image(random, channels), channels, channels);
+    check_conv(random, kDepthwiseFilters, window, random_image(random, channels), channels, channels);
   }
-  check_conv(random, kDepthwiseConv, {.size = {3, 3}, .padding = {1, 1}}, {1, 3, 300, 24}, 24, 24);
+  check_conv(random, kDepthwiseFilters, {.size = {3, 3}, .padding = {1, 1}}, {1, 3, 300, 24}, 24, 24);
 }
+
+constexpr std::array kWinogradFormats = {&kSmallWinogradFilters, &kLargeWinogradFilters};
 
 TEST(WinogradConv, EqualsThePlainLoopAtEveryEdge) {
   Random random;
-  for (int trial = 0; trial < 30; ++trial) {
+  for (int trial = 0; trial < 40; ++trial) {
     const Window window{.size = {3, 3}, .padding = {random.integer(0, 2), random.integer(0, 2)}};
     const Shape input = random_image(random, random.pick({16, 32}));
-    check_conv(random, kWinogradConv, window, input, random.pick({16, 48}));
+    check_conv(random, *kWinogradFormats[trial % 2], window, input, random.pick({16, 48}));
   }
 }
 
 TEST(WinogradConv, EqualsThePlainLoopAcrossBlocksAndTasks) {
   Random random;
-  check_conv(random, kWinogradConv, {.size = {3, 3}, .padding = {1, 1}}, {2, 17, 14, 16}, 80);
-  check_conv(random, kWinogradConv, {.size = {3, 3}, .padding = {1, 1}}, {1, 5, 5, 528}, 16);
+  for (const WeightFormat* format : kWinogradFormats) {
+    check_conv(random, *format, {.size = {3, 3}, .padding = {1, 1}}, {2, 17, 14, 16}, 80);
+    check_conv(random, *format, {.size = {3, 3}, .padding = {1, 1}}, {1, 5, 5, 528}, 16);
+  }
+}
+
+TEST(WinogradConv, KeepsAnInfinityToTheOutputsThatReadIt) {
+  Random random;
+  for (int trial = 0; trial < 8; ++trial)
+    check_conv(random, *kWinogradFormats[trial % 2], {.size = {3, 3}, .padding = {1, 1}}, {1, 11, 13, 16}, 80,
+               1, true);
 }
 
 TEST(Pool, EqualsThePlainLoopForAnyWindowAndKeepsNaN) {

@@ -10,7 +10,7 @@ void check_gemm(Random& random, int64_t rows, int64_t columns, int64_t depth, bo
   const int64_t stride = depth + random.pick({0, 3});
   const Tensor x = strided(random.tensor({rows, stride}), {rows, depth}, {stride, 1});
   if (with_nan) floats_of(x)[0] = kNaN;
-  const Tensor dense = random.tensor({1, columns, depth});
+  const Tensor dense = random.tensor({columns, depth});
   const Tensor weights = random.pick({true, false}) ? dense : random.relayout(dense);
   const RandomEpilogue epilogue(random, {rows, columns});
   std::vector<double> sums(rows * columns);
@@ -18,11 +18,8 @@ void check_gemm(Random& random, int64_t rows, int64_t columns, int64_t depth, bo
     sums[i] = dot_product(floats_of(x) + i / columns * stride, floats_of(dense) + i % columns * depth, depth);
   }
   for_each_simd_level([&] {
-    Memory memory;
-    const float* packed = pack_each(weights, memory);
-    expect_result({rows, columns}, epilogue.applied_to(sums), 5e-5, [&](Context& context, const View& out) {
-      gemm(context, view_of(x), packed, epilogue.steps(), out);
-    });
+    expect_layer(kFloatMatrix, {depth, columns}, x, weights, epilogue.steps(), {rows, columns},
+                 epilogue.applied_to(sums), 5e-5);
   });
 }
 

@@ -1,36 +1,9 @@
-#include "kernels/products/int8_gemm.h"
-
 #include <cmath>
 
-#include "kernels/support.h"
+#include "kernels/products.h"
 
 namespace taper::kernels {
 namespace {
-
-std::vector<float> int8_product(const Tensor& x, const Tensor& weights, const Epilogue& epilogue,
-                                ThreadPool* pool) {
-  const int64_t rows = x.shape()[0];
-  const int64_t depth = x.shape()[1];
-  const int64_t columns = weights.shape()[0];
-  Context context(pool);
-  std::vector<float> packed(packed_int8_size(columns, depth));
-  std::vector<float> spare(int8_spare_size(rows, depth));
-  std::vector<float> out(rows * columns);
-  pack_int8_matrix(context, view_of(weights), packed.data());
-  multiply_int8(&context,
-                {.rows = rows,
-                 .columns = columns,
-                 .depth = depth,
-                 .a = view_of(x).as<float>(),
-                 .a_stride = depth,
-                 .b = packed.data(),
-                 .epilogue = epilogue,
-                 .residual_stride = columns,
-                 .out = out.data(),
-                 .out_stride = columns},
-                spare.data());
-  return out;
-}
 
 // Whole numbers with 127 or -127 in each row, which quantising leaves as they are.
 Tensor whole_numbers(Random& random, int64_t rows, int64_t depth, bool all_extreme) {
@@ -53,7 +26,8 @@ TEST(Int8Gemm, IsExactOnWholeNumbersEvenWhereSixteenBitsWouldSaturate) {
     const Tensor weights = whole_numbers(random, columns, depth, trial % 3 == 0);
     const std::vector<float> bias = elements(whole_numbers(random, 1, columns, false));
     const std::vector<float> residual = elements(whole_numbers(random, rows, columns, false));
-    const Epilogue epilogue{bias.data(), residual.data(), trial % 2 == 0 ? -kInf : 0};
+    const std::array terms = {Term{bias.data(), 0, false}, Term{residual.data(), columns, false}};
+    const Epilogue epilogue{terms, trial % 2 == 0 ? -kInf : 0};
     const std::vector<float> a = elements(x);
     const std::vector<float> b = elements(weights);
     std::vector<double> expected(residual.begin(), residual.end());
@@ -65,9 +39,8 @@ TEST(Int8Gemm, IsExactOnWholeNumbersEvenWhereSixteenBitsWouldSaturate) {
     for_each_simd_level([&] {
       for (const bool without_vnni : {true, false}) {
         limit_cpu_features(simd_level().needs | (without_vnni ? 0 : simd_level().extras));
-        ThreadPool* const pool = trial % 4 < 2 ? three_threads() : nullptr;
-        EXPECT_TRUE(all_close(int8_product(x, random.relayout(weights), epilogue, pool), expected, 0, 0))
-            << rows << " x " << columns << " x " << depth << ", without VNNI: " << without_vnni;
+        expect_layer(kInt8Matrix, {depth, columns}, x, random.relayout(weights), epilogue, {rows, columns},
+                     expected, 0);
       }
     });
   }
@@ -81,7 +54,12 @@ TEST(Int8Gemm, ScalesEachRowAloneAndTurnsWhatIsNotFiniteIntoNaN) {
                     view_of(x).as<float>());
   std::ranges::copy(std::initializer_list<float>{3, 0}, view_of(weights).as<float>());
   for_each_simd_level([&] {
-    EXPECT_TRUE(all_close(int8_product(x, weights, {}, nullptr), {0, 3e-20, 3e20, kNaN, kNaN}, 1e-6, 0));
+    const Tensor packed = random.tensor({kInt8Matrix.packed_size({2, 1})});
+    const Tensor out = random.tensor({5, 1});
+    Context context;
+    kInt8Matrix.pack(context, {2, 1}, view_of(weights), floats_of(packed));
+    kInt8Matrix.run(context, {{2, 1}, view_of(x), view_of(packed), {}, {}, view_of(out)});
+    EXPECT_TRUE(all_close(elements(out), {0, 3e-20, 3e20, kNaN, kNaN}, 1e-6, 0));
   });
 }
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/products/epilogue.h"
+#include "kernels/elementwise/float_loops.h"
 #include "kernels/products/gemm.h"
 #include "kernels/support.h"
 
@@ -30,46 +30,67 @@ inline float* floats_of(const Tensor& tensor) { return view_of(tensor).as<float>
 class RandomEpilogue {
  public:
   RandomEpilogue(Random& random, const Shape& shape)
-      : channels_(shape.back()), bias_(random.tensor({shape.back()})), residual_(random.tensor(shape)) {
-    if (random.pick({true, false})) steps_.bias = floats_of(bias_);
-    if (random.pick({true, false})) steps_.residual = floats_of(residual_);
-    if (random.pick({true, false, false})) steps_.min = -0.5F;
-    if (random.pick({true, false, false})) steps_.max = 2;
-    steps_.hardswish = random.pick({true, false, false});
+      : channels_(shape.back()),
+        min_(random.pick({-0.5F, -kInf, -kInf})),
+        max_(random.pick({2.0F, kInf, kInf})),
+        activates_(random.pick({true, false, false})) {
+    for (int64_t left = random.integer(0, kMaxTerms); left > 0; --left) {
+      const bool is_residual = random.pick({true, false, false});
+      operands_.push_back(random.tensor(is_residual ? shape : Shape{channels_}));
+      terms_.push_back({floats_of(operands_.back()), is_residual ? channels_ : 0,
+                        !is_residual && random.pick({true, false})});
+    }
   }
 
-  const Epilogue& steps() const { return steps_; }
+  Epilogue steps() const { return {terms_, min_, max_, activates_ ? &*hardswish_loop : nullptr}; }
 
   std::vector<double> applied_to(std::vector<double> sums) const {
     for (int64_t i = 0; i < std::ssize(sums); ++i) {
       double& y = sums[i];
-      if (steps_.bias != nullptr) y += steps_.bias[i % channels_];
-      if (steps_.residual != nullptr) y += steps_.residual[i];
-      y = std::clamp<double>(y, steps_.min, steps_.max);
-      if (steps_.hardswish) y *= std::clamp(y + 3, 0.0, 6.0) / 6;
+      for (const Term& term : terms_) {
+        const double operand = term.data[term.stride == 0 ? i % channels_ : i];
+        y = term.multiplies ? y * operand : y + operand;
+      }
+      y = std::clamp<double>(y, min_, max_);
+      if (activates_) y *= std::clamp(y + 3, 0.0, 6.0) / 6;
     }
     return sums;
   }
 
  private:
   int64_t channels_;
-  Tensor bias_;
-  Tensor residual_;
-  Epilogue steps_;
+  float min_;
+  float max_;
+  bool activates_;
+  std::vector<Tensor> operands_;
+  std::vector<Term> terms_;
 };
 
 // Packs each matrix of `weights`, [count, columns, depth], one after another.
 inline float* pack_each(const Tensor& weights, Memory& memory) {
   const View all = view_of(weights);
-  const int64_t size = packed_matrix_size(all.size(1), all.size(2));
+  const WeightShape shape = {all.size(2), all.size(1)};
+  const int64_t size = kFloatMatrix.packed_size(shape);
   auto* packed =
       reinterpret_cast<float*>(memory.reserve(all.size(0) * size * static_cast<int64_t>(sizeof(float))));
   Context context(three_threads());
   for (int64_t i = 0; i < all.size(0); ++i) {
     auto* matrix = reinterpret_cast<std::byte*>(all.as<float>() + (size > 0 ? i * all.stride(0) : 0));
-    pack_matrix(context, {matrix, all.shape + 1, all.strides + 1, 2}, packed + i * size);
+    kFloatMatrix.pack(context, shape, {matrix, all.shape + 1, all.strides + 1, 2}, packed + i * size);
   }
   return packed;
+}
+
+// Packs `weights` on three threads, and expects what running them gives.
+inline void expect_layer(const WeightFormat& format, const WeightShape& shape, const Tensor& x,
+                         const Tensor& weights, const Epilogue& epilogue, const Shape& output,
+                         const std::vector<double>& expected, double tolerance) {
+  const Tensor packed = Tensor::empty(DType::kFloat32, Shape{format.packed_size(shape)});
+  Context threads(three_threads());
+  format.pack(threads, shape, view_of(weights), floats_of(packed));
+  expect_result(output, expected, tolerance, [&](Context& context, const View& out) {
+    format.run(context, {shape, view_of(x), view_of(packed), view_of(weights), epilogue, out});
+  });
 }
 
 inline double dot_product(const float* a, const float* b, int64_t count, int64_t b_stride = 1) {

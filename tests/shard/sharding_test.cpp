@@ -29,7 +29,7 @@ constexpr Kernel kRampKernel = impl<kRamp, ramp_kernel>(DType::kFloat32);
 
 const Catalog& test_catalog() {
   static const std::vector<const Entry*> entries = [] {
-    std::vector<const Entry*> all = ShardedRegistry(linked_registry()).with_exchange;
+    std::vector<const Entry*> all(linked_registry().begin(), linked_registry().end());
     all.insert(all.end(), {&kRamp, &kRampKernel});
     return all;
   }();

@@ -125,7 +125,7 @@ class Runners(Case):
 
     def test_the_report_adds_up_and_why_gives_the_chain(self):
         out = self.call(
-            TAPER, "build", model("cnn"), "-o", "report", "--report", "--why", "taper::packed_conv"
+            TAPER, "build", model("cnn"), "-o", "report", "--report", "--why", "taper::packed_product"
         )
         self.assertRegex(
             out, r"model.pt2 -> node conv2d.* -> aten::conv2d -> taper::conv -> .*\(float32 kernel\)"

@@ -5,7 +5,6 @@
 #include "graph/implement.h"
 #include "kernels/images/conv_gradient.h"
 #include "ops/ops.h"
-#include "ops/products/epilogue.h"
 
 namespace taper {
 namespace {
@@ -47,10 +46,9 @@ Value image_gradient(Value gradient, Value weight, Sliding sliding, const Shape&
   return spread_images(gradient, weight, {}, sliding, image, groups);
 }
 
-// The epilogue has at most a bias: lowering fills it later.
 void conv_gradient(const Backward& b) {
   const Value x = b.operand();
-  const Value weight = b.operand(kWeightArg);
+  const Value weight = b.operand(1);
   const int64_t groups = b.arg(kGroupsArg).integer();
   Sliding sliding = conv_sliding(weight, b.arg(kStrideArg).integers(), b.arg(kPaddingArg).integers(),
                                  b.arg(kDilationArg).integers());
@@ -59,7 +57,6 @@ void conv_gradient(const Backward& b) {
                                                sliding.dilation, sliding.padding, groups});
   // Flattening it puts it in the weight's order once, for all the passes of an optimiser.
   b.give(weight, reshape(flatten(transpose(filters, 0, 1)), weight.shape()));
-  b.give(kBiasArg, b.gradient());
   if (b.wants(x)) b.give(x, image_gradient(b.gradient(), weight, sliding, x.shape().slice(1, 3), groups));
 }
 

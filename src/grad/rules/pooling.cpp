@@ -1,6 +1,7 @@
 // Gradients of pooling. Of equal maxima, the first gets the whole gradient.
 #include "grad/rule.h"
 #include "graph/implement.h"
+#include "graph/rules.h"
 #include "kernels/images/pool_gradient.h"
 #include "ops/images/sliding.h"
 #include "ops/ops.h"

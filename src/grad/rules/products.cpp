@@ -3,7 +3,6 @@
 
 #include "grad/rule.h"
 #include "ops/ops.h"
-#include "ops/products/epilogue.h"
 #include "ops/products/matmul.h"
 #include "ops/reductions/softmax.h"
 
@@ -21,9 +20,8 @@ void matmul_gradient(const Backward& b) {
   b.give(1, product_of(transpose(b.operand(0), -1, -2), b.gradient()));
 }
 
-// The epilogue is still empty: lowering fills it later.
 void dense_gradient(const Backward& b) {
-  const Value weight = b.operand(kWeightArg);
+  const Value weight = b.operand(1);
   // A frozen weight is packed once.
   b.give(0, b.wants(weight) ? product_of(b.gradient(), weight) : matmul(b.gradient(), weight));
   b.give(weight, product_of(transpose(b.gradient(), 0, 1), b.operand()));

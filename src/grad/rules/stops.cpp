@@ -8,6 +8,8 @@
 
 namespace taper {
 
+extern const Operator kOrder, kOrderRows, kPivotOrder, kRunningExtreme, kSearchSorted;
+
 namespace {
 
 Value only_content(Value content, Value /*old*/) { return content; }
@@ -32,6 +34,13 @@ constexpr ViewRules kDetachRules{
 
 extern constexpr Operator kDetach = def<"taper::detach(Tensor x) -> Tensor", unary_type>(kDetachRules);
 extern constexpr Gradient kDetachGradient = rule(kDetach, give_nothing);
+
+// These give positions. No gradient reaches them, and the rules say so for `taper ops`.
+extern constexpr Gradient kOrderGradient = rule(kOrder, give_nothing);
+extern constexpr Gradient kOrderRowsGradient = rule(kOrderRows, give_nothing);
+extern constexpr Gradient kPivotOrderGradient = rule(kPivotOrder, give_nothing);
+extern constexpr Gradient kRunningExtremeGradient = rule(kRunningExtreme, give_nothing);
+extern constexpr Gradient kSearchSortedGradient = rule(kSearchSorted, give_nothing);
 
 namespace {
 

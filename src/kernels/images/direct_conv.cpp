@@ -2,11 +2,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/images/conv.h"
 #include "kernels/products/gemm.h"
+#include "kernels/products/half_gemm.h"
 #include "kernels/products/panels.h"
 #include "kernels/products/product.h"
 #include "kernels/products/tiles.h"
+#include "kernels/products/weight_format.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
@@ -60,16 +61,14 @@ void stage_image(Context& context, const Window& window, const View& x, const Ta
   });
 }
 
-int64_t packed_group_size(const ConvShape& shape) {
+int64_t packed_group_size(const WeightShape& shape) {
   const int64_t taps = shape.window.size[0] * shape.window.size[1];
   return packed_matrix_size(shape.out_channels / shape.groups, taps * (shape.in_channels / shape.groups));
 }
 
-bool direct_suits(const ConvShape& /*shape*/, int64_t /*pixels*/) { return true; }
+int64_t direct_packed_size(const WeightShape& shape) { return shape.groups * packed_group_size(shape); }
 
-int64_t direct_packed_size(const ConvShape& shape) { return shape.groups * packed_group_size(shape); }
-
-void pack_direct(Context& context, const ConvShape& shape, const View& weights, float* packed) {
+void pack_direct(Context& context, const WeightShape& shape, const View& weights, float* packed) {
   const int64_t columns = shape.out_channels / shape.groups;
   const int64_t channels = weights.shape[1];
   const int64_t width = weights.shape[3];
@@ -116,8 +115,11 @@ void locate_pixels(const View& out, const TapAxis& down, const TapAxis& across, 
   }
 }
 
-void run_direct(Context& context, const ConvShape& shape, const View& x, const float* packed,
-                const Epilogue& epilogue, const View& out) {
+// `widen` is null for filters in float32. Each is used many times, so widening them all first costs little.
+void convolve_directly(Context& context, const Layer& layer, void (*widen)(Context&, const View&, float*)) {
+  const WeightShape& shape = layer.shape;
+  const View& x = layer.x;
+  const View& out = layer.out;
   if (out.numel() == 0) return;
   const Window& window = shape.window;
   const int64_t channels = shape.in_channels;
@@ -135,7 +137,11 @@ void run_direct(Context& context, const ConvShape& shape, const View& x, const f
   const int64_t segments = window.size[0] * window.size[1] / merged_taps;
   const int64_t table_size = round_up(segments, kLineFloats);
   const int64_t staged_floats = padded ? x.shape[0] * down.size * across.size * channels : 0;
-  auto* segment_offsets = context.scratch<int64_t>(table_size + ceil_div(staged_floats, 2));
+  const int64_t widened_floats = widen != nullptr ? layer.packed.numel() : 0;
+  auto* const widened = context.scratch<float>(widened_floats + 2 * table_size + staged_floats);
+  if (widen != nullptr) widen(context, layer.packed, widened);
+  const float* const packed = widen != nullptr ? widened : layer.packed.as<float>();
+  auto* const segment_offsets = reinterpret_cast<int64_t*>(widened + widened_floats);
   for (int64_t y = 0, segment = 0; y < window.size[0]; ++y) {
     for (int64_t tap = 0; tap < window.size[1]; tap += merged_taps) {
       segment_offsets[segment++] = (y * down.dilation * across.size + tap * across.dilation) * channels;
@@ -157,27 +163,31 @@ void run_direct(Context& context, const ConvShape& shape, const View& x, const f
     const int64_t group = item % shape.groups;
     int64_t row_offsets[kMaxBlockRows];
     if (!pointwise) locate_pixels(out, down, across, channels, block, row_offsets);
-    Product product{.rows = rows,
-                    .columns = columns,
-                    .depth = merged_taps * group_channels,
-                    .a = image + group * group_channels,
-                    .a_stride = pointwise ? channels : 0,
-                    .row_offsets = pointwise ? nullptr : row_offsets,
-                    .segment_offsets = segment_offsets,
-                    .segments = segments,
-                    .b = packed + group * group_size,
-                    .epilogue = epilogue,
-                    .residual_stride = shape.out_channels,
-                    .out = out.as<float>() + group * columns,
-                    .out_stride = shape.out_channels};
-    if (epilogue.bias != nullptr) product.epilogue.bias += group * columns;
-    if (epilogue.residual != nullptr) product.epilogue.residual += group * columns;
+    Term moved[kMaxTerms];
+    const Product product{.rows = rows,
+                          .columns = columns,
+                          .depth = merged_taps * group_channels,
+                          .a = image + group * group_channels,
+                          .a_stride = pointwise ? channels : 0,
+                          .row_offsets = pointwise ? nullptr : row_offsets,
+                          .segment_offsets = segment_offsets,
+                          .segments = segments,
+                          .b = packed + group * group_size,
+                          .epilogue = layer.epilogue.from(0, group * columns, moved),
+                          .out = out.as<float>() + group * columns,
+                          .out_stride = shape.out_channels};
     multiply(product, block);
   });
 }
 
+void run_direct(Context& context, const Layer& layer) { convolve_directly(context, layer, nullptr); }
+void run_half_filters(Context& context, const Layer& layer) {
+  convolve_directly(context, layer, widen_halves);
+}
+
 }  // namespace
 
-constinit const ConvAlgorithm kDirectConv = {direct_suits, direct_packed_size, pack_direct, run_direct};
+constinit const WeightFormat kDirectFilters = {"direct_conv", direct_packed_size, pack_direct, run_direct};
+constinit const WeightFormat kHalfFilters = {"half_conv", direct_packed_size, pack_direct, run_half_filters};
 
 }  // namespace taper::kernels

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/products/tiles.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
@@ -26,7 +25,8 @@ void slide(Context& context, SlidingFunction& function, const Window& window, co
     const int64_t top = line % out.shape[1] * window.stride[0] - window.padding[0];
     const int64_t first_tap = ceil_div(std::max<int64_t>(-top, 0), window.dilation[0]);
     const int64_t last_tap = std::min(window.size[0], ceil_div(height - top, window.dilation[0]));
-    const int64_t offset = (line * out.shape[2] + first_pixel) * channels;
+    const int64_t pixel = line * out.shape[2] + first_pixel;
+    Term moved[kMaxTerms];
     SlidingRun run{.window = window,
                    .channels = channels,
                    .width = width,
@@ -34,8 +34,8 @@ void slide(Context& context, SlidingFunction& function, const Window& window, co
                    .rows = width > 0 ? last_tap - first_tap : 0,
                    .first_column = first_pixel * window.stride[1] - window.padding[1],
                    .weights = weights,
-                   .epilogue = epilogue,
-                   .out = out.as<float>() + offset,
+                   .epilogue = epilogue.from(pixel, 0, moved),
+                   .out = out.as<float>() + pixel * channels,
                    .pixels = std::min(kRunPixels, out.shape[2] - first_pixel)};
     if (run.rows > 0) {
       run.input += (line / out.shape[1] * height + top + first_tap * window.dilation[0]) * width * channels;
@@ -45,9 +45,8 @@ void slide(Context& context, SlidingFunction& function, const Window& window, co
       run.ahead = reinterpret_cast<uintptr_t>(run.input) + run.rows * width * channels * sizeof(float);
       run.lines_ahead = window.stride[0] * window.stride[1];
     }
-    if (epilogue.residual != nullptr) run.epilogue.residual += offset;
     function(run);
-    if (epilogue.hardswish) (*hardswish_block)(run.out, 0, 1, run.pixels * channels);
+    epilogue.activate(run.out, channels, run.pixels, channels);
   });
 }
 

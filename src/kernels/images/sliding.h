@@ -20,7 +20,7 @@ struct SlidingRun {
   int64_t rows;          // how many it touches
   int64_t first_column;  // of the first pixel's window; negative in the padding
   const float* weights;  // [rows, window width, channels rounded up to kLineFloats]
-  Epilogue epilogue;     // only with weights, and without its hardswish; the residual is this run's
+  Epilogue epilogue;     // this run's: only with weights, and without its activation
   float* out;
   int64_t pixels;
 

@@ -1,4 +1,4 @@
-// The transforms of Winograd's F(4x4, 3x3), which gets 4x4 outputs from 6x6 products instead of 144.
+// The transforms of Winograd's F(m x m, 3x3), which gets m x m outputs from (m + 2) x (m + 2) products.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,10 @@
 
 namespace taper::kernels {
 
-inline constexpr int64_t kWinogradOutputs = 4;
-inline constexpr int64_t kWinogradInputs = 6;
-inline constexpr int64_t kWinogradPoints = kWinogradInputs * kWinogradInputs;
-
-// Where a tile of outputs goes. The epilogue's pointers are this tile's, and its hardswish is not applied.
+// Where a tile of outputs goes. The epilogue is this tile's, and its activation is not applied.
 struct WinogradTile {
   float* out;
-  int64_t row_stride;
+  int64_t width;  // of the image
   int64_t pixel_stride;
   int64_t rows;
   int64_t columns;
@@ -25,8 +21,11 @@ struct WinogradTile {
 // `channels` is a multiple of kLineFloats. Point p's channels are at points + p * point_stride.
 struct WinogradTransforms {
   void (*input)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
-  void (*output)(const float* points, int64_t point_stride, int64_t channels, const WinogradTile& tile);
+
+  // Returns whether all sums were finite.
+  bool (*output)(const float* points, int64_t point_stride, int64_t channels, const WinogradTile& tile);
 };
-TAPER_SIMD_ROUTINE(const WinogradTransforms, winograd_transforms);
+TAPER_SIMD_ROUTINE(const WinogradTransforms, small_winograd_transforms);  // m = 2
+TAPER_SIMD_ROUTINE(const WinogradTransforms, large_winograd_transforms);  // m = 4
 
 }  // namespace taper::kernels

@@ -101,7 +101,6 @@ class BlockAttention {
                     .a_stride = scores_stride_,
                     .b_stride = values_stride,
                     .panel_stride = tiles.panel_width,
-                    .residual_stride = width_,
                     .out = block.sums,
                     .out_stride = width_};
     for (int64_t first_key = 0; first_key < keys_; first_key += kKeyBlock) {
@@ -118,7 +117,7 @@ class BlockAttention {
       summing.depth = block.keys;
       summing.b = values + first_key * values_stride;
       multiply(summing);
-      summing.epilogue.residual = block.sums;
+      summing.accumulates = true;
     }
     const int64_t out_stride = out_.shape[2] * out_.shape[3];
     float* out = out_.as<float>() + (batch * out_.shape[1] + first_query) * out_stride + head * out_.shape[3];

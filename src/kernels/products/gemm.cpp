@@ -20,13 +20,23 @@ int64_t matrix_offset(const View& batch, int64_t index) {
   return offset;
 }
 
+void run_float_matrix(Context& context, const Layer& layer) { multiply(context, matrix_product(layer)); }
+
+void multiply_floats(Context* threads, const Product& product, float* /*spare*/) {
+  threads != nullptr ? multiply(*threads, product) : multiply(product);
+}
+
 }  // namespace
 
 int64_t packed_matrix_size(int64_t columns, int64_t depth) { return round_up(columns, kLineFloats) * depth; }
 
-void pack_matrix(Context& context, const View& weights, float* packed) {
-  const int64_t columns = weights.size(0);
-  const int64_t depth = weights.size(1);
+int64_t float_matrix_size(const WeightShape& shape) {
+  return packed_matrix_size(shape.out_channels, shape.in_channels);
+}
+
+void pack_float_matrix(Context& context, const WeightShape& shape, const View& weights, float* packed) {
+  const int64_t columns = shape.out_channels;
+  const int64_t depth = shape.in_channels;
   if (depth == 0) return;
   for_each_item(context, ceil_div(columns, kMaxPanelWidth), 16 * columns * depth, [&](int64_t block, int) {
     const int64_t first = block * kMaxPanelWidth;
@@ -36,20 +46,8 @@ void pack_matrix(Context& context, const View& weights, float* packed) {
   });
 }
 
-void gemm(Context& context, const View& x, const float* packed, const Epilogue& epilogue, const View& out) {
-  const int64_t columns = out.shape[1];
-  multiply(context, {.rows = x.shape[0],
-                     .columns = columns,
-                     .depth = x.shape[1],
-                     .a = x.as<float>(),
-                     .a_stride = x.strides[0],
-                     .b = packed,
-                     .epilogue = epilogue,
-                     .residual_stride = columns,
-                     .out = out.as<float>(),
-                     .out_stride = columns,
-                     .lone_row = x.shape[0] == 1});
-}
+constinit const WeightFormat kFloatMatrix = {"dense", float_matrix_size, pack_float_matrix, run_float_matrix,
+                                             multiply_floats};
 
 void batched_gemm(Context& context, const View& a, const View& b, const View& out) {
   const int64_t rows = out.size(-2);

@@ -5,18 +5,16 @@
 
 #include "core/context.h"
 #include "core/view.h"
-#include "kernels/products/epilogue.h"
+#include "kernels/products/weight_format.h"
 
 namespace taper::kernels {
 
-// How many floats pack_matrix writes for weights of [columns, depth].
+// How many floats pack_panels writes for weights of [columns, depth].
 int64_t packed_matrix_size(int64_t columns, int64_t depth);
 
-// Rearranges `weights`, [columns, depth] with any strides, for gemm. `packed` is aligned to 64 bytes.
-void pack_matrix(Context& context, const View& weights, float* packed);
-
-// out = epilogue(x @ weights.T). `x` is [rows, depth] with contiguous rows; `out` is contiguous.
-void gemm(Context& context, const View& x, const float* packed, const Epilogue& epilogue, const View& out);
+// These two are kFloatMatrix's, and kHalfMatrix shares them.
+int64_t float_matrix_size(const WeightShape& shape);
+void pack_float_matrix(Context& context, const WeightShape& shape, const View& weights, float* packed);
 
 // out[..., M, N] = a[..., M, K] @ b[..., K, N]. The batch sizes are equal, `a` and `b` have any strides, and
 // `out` is contiguous.

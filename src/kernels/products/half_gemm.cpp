@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/elementwise/float_loops.h"
-#include "kernels/products/product.h"
+#include "kernels/products/gemm.h"
 #include "kernels/products/tiles.h"
 #include "kernels/tasks.h"
 
@@ -24,51 +24,46 @@ void multiply_half_panel(Product product, const View& packed, const uint16_t* pa
   const int64_t depth = product.depth;
   product.b = widened;
   product.backwards = true;  // which prefetches nothing
-  product.epilogue = {epilogue.bias, epilogue.residual};
+  product.lone_row = false;
   int64_t done = 0;
   do {
     product.depth = std::min(kWidenedDepth, depth - done);
     widening_of(packed)(widened, panel + done * width, nullptr, nullptr, product.depth * width);
     done += product.depth;
-    if (done == depth)
-      product.epilogue = {product.epilogue.bias, product.epilogue.residual, epilogue.min, epilogue.max,
-                          epilogue.hardswish};
+    product.epilogue = done == depth ? epilogue : Epilogue();
     multiply(product);
     product.a += product.depth;
-    product.epilogue = {nullptr, product.out};
+    product.accumulates = true;
   } while (done < depth);
 }
 
-}  // namespace
-
-void half_gemm(Context& context, const View& x, const View& packed, const Epilogue& epilogue,
-               const View& out) {
-  const int64_t columns = out.shape[1];
-  const int64_t depth = x.shape[1];
-  const int64_t cost = product_cost(x.shape[0], columns, depth);
-  const ProductBlocks blocks(x.shape[0], columns, useful_tasks(context, cost));
+void run_half_matrix(Context& context, const Layer& layer) {
+  const Product whole = matrix_product(layer);
+  const int64_t cost = product_cost(whole.rows, whole.columns, whole.depth);
+  const ProductBlocks blocks(whole.rows, whole.columns, useful_tasks(context, cost));
   const WorkerScratch scratch(context, kWidenedDepth * kMaxPanelWidth);
   const int64_t panel_width = tile_set->panel_width;
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
     const ProductBlock block = blocks[index];
     const int64_t end = block.first_column + block.columns;
     for (int64_t column = block.first_column; column < end; column += panel_width) {
-      const int64_t offset = block.first_row * columns + column;
-      Product product{.rows = block.rows,
-                      .columns = std::min(panel_width, end - column),
-                      .depth = depth,
-                      .a = x.as<float>() + block.first_row * x.strides[0],
-                      .a_stride = x.strides[0],
-                      .epilogue = epilogue,
-                      .residual_stride = columns,
-                      .out = out.as<float>() + offset,
-                      .out_stride = columns};
-      if (epilogue.bias != nullptr) product.epilogue.bias += column;
-      if (epilogue.residual != nullptr) product.epilogue.residual += offset;
-      multiply_half_panel(product, packed, packed.as<uint16_t>() + column * depth, scratch.of(worker));
+      Term moved[kMaxTerms];
+      Product panel = whole;
+      panel.rows = block.rows;
+      panel.columns = std::min(panel_width, end - column);
+      panel.a += block.first_row * whole.a_stride;
+      panel.epilogue = whole.epilogue.from(block.first_row, column, moved);
+      panel.out += block.first_row * whole.out_stride + column;
+      multiply_half_panel(panel, layer.packed, layer.packed.as<uint16_t>() + column * whole.depth,
+                          scratch.of(worker));
     }
   });
 }
+
+}  // namespace
+
+constinit const WeightFormat kHalfMatrix = {"half_dense", float_matrix_size, pack_float_matrix,
+                                            run_half_matrix};
 
 void widen_halves(Context& context, const View& halves, float* out) {
   constexpr int64_t kRun = 16384;

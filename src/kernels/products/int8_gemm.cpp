@@ -1,10 +1,10 @@
-#include "kernels/products/int8_gemm.h"
-
+// Products of float32 activations with int8 weights.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 
 #include "kernels/products/int8_tiles.h"
+#include "kernels/products/weight_format.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
@@ -29,13 +29,11 @@ void pack_int8_column(const float* from, int64_t stride, int64_t depth, int64_t 
   header.offsets[column] = -128 * sum;
 }
 
-}  // namespace
-
-int64_t packed_int8_size(int64_t columns, int64_t depth) {
-  return ceil_div(columns, kInt8BlockColumns) * int8_block_bytes(depth) / 4;
+int64_t packed_int8_size(const WeightShape& shape) {
+  return ceil_div(shape.out_channels, kInt8BlockColumns) * int8_block_bytes(shape.in_channels) / 4;
 }
 
-void pack_int8_matrix(Context& context, const View& weights, float* packed) {
+void pack_int8_matrix(Context& context, const WeightShape& /*shape*/, const View& weights, float* packed) {
   const int64_t columns = weights.size(0);
   const int64_t depth = weights.size(1);
   for_each_item(context, ceil_div(columns, kInt8BlockColumns), 64 * columns * depth, [&](int64_t index, int) {
@@ -48,8 +46,13 @@ void pack_int8_matrix(Context& context, const View& weights, float* packed) {
   });
 }
 
-int64_t int8_spare_size(int64_t rows, int64_t depth) { return rows * int8_row_bytes(depth) / 4; }
+void multiply_quantized(const Product& product, const Int8Rows& a, const ProductBlock& block) {
+  (*multiply_int8_block)(product, a, block);
+  product.epilogue.activate(product.out + block.first_row * product.out_stride + block.first_column,
+                            product.out_stride, block.rows, block.columns);
+}
 
+// For one segment of positive depth.
 void multiply_int8(Context* threads, const Product& product, float* spare) {
   const Int8Rows a{reinterpret_cast<int8_t*>(spare), int8_row_bytes(product.depth),
                    uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni)};
@@ -60,14 +63,24 @@ void multiply_int8(Context* threads, const Product& product, float* spare) {
     for (int64_t index = 0; index < blocks.count(); ++index) {
       const ProductBlock block = blocks[index];
       (*quantize_rows)(product, block.first_row, block.rows, a);
-      (*multiply_int8_block)(product, a, block);
+      multiply_quantized(product, a, block);
     }
     return;
   }
   for_each_item(*threads, product.rows, 8 * product.rows * product.depth,
                 [&](int64_t row, int) { (*quantize_rows)(product, row, 1, a); });
   for_each_item(*threads, blocks.count(), cost,
-                [&](int64_t index, int) { (*multiply_int8_block)(product, a, blocks[index]); });
+                [&](int64_t index, int) { multiply_quantized(product, a, blocks[index]); });
 }
+
+void run_int8_matrix(Context& context, const Layer& layer) {
+  const Product product = matrix_product(layer);
+  multiply_int8(&context, product, context.scratch<float>(product.rows * int8_row_bytes(product.depth) / 4));
+}
+
+}  // namespace
+
+constinit const WeightFormat kInt8Matrix = {"int8_dense",    packed_int8_size, pack_int8_matrix,
+                                            run_int8_matrix, multiply_int8,    true};
 
 }  // namespace taper::kernels

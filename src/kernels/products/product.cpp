@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "kernels/products/tiles.h"
 #include "kernels/tasks.h"
@@ -12,6 +11,8 @@ namespace {
 
 // So many rows of a panel, and as many again that are being prefetched, leave most of L2 to the rows of a.
 constexpr int64_t kDepthBlock = 512;
+
+constexpr int64_t kCachedResults = 1 << 15;
 
 void run_tiles(const TileSet& tiles, TileOperands& tile, int64_t first, int64_t last) {
   const int64_t kind = (tile.columns - 1) >> std::countr_zero(static_cast<uint64_t>(tiles.lanes));
@@ -30,25 +31,19 @@ void run_tiles(const TileSet& tiles, TileOperands& tile, int64_t first, int64_t 
 [[gnu::noinline]] void run_ragged_tiles(const TileSet& tiles, const TileOperands& tile, int64_t rows) {
   constexpr int64_t kRows = 4 * kTallTile;
   constexpr int64_t kWidth = 16;  // the widest panel of such a level
-  const size_t bytes = tile.columns * sizeof(float);
-  float bias[kWidth] = {};
   float buffer[kRows * kWidth];
+  Term moved[kMaxTerms + 1];
   TileOperands buffered = tile;
-  if (tile.bias != nullptr) buffered.bias = static_cast<float*>(std::memcpy(bias, tile.bias, bytes));
-  if (tile.addend != nullptr) buffered.addend = static_cast<float*>(std::memset(buffer, 0, sizeof(buffer)));
+  buffered.epilogue = {};
   buffered.out = buffer;
-  buffered.out_stride = buffered.addend_stride = kWidth;
+  buffered.out_stride = kWidth;
   for (int64_t first = 0; first < rows; first += kRows) {
     const int64_t count = std::min(kRows, rows - first);
     if (tile.row_offsets != nullptr) buffered.row_offsets = tile.row_offsets + first;
     buffered.a = tile.a + first * tile.a_stride;
-    for (int64_t r = 0; r < count && tile.addend != nullptr; ++r) {
-      std::memcpy(buffer + r * kWidth, tile.addend + (first + r) * tile.addend_stride, bytes);
-    }
     run_tiles(tiles, buffered, 0, count);
-    for (int64_t r = 0; r < count; ++r) {
-      std::memcpy(tile.out + (first + r) * tile.out_stride, buffer + r * kWidth, bytes);
-    }
+    (*finish_rows)(tile.epilogue.from(first, 0, moved), buffer, kWidth, count, tile.columns,
+                   tile.out + first * tile.out_stride, tile.out_stride);
   }
 }
 
@@ -59,7 +54,10 @@ bool streams_rows(const Product& product) {
 }
 
 // Runs through the whole depth of the columns that `tile` is set to. Later blocks add to the first one.
-void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, TileOperands& tile) {
+// `terms` are the results so far, and then the epilogue's.
+void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, const Term* terms,
+                    TileOperands& tile) {
+  const Term* first_term = product.accumulates ? terms : terms + 1;
   const float* a = tile.a;
   const bool several = product.segments * product.depth > kDepthBlock;
   const int64_t depth_step =
@@ -72,8 +70,12 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
       tile.a = a + k;
       tile.depth = std::min(depth_step, product.depth - k);
       const bool last = segment + segment_step >= product.segments && k + depth_step >= product.depth;
-      tile.min = last ? product.epilogue.min : -INFINITY;
-      tile.max = last ? product.epilogue.max : INFINITY;
+      tile.epilogue = last ? product.epilogue : Epilogue();
+      tile.epilogue.terms = {first_term, terms + 1 + tile.epilogue.terms.size()};
+      tile.missed = terms[0];
+      for (const Term& term : tile.epilogue.terms) {
+        if (term.stride != 0) tile.missed = term;
+      }
       const float* next = tile.b + tile.segments * tile.depth * tile.b_stride;
       tile.prefetch = reinterpret_cast<uintptr_t>(tile.prefetch_step != 0 ? next : tile.b);
       if (streams_rows(product)) {
@@ -86,42 +88,20 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
         run_ragged_tiles(tiles, tile, rows);
       }
       tile.b = next;
-      tile.bias = nullptr;
-      tile.addend = tile.out;
-      tile.addend_stride = tile.out_stride;
+      first_term = terms;
     }
   }
 }
 
 // A lone row and a thin panel would spend their time waiting for a few long sums.
-void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOperands tile) {
-  const int64_t columns = tile.columns;
-  tile.min = product.epilogue.min;
-  tile.max = product.epilogue.max;
+void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOperands& tile) {
+  float sums[2 * kLineFloats];
+  float* const out = tile.out;
   tile.depth = product.depth;
-  tile.columns = std::min(columns, tiles.lanes);
-  tiles.narrow(tile, 0, 1);
-  if (columns <= tiles.lanes) return;
-  tile.columns = columns - tiles.lanes;
-  tile.b += tiles.lanes;
-  tile.out += tiles.lanes;
-  if (tile.bias != nullptr) tile.bias += tiles.lanes;
-  if (tile.addend != nullptr) tile.addend += tiles.lanes;
-  tiles.narrow(tile, 0, 1);
-}
-
-// A product of no depth is its epilogue alone.
-[[gnu::cold]] void multiply_nothing(const Product& product, const ProductBlock& block) {
-  const Epilogue& epilogue = product.epilogue;
-  for (int64_t r = block.first_row; r < block.first_row + block.rows; ++r) {
-    float* out = product.out + r * product.out_stride;
-    for (int64_t c = block.first_column; c < block.first_column + block.columns; ++c) {
-      float sum = epilogue.bias != nullptr ? epilogue.bias[c] : 0;
-      if (epilogue.residual != nullptr) sum += epilogue.residual[r * product.residual_stride + c];
-      out[c] = std::min(std::max(sum, epilogue.min), epilogue.max);
-    }
-    if (epilogue.hardswish) (*hardswish_block)(out + block.first_column, 0, 1, block.columns);
-  }
+  for (tile.out = sums; tile.out < sums + tile.columns; tile.out += tiles.lanes, tile.b += tiles.lanes)
+    tiles.narrow(tile, 0, 1);
+  tile.out = out;
+  (*finish_rows)(tile.epilogue, sums, 0, 1, tile.columns, out, 0);
 }
 
 }  // namespace
@@ -155,7 +135,6 @@ ProductBlock ProductBlocks::operator[](int64_t index) const {
 void multiply(const Product& product, const ProductBlock& block) {
   if (block.rows == 0) return;
   const int64_t depth = product.segments * product.depth;
-  if (depth == 0) return multiply_nothing(product, block);
   const TileSet& tiles = *tile_set;
   const Epilogue& epilogue = product.epilogue;
   const bool packed = product.panel_stride == 0;
@@ -163,6 +142,11 @@ void multiply(const Product& product, const ProductBlock& block) {
   const int64_t wide = kWideTileVectors * tiles.lanes;
   const int64_t wide_columns = block.rows == 1 ? block.columns & -wide : 0;
 
+  // The activation is quickest on whole rows, unless those leave the cache first.
+  const bool activates_panels = block.rows * block.columns > kCachedResults;
+  float* const out = product.out + block.first_row * product.out_stride;
+
+  Term terms[kMaxTerms + 1];
   TileOperands tile;
   tile.a_stride = product.a_stride;
   tile.row_offsets = product.row_offsets;
@@ -186,18 +170,21 @@ void multiply(const Product& product, const ProductBlock& block) {
         prefetching_tiles == 0
             ? 0
             : ceil_div(row_bytes, std::max<int64_t>(prefetching_tiles, row_bytes > kAlignment ? 2 : 1));
-    tile.bias = epilogue.bias != nullptr ? epilogue.bias + column : nullptr;
-    tile.addend_stride = product.residual_stride;
-    tile.addend = epilogue.residual;
-    if (tile.addend != nullptr) tile.addend += block.first_row * product.residual_stride + column;
-    tile.out = product.out + block.first_row * product.out_stride + column;
-    if (product.lone_row && tile.columns < tiles.panel_width && tile.columns <= 2 * tiles.lanes) {
+    tile.out = out + column;
+    terms[0] = {tile.out, tile.out_stride, false};
+    tile.epilogue = epilogue.from(block.first_row, column, terms + 1);
+    if (depth == 0) {
+      const std::array<float, kWideTileVectors * kLineFloats> zeros{};
+      (*finish_rows)(tile.epilogue, zeros.data(), 0, block.rows, tile.columns, tile.out, tile.out_stride);
+    } else if (product.lone_row && tile.columns < tiles.panel_width && tile.columns <= 2 * tiles.lanes) {
       multiply_thin_panel(tiles, product, tile);
     } else {
-      multiply_panel(tiles, product, block.rows, tile);
+      multiply_panel(tiles, product, block.rows, terms, tile);
     }
-    if (epilogue.hardswish) (*hardswish_block)(tile.out, tile.out_stride, block.rows, tile.columns);
+    if (activates_panels) epilogue.activate(tile.out, tile.out_stride, block.rows, tile.columns);
   }
+  if (!activates_panels)
+    epilogue.activate(out + block.first_column, tile.out_stride, block.rows, block.columns);
 }
 
 void multiply(Context& context, const Product& product) {

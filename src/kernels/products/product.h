@@ -30,15 +30,17 @@ struct Product {
   int64_t panel_stride = 0;
 
   Epilogue epilogue{};
-  int64_t residual_stride = 0;
   float* out = nullptr;
   int64_t out_stride = 0;
+
+  // Adds what `out` holds to the sums, before the epilogue.
+  bool accumulates = false;
 
   // Walks the panels from the last to the first, to start with those that the last product left in cache.
   bool backwards = false;
 
   // Says that there is one row of one segment however many threads there are, which frees the order of its
-  // sums.
+  // sums. It does not go with `accumulates`.
   bool lone_row = false;
 };
 

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "kernels/products/gates.h"
-#include "kernels/products/gemm.h"
 #include "kernels/products/product.h"
 #include "kernels/tasks.h"
 
@@ -21,7 +20,7 @@ struct Strand {
   int64_t rows;
   int64_t stride;
   float* arrays;
-  float* spare;  // for MatrixFormat::multiply
+  float* spare;  // for WeightFormat::multiply
 
   float* array(int64_t index) const { return arrays + index * rows * stride; }
 
@@ -41,14 +40,14 @@ struct Strand {
   // to = from @ weights.T + residual, where the residual is laid out as the layer's inputs.
   void project(const float* from, int64_t depth, const float* weights, int64_t columns, const float* residual,
                int64_t step, float* to) const {
+    const Term added = {residual, layer.inputs.shape[2] * columns, false};
     const Product product{.rows = rows,
                           .columns = columns,
                           .depth = depth,
                           .a = from,
                           .a_stride = stride,
-                          .b = weights + direction * layer.format->packed_size(columns, depth),
-                          .epilogue = {.residual = residual},
-                          .residual_stride = layer.inputs.shape[2] * columns,
+                          .b = weights + direction * layer.format->packed_size({depth, columns}),
+                          .epilogue = {{&added, residual != nullptr ? 1U : 0U}},
                           .out = to,
                           .out_stride = stride,
                           .backwards = step % 2 == 1};
@@ -82,13 +81,7 @@ void for_each_strand(Context& context, const Recurrence& layer, int64_t arrays, 
   strands == 1 ? run(0, 0) : for_each_item(context, strands, cost, run);
 }
 
-void multiply_floats(Context* threads, const Product& product, float* /*spare*/) {
-  threads != nullptr ? multiply(*threads, product) : multiply(product);
-}
-
 }  // namespace
-
-constinit const MatrixFormat kFloatMatrices = {packed_matrix_size, multiply_floats, false};
 
 void lstm_steps(Context& context, const Recurrence& layer, const float* cell, const float* projection,
                 float* final_cell) {

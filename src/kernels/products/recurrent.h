@@ -3,19 +3,9 @@
 
 #include "core/context.h"
 #include "core/view.h"
-#include "kernels/products/product.h"
+#include "kernels/products/weight_format.h"
 
 namespace taper::kernels {
-
-// How a layer's matrices are packed, and multiplied with. `threads` may be null.
-struct MatrixFormat {
-  int64_t (*packed_size)(int64_t columns, int64_t depth);
-  void (*multiply)(Context* threads, const Product& product, float* spare);
-  bool needs_spare;  // as much as the product's first operand, with 16 more floats in each row
-};
-
-// For pack_matrix.
-extern const MatrixFormat kFloatMatrices;
 
 // In float32. Every tensor is contiguous. The second direction runs from the last step to the first. `state`
 // is the size of the hidden state: the projection's where there is one, and otherwise `hidden`.
@@ -24,7 +14,7 @@ struct Recurrence {
   const float* weights = nullptr;  // for each direction, packed weight_hh, [gates * hidden, state]
   View initial;                    // [directions, batch, state]
   View out;                        // [steps, batch, directions, state]
-  const MatrixFormat* format = &kFloatMatrices;
+  const WeightFormat* format = &kFloatMatrix;
 };
 
 // `cell` and `final_cell` are [directions, batch, hidden]. `projection` is null, or for each direction

@@ -4,12 +4,13 @@
 #include <array>
 #include <cstdint>
 
+#include "kernels/products/epilogue.h"
 #include "kernels/simd_level.h"
 
 namespace taper::kernels {
 
-// out = clamp(bias + a @ b + addend), for one panel of b. Each element is summed in the same order by tiles
-// of every size, so the result does not depend on how a product is split.
+// out = epilogue(a @ b), for one panel of b and without the activation. Each element is summed in the same
+// order by tiles of every size, so the result does not depend on how a product is split.
 struct TileOperands {
   // Row r starts at a + row_offsets[r], or without those at a + r * a_stride. From there it has a run of
   // `depth` elements at each of the segment offsets.
@@ -24,14 +25,11 @@ struct TileOperands {
   int64_t b_stride;
   int64_t panel_stride;
 
-  const float* bias;    // may be null
-  const float* addend;  // may be null, or `out`
-  int64_t addend_stride;
+  Epilogue epilogue;
   float* out;
   int64_t out_stride;
   int64_t columns;
-  float min;
-  float max;
+  Term missed;  // the rows that a tile is the likeliest to miss in the cache: a residual's, or those of `out`
 
   // An address to bring into L2, and the bytes that it advances with each row of b that a tile reads: up to a
   // cache line, or two if that row is longer than two.
@@ -61,7 +59,7 @@ struct TileSet {
   TileFunction* wide;
 
   // One row, one vector and one segment. It makes independent sums by taking turns along the depth, so it
-  // alone adds in another order.
+  // alone adds in another order. It has no epilogue, and stores a whole vector.
   TileFunction* narrow;
 };
 TAPER_SIMD_ROUTINE(const TileSet, tile_set);
@@ -77,8 +75,9 @@ using PadRowsFunction = void(const float* from, int64_t from_stride, int64_t row
                              int64_t width, float* to);
 TAPER_SIMD_ROUTINE(PadRowsFunction, pad_rows);
 
-// In place. It follows the tiles while their results are in cache, and spares each of them its code.
-using HardswishFunction = void(float* data, int64_t stride, int64_t rows, int64_t columns);
-TAPER_SIMD_ROUTINE(HardswishFunction, hardswish_block);
+// to = epilogue(sums) without the activation, for what no tile finishes. They may be the same.
+using FinishFunction = void(const Epilogue& epilogue, const float* sums, int64_t sums_stride, int64_t rows,
+                            int64_t columns, float* to, int64_t to_stride);
+TAPER_SIMD_ROUTINE(FinishFunction, finish_rows);
 
 }  // namespace taper::kernels

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/products/epilogue.h"
 #include "kernels/simd/floats.h"
 
 // Arrays of vectors stay in registers only if the loops over them are unrolled.
@@ -51,6 +52,35 @@ HWY_INLINE V clamp_keeping_nan(V x, V min, V max) {
   const V raised = hn::IfThenElse(hn::Lt(x, min), min, x);
   return hn::IfThenElse(hn::Gt(raised, max), max, raised);
 #endif
+}
+
+// The epilogue's terms, for the sums of the rows from `first` on. Those from `last` on do not exist.
+template <class D, int kRows>
+HWY_INLINE void apply_terms(const Epilogue& epilogue, LiveLanes<D> live, int64_t first, int64_t last,
+                            int64_t column, hn::Vec<D> (&sums)[kRows]) {
+  for (const Term& term : epilogue.terms) {
+    const float* row = term.data + first * term.stride + column;
+    const auto operand = live.load(row);
+    if (term.multiplies) {
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r) sums[r] = hn::Mul(sums[r], operand);
+    } else if (term.stride == 0) {
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r) sums[r] = hn::Add(sums[r], operand);
+    } else {
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r, row += term.stride) {
+        if (first + r >= last) break;
+        sums[r] = hn::Add(sums[r], live.load(row));
+      }
+    }
+  }
+}
+
+// The epilogue of `live` sums that start at this row and column, without its activation.
+HWY_INLINE Floats finished(const Epilogue& epilogue, Floats sum, int64_t row, int64_t column, int64_t live) {
+  for (const Term& term : epilogue.terms) {
+    const Floats operand = load_first(term.data + row * term.stride + column, live, splat(0));
+    sum = term.multiplies ? hn::Mul(sum, operand) : hn::Add(sum, operand);
+  }
+  return clamp_keeping_nan(sum, splat(epilogue.min), splat(epilogue.max));
 }
 
 }  // namespace taper::kernels::TAPER_LEVEL

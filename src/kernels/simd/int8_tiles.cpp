@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "kernels/simd/channels.h"
-#include "kernels/simd/math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
@@ -56,31 +55,20 @@ HWY_INLINE T read_as(const int8_t* bytes) {
   return value;
 }
 
-// Scales a row's sums for `count` vectors of columns, and applies the epilogue.
+// Scales a row's sums for `count` vectors of columns, and applies the epilogue up to its activation.
 HWY_NOINLINE void finish_row(const Product& product, const Int8Rows& a, int64_t row, int64_t column,
                              const int32_t* sums, int64_t count) {
-  const Epilogue& epilogue = product.epilogue;
+  const Epilogue epilogue = product.epilogue;
   const Floats row_scale = splat(read_as<float>(a.data + (row + 1) * a.stride - 4));
-  const Floats min = splat(epilogue.min);
-  const Floats max = splat(epilogue.max);
-  const float* const bias = epilogue.bias;
-  const float* const residual =
-      epilogue.residual != nullptr ? epilogue.residual + row * product.residual_stride : nullptr;
   float* const out = product.out + row * product.out_stride;
   const int64_t block_floats = int8_block_bytes(product.depth) / 4;
   const int64_t end = HWY_MIN(column + count * kLanes, product.columns);
   for (auto at = static_cast<uint64_t>(column); column < end;
        column += kLanes, at += kLanes, sums += kLanes) {
     const int64_t live = HWY_MIN(end - column, kLanes);
-    const auto read = [&](const float* from) HWY_ATTR {
-      return live == kLanes ? load(from + at) : load_first(from + at, live, splat(0));
-    };
     const Floats scales = load(product.b + at / kInt8BlockColumns * block_floats + at % kInt8BlockColumns);
     Floats y = hn::Mul(hn::ConvertTo(kFloats, hn::Load(kInts, sums)), hn::Mul(scales, row_scale));
-    if (bias != nullptr) y = hn::Add(y, read(bias));
-    if (residual != nullptr) y = hn::Add(y, read(residual));
-    y = clamp_keeping_nan(y, min, max);
-    if (epilogue.hardswish) y = math::hardswish(y);
+    y = finished(epilogue, y, row, column, live);
     live == kLanes ? store(y, out + at) : store_first(y, out + at, live);
   }
 }

@@ -81,7 +81,6 @@ HWY_NOINLINE void slide_channels(const SlidingRun& run, int64_t first, int64_t l
         prefetch_to_l2(ahead);
       hn::Vec<D> sums[kPixels];
       sums[0] = hn::Set(d, kFold == Fold::kMax ? -INFINITY : 0.0F);
-      if (kWeighted && epilogue.bias != nullptr) sums[0] = live.load(epilogue.bias + c);
       TAPER_UNROLL for (int p = 1; p < kPixels; ++p) sums[p] = sums[0];
       for (int64_t y = 0; y < run.rows; ++y) {
         const float* row = run.input + y * row_step + c;
@@ -92,15 +91,14 @@ HWY_NOINLINE void slide_channels(const SlidingRun& run, int64_t first, int64_t l
           fold_known_row<kTaps, kStride>(run, live, row, column, weights, sums);
         }
       }
+      if constexpr (kWeighted) apply_terms(epilogue, live, pixel, run.pixels, c, sums);
       const auto min = hn::Set(d, epilogue.min);
       const auto max = hn::Set(d, epilogue.max);
-      const float* residual = epilogue.residual;
       float* out = run.out;
       int64_t at = pixel * channels + c;
       TAPER_UNROLL for (int p = 0; p < kPixels; ++p, at += channels) {
         asm("" : "+r"(at));
         if (at >= end) break;
-        if (kWeighted && residual != nullptr) sums[p] = hn::Add(sums[p], live.load(residual + at));
         live.store(kWeighted ? clamp_keeping_nan(sums[p], min, max) : sums[p], out + at);
       }
     }

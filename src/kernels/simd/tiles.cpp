@@ -1,7 +1,6 @@
 #include "kernels/products/tiles.h"
 
 #include "kernels/simd/channels.h"
-#include "kernels/simd/math.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
@@ -48,10 +47,8 @@ HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums
 
 // A store that misses the cache holds up the tiles after it.
 HWY_INLINE void prefetch_results(const TileOperands& tile, int64_t first, int vectors) {
-  const float* const results = tile.addend != nullptr ? tile.addend : tile.out;
-  const int64_t stride =
-      (tile.addend != nullptr ? tile.addend_stride : tile.out_stride) * int64_t{sizeof(float)};
-  uintptr_t row = reinterpret_cast<uintptr_t>(results) + first * stride;
+  const int64_t stride = tile.missed.stride * int64_t{sizeof(float)};
+  uintptr_t row = reinterpret_cast<uintptr_t>(tile.missed.data) + first * stride;
   for (int r = 0; r < kTallTile; ++r, row += stride) {
     TAPER_UNROLL for (int at = 0; at < vectors * kLanes; at += 16) prefetch_to_l2(row + at * sizeof(float));
   }
@@ -64,29 +61,30 @@ void multiply_tiles(TileOperands& tile, int64_t first, int64_t last) {
   const LiveLanes<WholeTag> tail(tile.columns - kLast * kLanes);
   do {
     Floats sums[kRows][kVectors];
-    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[0][v] = hn::Zero(d);
-    if (tile.bias != nullptr) {
-      TAPER_UNROLL for (int v = 0; v < kLast; ++v) sums[0][v] = hn::LoadU(d, tile.bias + v * kLanes);
-      sums[0][kLast] = tail.load(tile.bias + kLast * kLanes);
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
     }
-    TAPER_UNROLL for (int r = 1; r < kRows; ++r) {
-      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = sums[0][v];
-    }
-
     if constexpr (kRows == kTallTile) prefetch_results(tile, first + kRows, kVectors);
     accumulate_tile(tile, first, sums);
 
-    if (tile.addend != nullptr) {
-      const float* addend = tile.addend + first * tile.addend_stride;
-      TAPER_UNROLL for (int r = 0; r < kRows; ++r, addend += tile.addend_stride) {
+    for (const Term& term : tile.epilogue.terms) {
+      const float* row = term.data + first * term.stride;
+      const auto vector = [&](int v) HWY_ATTR {
+        return v == kLast ? tail.load(row + v * kLanes) : hn::LoadU(d, row + v * kLanes);
+      };
+      if (term.multiplies) {
         TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const float* from = addend + v * kLanes;
-          sums[r][v] = hn::Add(sums[r][v], v == kLast ? tail.load(from) : hn::LoadU(d, from));
+          const Floats factor = vector(v);
+          TAPER_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = hn::Mul(sums[r][v], factor);
+        }
+      } else {
+        TAPER_UNROLL for (int r = 0; r < kRows; ++r, row += term.stride) {
+          TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Add(sums[r][v], vector(v));
         }
       }
     }
-    const Floats min = hn::Set(d, tile.min);
-    const Floats max = hn::Set(d, tile.max);
+    const Floats min = hn::Set(d, tile.epilogue.min);
+    const Floats max = hn::Set(d, tile.epilogue.max);
     const int64_t out_stride = tile.out_stride;
     float* out = tile.out + first * out_stride;
     TAPER_UNROLL for (int r = 0; r < kRows; ++r, out += out_stride) {
@@ -104,7 +102,6 @@ void multiply_narrow(TileOperands& tile, int64_t /*first*/, int64_t /*last*/) {
   const float* b = tile.b;
   Floats sums[kTurns];
   TAPER_UNROLL for (Floats& sum : sums) sum = splat(0);
-  if (tile.bias != nullptr) sums[0] = load_first(tile.bias, tile.columns, sums[0]);
   int64_t k = 0;
   for (; k + kTurns <= tile.depth; k += kTurns) {
     TAPER_UNROLL for (int turn = 0; turn < kTurns; ++turn, b += tile.b_stride) {
@@ -112,9 +109,7 @@ void multiply_narrow(TileOperands& tile, int64_t /*first*/, int64_t /*last*/) {
     }
   }
   for (; k < tile.depth; ++k, b += tile.b_stride) sums[0] = hn::MulAdd(splat(tile.a[k]), load(b), sums[0]);
-  Floats sum = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
-  if (tile.addend != nullptr) sum = hn::Add(sum, load_first(tile.addend, tile.columns, splat(0)));
-  store_first(clamp_keeping_nan(sum, splat(tile.min), splat(tile.max)), tile.out, tile.columns);
+  store(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])), tile.out);
 }
 
 template <int kRows>
@@ -188,13 +183,14 @@ void pad_rows(const float* from, int64_t from_stride, int64_t rows, int64_t colu
   }
 }
 
-void hardswish_block(float* data, int64_t stride, int64_t rows, int64_t columns) {
+void finish_rows(const Epilogue& epilogue, const float* sums, int64_t sums_stride, int64_t rows,
+                 int64_t columns, float* to, int64_t to_stride) {
   for (int64_t r = 0; r < rows; ++r) {
-    float* row = data + r * stride;
-    int64_t c = 0;
-    for (; c + kLanes <= columns; c += kLanes) store(math::hardswish(load(row + c)), row + c);
-    if (c < columns)
-      store_first(math::hardswish(load_first(row + c, columns - c, splat(0))), row + c, columns - c);
+    for (int64_t c = 0; c < columns; c += kLanes) {
+      const int64_t live = HWY_MIN(columns - c, kLanes);
+      const Floats sum = load_first(sums + r * sums_stride + c, live, splat(0));
+      store_first(finished(epilogue, sum, r, c, live), to + r * to_stride + c, live);
+    }
   }
 }
 

@@ -1,4 +1,5 @@
-// The interpolation points are 0, 1, -1, 2, -2 and infinity (Lavin and Gray, 2015).
+// The interpolation points are 0, 1, -1 and infinity, and for the large tile also 2 and -2 (Lavin and Gray,
+// 2015).
 #include "kernels/images/winograd.h"
 
 #include "kernels/simd/channels.h"
@@ -6,6 +7,20 @@
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
 namespace {
+
+HWY_INLINE void spread_line(const Floats (&x)[4], float* to, int64_t stride) {
+  store(hn::Sub(x[0], x[2]), to);
+  store(hn::Add(x[1], x[2]), to + stride);
+  store(hn::Sub(x[2], x[1]), to + 2 * stride);
+  store(hn::Sub(x[3], x[1]), to + 3 * stride);
+}
+
+HWY_INLINE void gather_line(const float* from, int64_t stride, Floats (&y)[2]) {
+  const Floats at_one = load(from + stride);
+  const Floats at_minus_one = load(from + 2 * stride);
+  y[0] = hn::Add(hn::Add(at_one, at_minus_one), load(from));
+  y[1] = hn::Add(hn::Sub(at_one, at_minus_one), load(from + 3 * stride));
+}
 
 HWY_INLINE void spread_line(const Floats (&x)[6], float* to, int64_t stride) {
   const WholeTag d;
@@ -37,51 +52,55 @@ HWY_INLINE void gather_line(const float* from, int64_t stride, Floats (&y)[4]) {
   y[3] = hn::Add(hn::MulAdd(hn::Set(d, 8.0F), difference_two, difference_one), x[5]);
 }
 
+template <int kInputs>
 void transform_input(const float* const* pixels, int64_t channels, float* points, int64_t point_stride) {
-  const WholeTag d;
-  HWY_ALIGN float half_done[6 * 6 * kLanes];
-  Floats line[6];
+  HWY_ALIGN float half_done[kInputs * kInputs * kLanes];
+  Floats line[kInputs];
   for (int64_t c = 0; c < channels; c += kLanes) {
-    for (int x = 0; x < 6; ++x) {
-      TAPER_UNROLL for (int y = 0; y < 6; ++y) line[y] = hn::LoadU(d, pixels[y * 6 + x] + c);
-      spread_line(line, half_done + x * kLanes, 6 * kLanes);
+    for (int x = 0; x < kInputs; ++x) {
+      TAPER_UNROLL for (int y = 0; y < kInputs; ++y) line[y] = load(pixels[y * kInputs + x] + c);
+      spread_line(line, half_done + x * kLanes, kInputs * kLanes);
     }
-    for (int y = 0; y < 6; ++y) {
-      TAPER_UNROLL for (int x = 0; x < 6; ++x) line[x] = hn::Load(d, half_done + (y * 6 + x) * kLanes);
-      spread_line(line, points + y * 6 * point_stride + c, point_stride);
+    for (int y = 0; y < kInputs; ++y) {
+      TAPER_UNROLL for (int x = 0; x < kInputs; ++x) line[x] = load(half_done + (y * kInputs + x) * kLanes);
+      spread_line(line, points + y * kInputs * point_stride + c, point_stride);
     }
   }
 }
 
-void transform_output(const float* points, int64_t point_stride, int64_t channels, const WinogradTile& tile) {
-  const WholeTag d;
+template <int kInputs, int kOutputs = kInputs - 2>
+bool transform_output(const float* points, int64_t point_stride, int64_t channels, const WinogradTile& tile) {
   const Epilogue epilogue = tile.epilogue;
-  const Floats min = hn::Set(d, epilogue.min);
-  const Floats max = hn::Set(d, epilogue.max);
-  HWY_ALIGN float half_done[4 * 6 * kLanes];
-  Floats line[4];
+  const LiveLanes<WholeTag> all(kLanes);
+  HWY_ALIGN float half_done[kOutputs * kInputs * kLanes];
+  Floats line[kOutputs];
+  Floats zero_if_finite = splat(0);
   for (int64_t c = 0; c < channels; c += kLanes) {
-    for (int x = 0; x < 6; ++x) {
-      gather_line(points + x * point_stride + c, 6 * point_stride, line);
-      TAPER_UNROLL for (int y = 0; y < 4; ++y) hn::Store(line[y], d, half_done + (y * 6 + x) * kLanes);
+    for (int x = 0; x < kInputs; ++x) {
+      gather_line(points + x * point_stride + c, kInputs * point_stride, line);
+      TAPER_UNROLL for (int y = 0; y < kOutputs; ++y) store(line[y], half_done + (y * kInputs + x) * kLanes);
     }
-    const Floats bias = epilogue.bias != nullptr ? hn::LoadU(d, epilogue.bias + c) : hn::Zero(d);
     for (int64_t y = 0; y < tile.rows; ++y) {
-      gather_line(half_done + y * 6 * kLanes, kLanes, line);
-      int64_t at = y * tile.row_stride + c;
-      TAPER_UNROLL for (int x = 0; x < 4; ++x, at += tile.pixel_stride) {
+      gather_line(half_done + y * kInputs * kLanes, kLanes, line);
+      Floats total = line[0];
+      TAPER_UNROLL for (int x = 1; x < kOutputs; ++x) total = hn::Add(total, line[x]);
+      zero_if_finite = hn::MulAdd(total, splat(0), zero_if_finite);
+      const int64_t first = y * tile.width;
+      apply_terms(epilogue, all, first, first + tile.columns, c, line);
+      float* out = tile.out + first * tile.pixel_stride + c;
+      TAPER_UNROLL for (int x = 0; x < kOutputs; ++x, out += tile.pixel_stride) {
         if (x >= tile.columns) break;
-        Floats sum = hn::Add(line[x], bias);
-        if (epilogue.residual != nullptr) sum = hn::Add(sum, hn::LoadU(d, epilogue.residual + at));
-        hn::StoreU(clamp_keeping_nan(sum, min, max), d, tile.out + at);
+        store(clamp_keeping_nan(line[x], splat(epilogue.min), splat(epilogue.max)), out);
       }
     }
   }
+  return hn::AllFalse(kFloats, hn::IsNaN(zero_if_finite));
 }
 
 }  // namespace
 
-constinit const WinogradTransforms winograd_transforms = {transform_input, transform_output};
+constinit const WinogradTransforms small_winograd_transforms = {transform_input<4>, transform_output<4>};
+constinit const WinogradTransforms large_winograd_transforms = {transform_input<6>, transform_output<6>};
 
 }  // namespace taper::kernels::TAPER_LEVEL
 HWY_AFTER_NAMESPACE();

@@ -1,5 +1,6 @@
 #include "ops/elementwise/pointwise.h"
 
+#include "graph/rules.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/ops.h"
 
@@ -51,8 +52,10 @@ Value on_floats_only(const Operator& op, Value x) { return is_float(x.dtype()) ?
 
 extern constexpr Operator kAdd =
     def<"taper::add(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
+extern constexpr Linearity kAddLinearity = linear_in(kAdd, {0, 1});
 extern constexpr Operator kSub =
     def<"taper::sub(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
+extern constexpr Linearity kSubLinearity = linear_in(kSub, {0, 1});
 extern constexpr Operator kMul =
     def<"taper::mul(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
 extern constexpr Operator kDiv =
@@ -60,7 +63,7 @@ extern constexpr Operator kDiv =
 extern constexpr Operator kTruncDiv =
     def<"taper::trunc_div(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
 extern constexpr Operator kFmod =
-    def<"taper::fmod(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
+    jumping(def<"taper::fmod(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise));
 extern constexpr Operator kPow =
     def<"taper::pow(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
 extern constexpr Operator kMaximum =
@@ -81,10 +84,14 @@ extern constexpr Operator kLessEqual =
     def<"taper::less_equal(Tensor a, Tensor b) -> Tensor", comparison_type>(Role::kPointwise);
 extern constexpr Operator kWhere =
     def<"taper::where(Tensor a, Tensor b, Tensor condition) -> Tensor", where_type>(Role::kPointwise);
+extern constexpr Linearity kWhereLinearity = linear_in(kWhere, {0, 1});
 extern constexpr Operator kNeg = def<"taper::neg(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
+extern constexpr Linearity kNegLinearity = linear_in(kNeg, {0});
 extern constexpr Operator kAbs = def<"taper::abs(Tensor x) -> Tensor", magnitude_type>(Role::kPointwise);
-extern constexpr Operator kFloor = def<"taper::floor(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
-extern constexpr Operator kRound = def<"taper::round(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
+extern constexpr Operator kFloor =
+    jumping(def<"taper::floor(Tensor x) -> Tensor", unary_type>(Role::kPointwise));
+extern constexpr Operator kRound =
+    jumping(def<"taper::round(Tensor x) -> Tensor", unary_type>(Role::kPointwise));
 extern constexpr Operator kSqrt = def<"taper::sqrt(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
 extern constexpr Operator kExp = def<"taper::exp(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
 extern constexpr Operator kExpm1 = def<"taper::expm1(Tensor x) -> Tensor", unary_type>(Role::kPointwise);

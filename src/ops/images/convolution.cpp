@@ -1,7 +1,6 @@
 #include "ops/images/convolution.h"
 
 #include "ops/ops.h"
-#include "ops/products/epilogue.h"
 #include "ops/products/matmul.h"
 
 namespace taper {
@@ -24,12 +23,9 @@ Ints filter_size(Value weight) {
   return per_dimension(size, size.size(), 1);
 }
 
-Value conv_parts(Value images, Value weight, Maybe<Value> bias, Maybe<Value> residual, double min, double max,
-                 bool then_hardswish, const Ints& stride, const Ints& dilation, const Ints& padding,
+Value conv_parts(Value images, Value weight, const Ints& stride, const Ints& dilation, const Ints& padding,
                  const Shape& output, int64_t groups) {
-  const Value y =
-      convolve_windows(images, weight, {filter_size(weight), stride, dilation, padding, output}, groups);
-  return apply_epilogue(y, bias, residual, min, max, then_hardswish);
+  return convolve_windows(images, weight, {filter_size(weight), stride, dilation, padding, output}, groups);
 }
 
 Value convolve(Value images, Value weight, Maybe<Value> bias, Sliding sliding, const Ints& after,
@@ -80,10 +76,17 @@ Value conv_time_first(Value x, Value weight, Value bias, int64_t padding) {
 
 }  // namespace
 
-extern constexpr Operator kConv =
-    def<"taper::conv(Tensor x, Tensor weight, Tensor? bias, Tensor? residual, float min, float max, bool "
-        "hardswish, int[] stride, int[] dilation, int[] padding, SymInt[] output, int groups) -> Tensor",
-        conv_parts>(Role::kProduct);
+extern constexpr Operator kConv = def<
+    "taper::conv(Tensor x, Tensor weight, int[] stride, int[] dilation, int[] padding, SymInt[] output, int "
+    "groups) -> Tensor",
+    conv_parts>();
+
+Value with_bias(Value images, Maybe<Value> bias) {
+  if (!bias) return images;
+  require_same_dtype(images, *bias);
+  require_same_shape({images.size(-1)}, bias->shape());
+  return images + *bias;
+}
 
 Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, const Ints& dilation) {
   require_rank(weight, 3, 5);
@@ -100,25 +103,12 @@ Value convolve_images(Value images, Value weight, Maybe<Value> bias, Sliding sli
           weight);
   require(images.size(-1) == weight.size(1) * groups, "a weight of {} in {} groups does not fit {} channels",
           weight, groups, images.size(-1));
-  if (weight.rank() == 5) {
-    return apply_epilogue(convolve_windows(images, weight, sliding, groups), bias, {}, -INFINITY, INFINITY,
-                          false);
-  }
+  if (weight.rank() == 5) return with_bias(convolve_windows(images, weight, sliding, groups), bias);
   const bool flat = weight.rank() == 3;
   if (flat) add_height(images, sliding);
-  const Value y = call(kConv, {images,
-                               flat ? unsqueeze(weight, 2) : weight,
-                               bias,
-                               {},
-                               -INFINITY,
-                               INFINITY,
-                               false,
-                               sliding.stride,
-                               sliding.dilation,
-                               sliding.padding,
-                               sliding.output,
-                               groups});
-  return flat ? drop_dim(y, 1) : y;
+  const Value y = call(kConv, {images, flat ? unsqueeze(weight, 2) : weight, sliding.stride, sliding.dilation,
+                               sliding.padding, sliding.output, groups});
+  return with_bias(flat ? drop_dim(y, 1) : y, bias);
 }
 
 extern constexpr Operator kAtenConvolution =

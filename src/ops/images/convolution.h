@@ -8,13 +8,12 @@
 
 namespace taper {
 
-// Two-dimensional, on channels-last images, with the epilogue of ops/products/epilogue.h.
+// Two-dimensional, on channels-last images.
 extern const Operator kConv;
 
-enum ConvArg { kStrideArg = 7, kDilationArg, kPaddingArg, kOutputArg, kGroupsArg };
+enum ConvArg { kStrideArg = 2, kDilationArg, kPaddingArg, kOutputArg, kGroupsArg };
 
-// Runs a kConv node by the algorithm whose packing only moves the weights, which pass through `stored`.
-Arg convolve_directly(const Node& node, Value (*stored)(const Node& node, Value packed));
+Value with_bias(Value images, std::optional<Value> bias);
 
 // Without the output's sizes.
 Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, const Ints& dilation);

@@ -1,7 +1,6 @@
 // A transposed convolution never multiplies by the zeros that its stride spreads the input out with.
 #include "ops/images/convolution.h"
 #include "ops/ops.h"
-#include "ops/products/epilogue.h"
 
 namespace taper {
 namespace {
@@ -73,7 +72,7 @@ Value spread_images(Value images, Value weight, Maybe<Value> bias, const Sliding
   const Ints ones = Ints::filled(rank, 1);
   const Value patches = convolve_phases(images, weight, {}, forward.size,
                                         {ones, ones, ones, Ints::filled(rank, 0), forward.output}, groups);
-  return apply_epilogue(overlap_add(patches, forward, output), bias, {}, -INFINITY, INFINITY, false);
+  return with_bias(overlap_add(patches, forward, output), bias);
 }
 
 Value conv_transpose(Value x, Value weight, Maybe<Value> bias, const Ints& stride, const Ints& padding,

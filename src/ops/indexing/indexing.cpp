@@ -1,6 +1,8 @@
 #include "ops/indexing/indexing.h"
 
 #include "graph/implement.h"
+#include "graph/rules.h"
+#include "graph/sharding.h"
 #include "ops/ops.h"
 #include "ops/sizes.h"
 
@@ -131,16 +133,49 @@ std::vector<Value> nonzero_columns(Value x) {
   return columns;
 }
 
+shard::Split gather_split(const shard::Cut& cut) {
+  if (cut.dim != cut.node.args[1].integer()) return shard::all_alike(cut);
+  if (cut.port > 0) return {{}, cut.through(1, cut.dim), cut.through(2, cut.dim)};
+  return cut.block == cut.size(0, cut.dim)
+             ? shard::Split{cut.through(0, cut.dim), {}, shard::Placement::partial()}
+             : shard::Split();
+}
+
+// Where the rows are cut, each rank looks up the indices that fall into its own.
+Arg look_up_own_rows(const shard::Part& part) {
+  if (!part.split[2].is_partial()) return {};
+  const shard::Placement& cut = part.split[0];
+  const Value rows = part.args[0].tensor();
+  Value index = part.args[2].tensor();
+  const Shape shape = index.shape();
+  if (index.node().op == &kExpand) index = index.node().operand(0);
+  const SymInt total = part.whole.operand(0).size(cut.dim);
+  index = checked(index, (index >= 0) & (index < total), text("an index is out of range for {} rows", total));
+  const Value own = index - total / cut.units * part.first_unit;
+  const Value is_here = (own >= 0) & (own < rows.size(cut.dim));
+  const Value found = call(kGather, {rows, cut.dim, broadcast_to(where(is_here, own, 0), shape)});
+  // Adding -0.0 changes nothing, not even the sign of a zero.
+  return where(is_here, found, scalar(is_float(found.dtype()) ? Scalar(-0.0) : Scalar(0), found.dtype()));
+}
+
+bool combines_by_sum(const Node& node) {
+  return node.args.back().integer() == static_cast<int64_t>(Combine::kSum);
+}
+
 }  // namespace
 
 extern constexpr Operator kGather =
     def<"taper::gather(Tensor x, int dim, Tensor index) -> Tensor", gather_type>();
 extern constexpr Kernel kGatherKernel = impl<kGather, gather_kernel>();
+extern constexpr ShardingRule kGatherSharding = sharding(kGather, gather_split, look_up_own_rows);
+extern constexpr Linearity kGatherLinearity = linear_in(kGather, {0});
 
 extern constexpr Operator kScatter =
     def<"taper::scatter(Tensor x, int dim, Tensor index, Tensor source) -> Tensor", scatter_type>(
         Role::kUpdate);
 extern constexpr Kernel kScatterKernel = impl<kScatter, scatter_kernel>();
+extern constexpr ShardingRule kScatterSharding = sharding(kScatter, shard::across<1>);
+extern constexpr Linearity kScatterLinearity = linear_in(kScatter, {0, 3});
 
 extern constexpr Operator kScatterCombine =
     def<"taper::scatter_combine(Tensor x, int dim, Tensor index, Tensor source, int combine) -> Tensor",
@@ -151,6 +186,8 @@ extern constexpr Kernel kScatterCombineFloat64 =
     impl<kScatterCombine, scatter_combine_kernel<double>>(DType::kFloat64);
 extern constexpr Kernel kScatterCombineInt64 =
     impl<kScatterCombine, scatter_combine_kernel<int64_t>>(DType::kInt64);
+extern constexpr ShardingRule kScatterCombineSharding = sharding(kScatterCombine, shard::across<1>);
+extern constexpr Linearity kScatterCombineLinearity = linear_in(kScatterCombine, {0, 3}, combines_by_sum);
 
 extern constexpr Operator kWrapIndex =
     def<"taper::wrap_index(Tensor index, Tensor size) -> Tensor", binary_type>(Role::kPointwise);

@@ -1,5 +1,6 @@
 // Binary search, membership and distinct elements.
 #include "graph/implement.h"
+#include "graph/sharding.h"
 #include "kernels/indexing/order.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/indexing/sorting.h"
@@ -105,6 +106,11 @@ std::array<Value, 3> unique_dim_consecutive(Value x, int64_t dim, bool with_inve
   return distinct(x, dim, true, with_inverse, with_counts);
 }
 
+shard::Split search_split(const shard::Cut& cut) {
+  if (cut.dim < cut.ports[0].rank() - 1) return shard::all_alike(cut);
+  return cut.port == 0 ? shard::Split() : shard::Split{{}, cut.through(1, cut.dim), cut.through(2, cut.dim)};
+}
+
 }  // namespace
 
 extern constexpr Operator kSearchSorted =
@@ -112,6 +118,7 @@ extern constexpr Operator kSearchSorted =
 extern constexpr Kernel kSearchSortedFloat32 = impl<kSearchSorted, search_kernel<float>>(DType::kFloat32);
 extern constexpr Kernel kSearchSortedFloat64 = impl<kSearchSorted, search_kernel<double>>(DType::kFloat64);
 extern constexpr Kernel kSearchSortedInt64 = impl<kSearchSorted, search_kernel<int64_t>>(DType::kInt64);
+extern constexpr ShardingRule kSearchSortedSharding = sharding(kSearchSorted, search_split);
 
 extern constexpr Operator kOrderRows = def<"taper::order_rows(Tensor matrix) -> Tensor", row_order_type>();
 extern constexpr Kernel kOrderRowsFloat32 = impl<kOrderRows, row_order_kernel<float>>(DType::kFloat32);

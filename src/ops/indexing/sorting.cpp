@@ -2,6 +2,7 @@
 #include "ops/indexing/sorting.h"
 
 #include "graph/implement.h"
+#include "graph/sharding.h"
 #include "kernels/indexing/order.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/ops.h"
@@ -142,6 +143,7 @@ extern constexpr Operator kOrder =
 extern constexpr Kernel kOrderFloat32 = impl<kOrder, order_kernel<float>>(DType::kFloat32);
 extern constexpr Kernel kOrderFloat64 = impl<kOrder, order_kernel<double>>(DType::kFloat64);
 extern constexpr Kernel kOrderInt64 = impl<kOrder, order_kernel<int64_t>>(DType::kInt64);
+extern constexpr ShardingRule kOrderSharding = sharding(kOrder, shard::by_batch<1>);
 
 Value argsort(Value x) { return order(x, x.size(-1), false, Ordering::kStable); }
 Value first_largest(Value x) { return order(x, 1, true, Ordering::kFirstBest); }

@@ -1,5 +1,7 @@
 #include "ops/layout/joining.h"
 
+#include "graph/rules.h"
+#include "graph/sharding.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -36,9 +38,13 @@ Value select_scatter(Value x, Value content, int64_t dim, SymInt index) {
 
 extern constexpr Operator kConcat =
     def<"taper::concat(Tensor[] parts, int dim) -> Tensor", concat_type>(Role::kConcat);
+extern constexpr ShardingRule kConcatSharding = sharding(kConcat, shard::all_alike);
+extern constexpr Linearity kConcatLinearity = linear_in(kConcat, {0});
 extern constexpr Operator kInsert =
     def<"taper::insert(Tensor x, Tensor content, int dim, SymInt start, SymInt step) -> Tensor", insert_type>(
         Role::kInsert);
+extern constexpr ShardingRule kInsertSharding = sharding(kInsert, shard::across<2>);
+extern constexpr Linearity kInsertLinearity = linear_in(kInsert, {0, 1});
 
 Value concat(Values parts, int64_t dim) {
   if (parts.empty()) fail("there are no tensors to join");

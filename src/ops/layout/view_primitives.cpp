@@ -1,5 +1,7 @@
 // Each view primitive has a shape rule, a rule for its strides, and what a write through it does.
+#include <numeric>
 #include "graph/layout.h"
+#include "graph/sharding.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -145,21 +147,74 @@ constexpr ViewRules kSliceRules{slice_layout, write_slice};
 constexpr ViewRules kWindowRules{window_layout, write_by_position};
 constexpr ViewRules kDiagonalRules{diagonal_layout, write_by_position};
 
+// A block spans the same run of elements on both sides.
+shard::Split reshape_split(const shard::Cut& cut) {
+  if (cut.ports[0].numel().is(0)) return {};
+  const int64_t other = 1 - cut.port;
+  int64_t block = cut.block * product(cut.ports[cut.port].shape().slice(cut.dim + 1)).bits();
+  int64_t dim = cut.ports[other].rank() - 1;
+  for (; block > cut.size(other, dim) && block % cut.size(other, dim) == 0; --dim)
+    block /= cut.size(other, dim);
+  if (cut.size(other, dim) % block != 0 || std::gcd(block, cut.block) == 1) return {};
+  shard::Split split(2, cut.through(cut.port, cut.dim));
+  split[other] = shard::Placement::shard(dim, cut.size(other, dim) / block);
+  return split;
+}
+
+shard::Split permute_split(const shard::Cut& cut) {
+  const Ints order = cut.node.args[1].integers();
+  const int64_t to = cut.port == 1 ? cut.dim : inverse_order(order)[cut.dim];
+  return {cut.through(0, order[to]), cut.through(1, to)};
+}
+
+shard::Split expand_split(const shard::Cut& cut) {
+  return cut.size(0, cut.dim) == 1 ? shard::Split{{}, cut.through(1, cut.dim)} : shard::all_alike(cut);
+}
+
+// Along its own dimension it may take whole blocks, as when queries, keys and values come from one product.
+shard::Split slice_split(const shard::Cut& cut) {
+  const std::span<const Arg> args = cut.node.args;
+  const SymInt start = args[2].size();
+  const bool takes_blocks = start.is_constant() && start.bits() % cut.block == 0 && args[4].size().is(1);
+  return takes_blocks ? shard::all_alike(cut) : shard::across<1>(cut);
+}
+
+Arg with_own_shape(const shard::Part& part) {
+  part.args[1] = part.type.shape;
+  return {};
+}
+
+Arg with_own_blocks(const shard::Part& part) {
+  const shard::Placement& cut = part.split[1];
+  const std::span<Arg> args = part.args;
+  if (!cut.is_shard() || cut.dim != args[1].integer()) return {};
+  const SymInt length = part.type.shape[cut.dim];
+  args[2] = args[2].size() / (args[3].size() / cut.blocks) * (length / cut.blocks);
+  args[3] = length;
+  return {};
+}
+
 }  // namespace
 
 extern constexpr Operator kReshape =
     def<"taper::reshape(Tensor x, SymInt[] shape) -> Tensor", reshape_type>(kReshapeRules);
+extern constexpr ShardingRule kReshapeSharding = sharding(kReshape, reshape_split, with_own_shape);
 extern constexpr Operator kPermute =
     def<"taper::permute(Tensor x, int[] order) -> Tensor", permute_type>(kPermuteRules);
+extern constexpr ShardingRule kPermuteSharding = sharding(kPermute, permute_split);
 extern constexpr Operator kExpand =
     def<"taper::expand(Tensor x, SymInt[] shape) -> Tensor", expand_type>(kExpandRules);
+extern constexpr ShardingRule kExpandSharding = sharding(kExpand, expand_split, with_own_shape);
 extern constexpr Operator kSlice =
     def<"taper::slice(Tensor x, int dim, SymInt start, SymInt length, SymInt step) -> Tensor", slice_type>(
         kSliceRules);
+extern constexpr ShardingRule kSliceSharding = sharding(kSlice, slice_split, with_own_blocks);
 extern constexpr Operator kWindow =
     def<"taper::window(Tensor x, int dim, SymInt size, SymInt step, SymInt dilation) -> Tensor", window_type>(
         kWindowRules);
+extern constexpr ShardingRule kWindowSharding = sharding(kWindow, shard::across<1>);
 extern constexpr Operator kDiagonal =
     def<"taper::diagonal(Tensor x) -> Tensor", diagonal_type>(kDiagonalRules);
+extern constexpr ShardingRule kDiagonalSharding = sharding(kDiagonal, shard::by_batch<2>);
 
 }  // namespace taper

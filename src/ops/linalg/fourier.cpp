@@ -2,6 +2,7 @@
 #include "ops/linalg/fourier.h"
 
 #include "graph/implement.h"
+#include "graph/sharding.h"
 #include "kernels/linalg/fft.h"
 #include "ops/ops.h"
 
@@ -136,6 +137,10 @@ Value rfftfreq(SymInt length, Scalar spacing, Maybe<DType> dtype) {
   return frequencies(iota(length / 2 + 1), length, spacing, dtype);
 }
 
+shard::Split fft_split(const shard::Cut& cut) {
+  return cut.dim == 1 ? shard::Split() : shard::all_alike(cut);
+}
+
 }  // namespace
 
 // Forward, along the rows of a matrix. It keeps the lowest frequencies.
@@ -143,6 +148,7 @@ extern constexpr Operator kFft =
     def<"taper::fft(Tensor real, Tensor imag, SymInt kept) -> (Tensor, Tensor)", fft_types>();
 extern constexpr Kernel kFftFloat32 = impl<kFft, fft_kernel<float>>(DType::kFloat32);
 extern constexpr Kernel kFftFloat64 = impl<kFft, fft_kernel<double>>(DType::kFloat64);
+extern constexpr ShardingRule kFftSharding = sharding(kFft, fft_split);
 
 Complex fourier_transform(const Complex& z, int64_t dim, bool forward, bool one_sided) {
   const Value real = move_dim(z.real, dim, -1);

@@ -1,5 +1,6 @@
 // The LDL factorisation of symmetric matrices. PyTorch gives it no gradient.
 #include "graph/implement.h"
+#include "graph/sharding.h"
 #include "kernels/linalg/linalg.h"
 #include "ops/linalg/linalg.h"
 #include "ops/linalg/solvers.h"
@@ -30,10 +31,12 @@ void ldl_solve_kernel(Context& context, Dense factors, Dense pivots, Dense b, De
 
 extern constexpr Operator kLdl = def<"taper::ldl(Tensor a) -> (Tensor, Tensor)", ldl_types>();
 extern constexpr Kernel kLdlFloat64 = impl<kLdl, ldl_kernel>(DType::kFloat64);
+extern constexpr ShardingRule kLdlSharding = sharding(kLdl, shard::by_batch<2>);
 
 extern constexpr Operator kSolveLdl =
     def<"taper::solve_ldl(Tensor factors, Tensor pivots, Tensor b) -> Tensor", ldl_solution_type>();
 extern constexpr Kernel kSolveLdlFloat64 = impl<kSolveLdl, ldl_solve_kernel>(DType::kFloat64);
+extern constexpr ShardingRule kSolveLdlSharding = sharding(kSolveLdl, shard::by_batch<2>);
 
 namespace {
 

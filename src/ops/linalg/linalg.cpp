@@ -1,6 +1,7 @@
 #include "ops/linalg/linalg.h"
 
 #include "graph/implement.h"
+#include "graph/sharding.h"
 #include "kernels/linalg/linalg.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
@@ -67,43 +68,52 @@ Value diagonal_offsets(SymInt rows, SymInt columns) { return iota(columns) - uns
 
 extern constexpr Operator kLu = def<"taper::lu(Tensor a, bool pivot) -> (Tensor, Tensor)", lu_types>();
 extern constexpr Kernel kLuFloat64 = impl<kLu, lu_kernel>(DType::kFloat64);
+extern constexpr ShardingRule kLuSharding = sharding(kLu, shard::by_batch<2>);
 
 extern constexpr Operator kPivotOrder =
     def<"taper::pivot_order(Tensor pivots, SymInt rows) -> Tensor", pivot_order_type>();
 extern constexpr Kernel kPivotOrderInt64 = impl<kPivotOrder, pivot_order_kernel>(DType::kInt64);
+extern constexpr ShardingRule kPivotOrderSharding = sharding(kPivotOrder, shard::by_batch<1>);
 
 extern constexpr Operator kCholesky = def<"taper::cholesky(Tensor a) -> (Tensor, Tensor)", cholesky_types>();
 extern constexpr Kernel kCholeskyFloat64 =
     impl<kCholesky, matrices_kernel<kernels::factor_cholesky, Dense, Dense>>(DType::kFloat64);
+extern constexpr ShardingRule kCholeskySharding = sharding(kCholesky, shard::by_batch<2>);
 
 extern constexpr Operator kQr = def<"taper::qr(Tensor a) -> (Tensor, Tensor)", qr_types>();
 extern constexpr Kernel kQrFloat64 =
     impl<kQr, matrices_kernel<kernels::factor_qr, Dense, Dense>>(DType::kFloat64);
+extern constexpr ShardingRule kQrSharding = sharding(kQr, shard::by_batch<2>);
 
 extern constexpr Operator kSolveTriangle =
     def<"taper::solve_triangle(Tensor a, Tensor b, bool upper, bool unit) -> Tensor", solution_type>();
 extern constexpr Kernel kSolveTriangleFloat64 = impl<kSolveTriangle, triangle_kernel>(DType::kFloat64);
+extern constexpr ShardingRule kSolveTriangleSharding = sharding(kSolveTriangle, shard::by_batch<2>);
 
 // The vectors are rows.
 extern constexpr Operator kSymmetricEigen =
     def<"taper::symmetric_eigen(Tensor a) -> (Tensor, Tensor)", eigen_types>();
 extern constexpr Kernel kSymmetricEigenFloat64 =
     impl<kSymmetricEigen, matrices_kernel<kernels::symmetric_eigen, Dense, Dense>>(DType::kFloat64);
+extern constexpr ShardingRule kSymmetricEigenSharding = sharding(kSymmetricEigen, shard::by_batch<2>);
 
 // Likewise, and both results are complex numbers as pairs.
 extern constexpr Operator kGeneralEigen =
     def<"taper::general_eigen(Tensor a) -> (Tensor, Tensor)", general_eigen_types>();
 extern constexpr Kernel kGeneralEigenFloat64 =
     impl<kGeneralEigen, matrices_kernel<kernels::general_eigen, Dense, Dense>>(DType::kFloat64);
+extern constexpr ShardingRule kGeneralEigenSharding = sharding(kGeneralEigen, shard::by_batch<2>);
 
 // For no more rows than columns. The vectors of both sides are rows.
 extern constexpr Operator kSvd = def<"taper::svd(Tensor a) -> (Tensor, Tensor, Tensor)", svd_types>();
 extern constexpr Kernel kSvdFloat64 =
     impl<kSvd, matrices_kernel<kernels::singular_values, Dense, Dense, Dense>>(DType::kFloat64);
+extern constexpr ShardingRule kSvdSharding = sharding(kSvd, shard::by_batch<2>);
 
 extern constexpr Operator kMatrixExp = def<"taper::matrix_exp(Tensor a) -> Tensor", unary_type>();
 extern constexpr Kernel kMatrixExpFloat64 =
     impl<kMatrixExp, matrices_kernel<kernels::matrix_exp, Dense>>(DType::kFloat64);
+extern constexpr ShardingRule kMatrixExpSharding = sharding(kMatrixExp, shard::by_batch<2>);
 
 Value wide_matrices(Value x) {
   require_float(x);

@@ -2,6 +2,7 @@
 #include "kernels/products/attention.h"
 
 #include "graph/implement.h"
+#include "graph/rules.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
 #include "ops/random/dropout.h"
@@ -37,6 +38,10 @@ void attention_kernel(Context& context, Rows query, Rows key, Rows value, Maybe<
                      out);
 }
 
+SymInt attention_flops(const Node& node) {
+  return 2 * (node.operand(0).numel() + node.result().numel()) * node.operand(1).size(2);
+}
+
 }  // namespace
 
 extern constexpr Operator kAttention =
@@ -44,6 +49,7 @@ extern constexpr Operator kAttention =
         "Tensor",
         attention_parts>();
 extern constexpr Kernel kAttentionFloat32 = impl<kAttention, attention_kernel>(DType::kFloat32);
+extern constexpr Cost kAttentionCost = cost(kAttention, attention_flops);
 
 namespace {
 

@@ -1,7 +1,4 @@
 // A matrix for each group of rows, as a mixture of experts multiplies them.
-#include "graph/implement.h"
-#include "kernels/indexing/segments.h"
-#include "kernels/products/gemm.h"
 #include "ops/indexing/jagged.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
@@ -17,45 +14,11 @@ Value grouped_dense_parts(Value rows, Value weights, Value offsets) {
                         rows.size(0));
 }
 
-TensorType packed_groups_type(Value rows, Value /*packed*/, Value /*offsets*/, SymInt columns) {
-  return {rows.dtype(), {rows.size(0), columns}};
-}
-
-void packed_groups_kernel(Context& context, Rows rows, Dense packed, Dense offsets, int64_t columns,
-                          Dense out) {
-  kernels::require_valid_offsets(offsets, rows.size(0));
-  const int64_t* const bounds = offsets.as<int64_t>();
-  const int64_t groups = packed.size(0);
-  for (int64_t group = 0; group < groups && columns > 0; ++group) {
-    const std::array x_shape = {bounds[group + 1] - bounds[group], rows.size(1)};
-    const std::array y_shape = {x_shape[0], columns};
-    const int64_t skipped = bounds[group] * static_cast<int64_t>(sizeof(float));
-    if (x_shape[0] == 0) continue;
-    kernels::gemm(context, {rows.data + skipped * rows.stride(0), x_shape.data(), rows.strides, 2},
-                  packed.as<float>() + group * packed.size(1), {},
-                  {out.data + skipped * columns, y_shape.data(), out.strides, 2});
-  }
-  std::fill(out.as<float>() + bounds[groups] * columns, out.as<float>() + out.numel(), 0.0F);
-}
-
 }  // namespace
 
 // `weights` is [groups, columns, depth], and the offsets start at zero. Rows after the last group give zeros.
 extern constexpr Operator kGroupedDense =
     def<"taper::grouped_dense(Tensor rows, Tensor weights, Tensor offsets) -> Tensor", grouped_dense_parts>();
-
-extern constexpr Operator kPackedGroupedDense =
-    def<"taper::packed_grouped_dense(Tensor rows, Tensor packed, Tensor offsets, SymInt columns) -> Tensor",
-        packed_groups_type>();
-extern constexpr Kernel kPackedGroupedDenseFloat32 =
-    impl<kPackedGroupedDense, packed_groups_kernel>(DType::kFloat32);
-
-extern constexpr Rewrite kPackGroupedDense =
-    rewrite(Entry::Kind::kPacking, kGroupedDense, DType::kFloat32, [](const Node& node) -> Arg {
-      const Value weights = node.operand(1);
-      if (!weights.numel().is_constant()) return {};
-      return call(kPackedGroupedDense, {node.args[0], pack_matrices(weights), node.args[2], weights.size(1)});
-    });
 
 namespace {
 

@@ -1,10 +1,11 @@
 #include "ops/products/matmul.h"
 
+#include "graph/rules.h"
+#include "graph/sharding.h"
 #include "kernels/products/gemm.h"
 #include "kernels/products/plain_matmul.h"
 #include "ops/elementwise/complex.h"
 #include "ops/ops.h"
-#include "ops/products/epilogue.h"
 
 namespace taper {
 namespace {
@@ -21,38 +22,7 @@ void matmul_kernel(Context& context, Strided a, Strided b, Dense out) {
   kProduct(context, a, b, out);
 }
 
-Value dense_parts(Value x, Value weight, Maybe<Value> bias, Maybe<Value> residual, double min, double max,
-                  bool then_hardswish) {
-  return apply_epilogue(call(kMatmul, {x, transpose(weight, 0, 1)}), bias, residual, min, max,
-                        then_hardswish);
-}
-
-TensorType packed_matrices_type(Value weights) {
-  TensorType type{DType::kFloat32, weights.shape().slice(0, weights.rank() - 2)};
-  checked_mul(checked_mul(weights.size(-2).fixed(), weights.size(-1).fixed()), kAlignment);
-  type.shape.push_back(kernels::packed_matrix_size(weights.size(-2).fixed(), weights.size(-1).fixed()));
-  return type;
-}
-
-void pack_kernel(Context& context, Strided weights, Dense out) {
-  const int32_t batch_rank = weights.rank - 2;
-  View matrix{weights.data, weights.shape + batch_rank, weights.strides + batch_rank, 2, weights.dtype};
-  for (int64_t at = 0; at < (batch_rank > 0 ? weights.size(0) : 1); ++at) {
-    matrix.data = weights.data + at * weights.stride(0) * static_cast<int64_t>(sizeof(float));
-    kernels::pack_matrix(context, matrix, out.as<float>() + at * out.size(-1));
-  }
-}
-
-TensorType packed_dense_type(Value x, Value /*packed*/, Maybe<Value> /*bias*/, Maybe<Value> /*residual*/,
-                             double /*min*/, double /*max*/, bool /*then_hardswish*/, SymInt columns) {
-  return {x.dtype(), {x.size(0), columns}};
-}
-
-void dense_kernel(Context& context, Rows x, Dense packed, Maybe<Dense> bias, Maybe<Dense> residual,
-                  double min, double max, bool then_hardswish, int64_t /*columns*/, Dense out) {
-  kernels::gemm(context, x, packed.as<float>(), kernel_epilogue(bias, residual, min, max, then_hardswish),
-                out);
-}
+Value dense_parts(Value x, Value weight) { return call(kMatmul, {x, transpose(weight, 0, 1)}); }
 
 Value matrix_product(Value a, Value b, int64_t rank) {
   require_rank(a, rank, rank);
@@ -95,7 +65,18 @@ Value add_product(Value base, Value a, Value b, Scalar beta, Scalar alpha) {
   return beta.is(0) ? product : product + broadcast_to(times(base, beta), product.shape());
 }
 
+shard::Split matmul_split(const shard::Cut& cut) {
+  const int64_t rows = cut.ports[0].rank() - 2;
+  const int64_t columns = rows + 1;
+  if (cut.dim < rows) return shard::all_alike(cut);
+  if (cut.dim == rows && cut.port != 1) return {cut.through(0, rows), {}, cut.through(2, rows)};
+  if (cut.dim == columns && cut.port != 0) return {{}, cut.through(1, columns), cut.through(2, columns)};
+  return {cut.through(0, columns), cut.through(1, rows), shard::Placement::partial()};
+}
+
 }  // namespace
+
+SymInt matmul_flops(const Node& node) { return 2 * node.result().numel() * node.operand(0).size(-1); }
 
 extern constexpr Operator kMatmul = def<"taper::matmul(Tensor a, Tensor b) -> Tensor", matmul_type>();
 extern constexpr Kernel kMatmulFloat32 = impl<kMatmul, matmul_kernel<kernels::batched_gemm>>(DType::kFloat32);
@@ -103,34 +84,11 @@ extern constexpr Kernel kMatmulFloat64 =
     impl<kMatmul, matmul_kernel<kernels::plain_matmul<double>>>(DType::kFloat64);
 extern constexpr Kernel kMatmulInt64 =
     impl<kMatmul, matmul_kernel<kernels::plain_matmul<int64_t>>>(DType::kInt64);
+extern constexpr ShardingRule kMatmulSharding = sharding(kMatmul, matmul_split);
+extern constexpr Cost kMatmulCost = cost(kMatmul, matmul_flops);
 
-extern constexpr Operator kDense =
-    def<"taper::dense(Tensor x, Tensor weight, Tensor? bias, Tensor? residual, float min, float max, bool "
-        "hardswish) -> Tensor",
-        dense_parts>(Role::kProduct);
-
-extern constexpr Operator kPackMatrices =
-    def<"taper::pack_matrices(Tensor weights) -> Tensor", packed_matrices_type>();
-extern constexpr Kernel kPackMatricesFloat32 = impl<kPackMatrices, pack_kernel>(DType::kFloat32);
-
-extern constexpr Operator kPackedDense =
-    def<"taper::packed_dense(Tensor x, Tensor packed, Tensor? bias, Tensor? residual, float min, float max, "
-        "bool hardswish, SymInt columns) -> Tensor",
-        packed_dense_type>();
-extern constexpr Kernel kPackedDenseFloat32 = impl<kPackedDense, dense_kernel>(DType::kFloat32);
-
-extern constexpr Rewrite kPackDense =
-    rewrite(Entry::Kind::kPacking, kDense, DType::kFloat32, [](const Node& node) -> Arg {
-      const std::span<const Arg> args = node.args;
-      const Value weight = node.operand(kWeightArg);
-      return call(kPackedDense, {args[0], pack_matrices(weight), args[kBiasArg], args[kResidualArg],
-                                 args[kMinArg], args[kMaxArg], args[kHardswishArg], weight.size(0)});
-    });
-
-Value pack_matrices(Value weights) {
-  require_rank(weights, 2, 3);
-  return call(kPackMatrices, {weights});
-}
+// A product whose second operand is worth packing.
+extern constexpr Operator kDense = def<"taper::dense(Tensor x, Tensor weight) -> Tensor", dense_parts>();
 
 Value matmul(Value a, Value b) {
   require_rank(a, 1, kMaxRank);
@@ -152,7 +110,7 @@ Value linear(Value x, Value weight, Maybe<Value> bias) {
   Value y;
   if (weight.rank() == 2 && weight.numel().is_constant()) {
     require(x.size(-1) == weight.size(1), "{} does not fit a weight of {}", x, weight);
-    y = call(kDense, {as_matrix(x), weight, {}, {}, -INFINITY, INFINITY, false});
+    y = call(kDense, {as_matrix(x), weight});
     y = reshape(y, x.shape().with(x.rank() - 1, weight.size(0)));
   } else {
     y = matmul(x, transpose(weight, 0, -1));

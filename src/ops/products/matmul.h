@@ -7,12 +7,12 @@
 
 namespace taper {
 
-extern const Operator kMatmul, kDense;
+extern const Operator kMatmul, kDense, kGroupedDense;
 
 Value matmul(Value a, Value b);
 Value linear(Value x, Value weight, std::optional<Value> bias);
 
-// Each matrix in the last two dimensions as kernels::gemm takes it. For weights, this is folded at load.
-Value pack_matrices(Value weights);
+// For any node whose first operand is the left one of a product.
+SymInt matmul_flops(const Node& node);
 
 }  // namespace taper

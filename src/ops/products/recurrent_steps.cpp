@@ -1,7 +1,10 @@
 #include "ops/products/recurrent_steps.h"
 
+#include "graph/implement.h"
+#include "graph/rules.h"
+#include "graph/sharding.h"
+#include "kernels/products/recurrent.h"
 #include "ops/ops.h"
-#include "ops/products/matmul.h"
 
 namespace taper {
 namespace {
@@ -56,32 +59,25 @@ void plain_rnn_kernel(Context& context, Dense inputs, Dense weights, Dense initi
   kernels::plain_rnn_steps(context, {inputs, weights, initial, out}, relu);
 }
 
-template <const Operator& kPacked>
-constexpr Rewrite float_packing(const Operator& op) {
-  return rewrite(Entry::Kind::kPacking, op, DType::kFloat32,
-                 [](const Node& node) { return with_packed_matrices(node, kPacked, pack_matrices); });
+// By sample: the second dimension of the inputs, the states and the results.
+template <int kStates>
+shard::Split recurrent_split(const shard::Cut& cut) {
+  shard::Split split(cut.ports.size());
+  const int64_t count = std::ssize(split);
+  for (int64_t port = 0; port < count; ++port) {
+    const bool has_samples = port == 0 || (port >= 2 && port < 2 + kStates) || port >= count - kStates;
+    if (has_samples) split[port] = cut.through(port, 1);
+  }
+  return cut.dim == 1 && split[cut.port].is_shard() ? split : shard::Split();
 }
 
 }  // namespace
 
-Arg with_packed_matrices(const Node& node, const Operator& packed, Value (*pack)(Value)) {
-  const std::span<Arg> args = Tracer::current().region().copy<Arg>(node.args);
-  args[1] = pack(node.operand(1));
-  if (args.size() > 4 && !args[4].is_none()) args[4] = pack(node.operand(4));
-  return call_boxed(packed, args);
-}
-
-TensorType packed_rnn_type(Value inputs, Value /*packed*/, Value initial, bool /*relu*/) {
-  return {inputs.dtype(), inputs.shape().with(3, initial.size(2))};
-}
-
-TensorType packed_gru_type(Value inputs, Value packed, Value initial, Value /*new_gate_bias*/) {
-  return packed_rnn_type(inputs, packed, initial, false);
-}
-
-std::array<TensorType, 2> packed_lstm_type(Value inputs, Value packed, Value initial, Value cell,
-                                           Maybe<Value> /*projection*/) {
-  return {packed_rnn_type(inputs, packed, initial, false), cell.type()};
+SymInt recurrent_flops(const Node& node) {
+  const Value inputs = node.operand(0);
+  const bool projects = node.results.size() == 2 && !node.args[4].is_none();
+  const SymInt rows = inputs.size(0) * inputs.size(1) * inputs.size(2);
+  return 2 * rows * node.operand(2).size(2) * (inputs.size(3) + (projects ? node.operand(3).size(2) : 0));
 }
 
 extern constexpr Operator kLstmSteps = only_if(
@@ -90,37 +86,23 @@ extern constexpr Operator kLstmSteps = only_if(
         "-> (Tensor, Tensor)",
         lstm_steps_type>());
 extern constexpr Kernel kLstmStepsFloat64 = impl<kLstmSteps, plain_lstm_kernel>(DType::kFloat64);
-extern constexpr Operator kPackedLstm = only_if(
-    kHasLstm,
-    def<"taper::packed_lstm(Tensor inputs, Tensor packed, Tensor initial, Tensor cell, Tensor? projection) "
-        "-> (Tensor, Tensor)",
-        packed_lstm_type>());
-extern constexpr Kernel kPackedLstmFloat32 =
-    impl<kPackedLstm, packed_lstm_kernel<kernels::kFloatMatrices>>(DType::kFloat32);
-extern constexpr Rewrite kPackLstm = only_if(kHasLstm, float_packing<kPackedLstm>(kLstmSteps));
+extern constexpr ShardingRule kLstmStepsSharding =
+    only_if(kHasLstm, sharding(kLstmSteps, recurrent_split<2>));
+extern constexpr Cost kLstmStepsCost = only_if(kHasLstm, cost(kLstmSteps, recurrent_flops));
 
 extern constexpr Operator kGruSteps = only_if(
     kHasGru,
     def<"taper::gru_steps(Tensor inputs, Tensor weights, Tensor initial, Tensor new_gate_bias) -> Tensor",
         gru_steps_type>());
 extern constexpr Kernel kGruStepsFloat64 = impl<kGruSteps, plain_gru_kernel>(DType::kFloat64);
-extern constexpr Operator kPackedGru = only_if(
-    kHasGru,
-    def<"taper::packed_gru(Tensor inputs, Tensor packed, Tensor initial, Tensor new_gate_bias) -> Tensor",
-        packed_gru_type>());
-extern constexpr Kernel kPackedGruFloat32 =
-    impl<kPackedGru, packed_gru_kernel<kernels::kFloatMatrices>>(DType::kFloat32);
-extern constexpr Rewrite kPackGru = only_if(kHasGru, float_packing<kPackedGru>(kGruSteps));
+extern constexpr ShardingRule kGruStepsSharding = only_if(kHasGru, sharding(kGruSteps, recurrent_split<1>));
+extern constexpr Cost kGruStepsCost = only_if(kHasGru, cost(kGruSteps, recurrent_flops));
 
 extern constexpr Operator kRnnSteps = only_if(
     kHasRnn, def<"taper::rnn_steps(Tensor inputs, Tensor weights, Tensor initial, bool relu) -> Tensor",
                  rnn_steps_type>());
 extern constexpr Kernel kRnnStepsFloat64 = impl<kRnnSteps, plain_rnn_kernel>(DType::kFloat64);
-extern constexpr Operator kPackedRnn = only_if(
-    kHasRnn, def<"taper::packed_rnn(Tensor inputs, Tensor packed, Tensor initial, bool relu) -> Tensor",
-                 packed_rnn_type>());
-extern constexpr Kernel kPackedRnnFloat32 =
-    impl<kPackedRnn, packed_rnn_kernel<kernels::kFloatMatrices>>(DType::kFloat32);
-extern constexpr Rewrite kPackRnn = only_if(kHasRnn, float_packing<kPackedRnn>(kRnnSteps));
+extern constexpr ShardingRule kRnnStepsSharding = only_if(kHasRnn, sharding(kRnnSteps, recurrent_split<1>));
+extern constexpr Cost kRnnStepsCost = only_if(kHasRnn, cost(kRnnSteps, recurrent_flops));
 
 }  // namespace taper

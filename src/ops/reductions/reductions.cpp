@@ -1,6 +1,8 @@
 #include "ops/reductions/reductions.h"
 
 #include "graph/implement.h"
+#include "graph/rules.h"
+#include "graph/sharding.h"
 #include "kernels/elementwise/elements.h"
 #include "kernels/reductions/reduce.h"
 #include "kernels/reductions/scan.h"
@@ -104,12 +106,21 @@ Value index_of_extreme(Value x, Maybe<int64_t> dim, bool keepdim) {
                  Shape::filled(keepdim ? x.rank() : 0, 1));
 }
 
+template <shard::Reduction kReduction>
+shard::Split reduction_split(const shard::Cut& cut) {
+  const bool is_reduced = cut.size(1, cut.dim) == 1;
+  return is_reduced ? shard::Split{cut.through(0, cut.dim), shard::Placement::partial(kReduction)}
+                    : shard::all_alike(cut);
+}
+
 }  // namespace
 
 extern constexpr Operator kSum = def<"taper::sum(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kSumFloat32 = impl<kSum, reduce_kernel<kernels::reduce_sum<float>>>(DType::kFloat32);
 extern constexpr Kernel kSumFloat64 = impl<kSum, reduce_kernel<kernels::reduce_sum<double>>>(DType::kFloat64);
 extern constexpr Kernel kSumInt64 = impl<kSum, reduce_kernel<kernels::reduce_sum<int64_t>>>(DType::kInt64);
+extern constexpr ShardingRule kSumSharding = sharding(kSum, reduction_split<shard::Reduction::kSum>);
+extern constexpr Linearity kSumLinearity = linear_in(kSum, {0});
 
 extern constexpr Operator kProd = def<"taper::prod(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kProdFloat32 =
@@ -118,6 +129,7 @@ extern constexpr Kernel kProdFloat64 =
     impl<kProd, reduce_kernel<kernels::reduce_product<double>>>(DType::kFloat64);
 extern constexpr Kernel kProdInt64 =
     impl<kProd, reduce_kernel<kernels::reduce_product<int64_t>>>(DType::kInt64);
+extern constexpr ShardingRule kProdSharding = sharding(kProd, reduction_split<shard::Reduction::kProd>);
 
 extern constexpr Operator kAmax = def<"taper::amax(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kAmaxFloat32 =
@@ -125,6 +137,7 @@ extern constexpr Kernel kAmaxFloat32 =
 extern constexpr Kernel kAmaxFloat64 =
     impl<kAmax, reduce_kernel<kernels::reduce_max<double>>>(DType::kFloat64);
 extern constexpr Kernel kAmaxInt64 = impl<kAmax, reduce_kernel<kernels::reduce_max<int64_t>>>(DType::kInt64);
+extern constexpr ShardingRule kAmaxSharding = sharding(kAmax, reduction_split<shard::Reduction::kMax>);
 
 extern constexpr Operator kAmin = def<"taper::amin(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kAminFloat32 =
@@ -132,12 +145,15 @@ extern constexpr Kernel kAminFloat32 =
 extern constexpr Kernel kAminFloat64 =
     impl<kAmin, reduce_kernel<kernels::reduce_min<double>>>(DType::kFloat64);
 extern constexpr Kernel kAminInt64 = impl<kAmin, reduce_kernel<kernels::reduce_min<int64_t>>>(DType::kInt64);
+extern constexpr ShardingRule kAminSharding = sharding(kAmin, reduction_split<shard::Reduction::kMin>);
 
 // Along the last dimension.
 extern constexpr Operator kCumsum = def<"taper::cumsum(Tensor x) -> Tensor", unary_type>();
 extern constexpr Kernel kCumsumFloat32 = impl<kCumsum, cumsum_kernel<float>>(DType::kFloat32);
 extern constexpr Kernel kCumsumFloat64 = impl<kCumsum, cumsum_kernel<double>>(DType::kFloat64);
 extern constexpr Kernel kCumsumInt64 = impl<kCumsum, cumsum_kernel<int64_t>>(DType::kInt64);
+extern constexpr ShardingRule kCumsumSharding = sharding(kCumsum, shard::by_batch<1>);
+extern constexpr Linearity kCumsumLinearity = linear_in(kCumsum, {0});
 
 Value sum(Value x, const Ints& dims, bool keepdim) { return reduce(kSum, x, dims, keepdim); }
 Value prod(Value x, const Ints& dims, bool keepdim) { return reduce(kProd, x, dims, keepdim); }

@@ -1,5 +1,6 @@
 // Running products, extremes and log-sums. The running sum is among the reductions.
 #include "graph/implement.h"
+#include "graph/sharding.h"
 #include "kernels/elementwise/elements.h"
 #include "kernels/reductions/scan.h"
 #include "ops/ops.h"
@@ -56,12 +57,14 @@ extern constexpr Operator kCumprod = def<"taper::cumprod(Tensor x) -> Tensor", u
 extern constexpr Kernel kCumprodFloat32 = impl<kCumprod, cumprod_kernel<float>>(DType::kFloat32);
 extern constexpr Kernel kCumprodFloat64 = impl<kCumprod, cumprod_kernel<double>>(DType::kFloat64);
 extern constexpr Kernel kCumprodInt64 = impl<kCumprod, cumprod_kernel<int64_t>>(DType::kInt64);
+extern constexpr ShardingRule kCumprodSharding = sharding(kCumprod, shard::by_batch<1>);
 
 extern constexpr Operator kLogCumsumExp = def<"taper::log_cumsum_exp(Tensor x) -> Tensor", unary_type>();
 extern constexpr Kernel kLogCumsumExpFloat32 =
     impl<kLogCumsumExp, log_cumsum_exp_kernel<float>>(DType::kFloat32);
 extern constexpr Kernel kLogCumsumExpFloat64 =
     impl<kLogCumsumExp, log_cumsum_exp_kernel<double>>(DType::kFloat64);
+extern constexpr ShardingRule kLogCumsumExpSharding = sharding(kLogCumsumExp, shard::by_batch<1>);
 
 extern constexpr Operator kRunningExtreme =
     def<"taper::running_extreme(Tensor x, bool largest) -> Tensor", running_extreme_type>();
@@ -71,6 +74,7 @@ extern constexpr Kernel kRunningExtremeFloat64 =
     impl<kRunningExtreme, running_extreme_kernel<double>>(DType::kFloat64);
 extern constexpr Kernel kRunningExtremeInt64 =
     impl<kRunningExtreme, running_extreme_kernel<int64_t>>(DType::kInt64);
+extern constexpr ShardingRule kRunningExtremeSharding = sharding(kRunningExtreme, shard::by_batch<1>);
 
 extern constexpr Operator kAtenCumprod =
     def<"aten::cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor", cumprod_as>();

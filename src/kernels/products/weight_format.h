@@ -1,0 +1,87 @@
+// A way to store a layer's weights, with the code that multiplies by them. Each format is a symbol of its
+// own, so that the linker keeps only those that a model uses.
+#pragma once
+
+#include <cstdint>
+
+#include "core/context.h"
+#include "core/view.h"
+#include "kernels/images/window.h"
+#include "kernels/products/product.h"
+
+namespace taper::kernels {
+
+// A matrix is a convolution's filters of one tap.
+struct WeightShape {
+  int64_t in_channels = 0;
+  int64_t out_channels = 0;
+  int64_t groups = 1;
+  Window window{};
+};
+
+// out = epilogue(x times the weights), in float32. Once packed, weights serve inputs of every size.
+struct Layer {
+  WeightShape shape;
+  View x;       // [rows, depth] with contiguous rows, or contiguous images, [N, H, W, C]
+  View packed;  // aligned to 64 bytes
+  View plain;   // the weights as pack took them, for a format that says so
+  Epilogue epilogue;
+  View out;  // contiguous
+};
+
+struct WeightFormat {
+  const char* name;
+
+  // How many floats `pack` writes.
+  int64_t (*packed_size)(const WeightShape& shape);
+
+  // `weights` is [out_channels, in_channels / groups], and then [height, width] for filters, with any
+  // strides.
+  void (*pack)(Context& context, const WeightShape& shape, const View& weights, float* packed);
+
+  void (*run)(Context& context, const Layer& layer);
+
+  // For recurrent layers, which multiply by a matrix again and again. `threads` may be null.
+  void (*multiply)(Context* threads, const Product& product, float* spare) = nullptr;
+  bool needs_spare = false;  // as much as the product's first operand, with 16 more floats in each row
+
+  bool needs_plain = false;
+};
+
+extern const WeightFormat kFloatMatrix;
+
+// As kFloatMatrix packs it, and then rounded to float16 or bfloat16.
+extern const WeightFormat kHalfMatrix;
+
+// Each column has a scale of its own, and each row of x gets one as it comes. Sums this long fit 32 bits.
+extern const WeightFormat kInt8Matrix;
+inline constexpr int64_t kMaxInt8Depth = 1 << 17;
+
+// For any convolution.
+extern const WeightFormat kDirectFilters;
+extern const WeightFormat kHalfFilters;  // the same, rounded to float16 or bfloat16
+
+// For one filter on each channel.
+extern const WeightFormat kDepthwiseFilters;
+
+// For 3x3 filters in one group, without stride or dilation, and with whole cache lines of channels. The large
+// tile saves more multiplies, but its rounding errors reach outputs whose exact value is a zero or an
+// integer.
+extern const WeightFormat kLargeWinogradFilters;
+extern const WeightFormat kSmallWinogradFilters;
+
+// The product that a layer with a matrix is.
+inline Product matrix_product(const Layer& layer) {
+  return {.rows = layer.x.shape[0],
+          .columns = layer.shape.out_channels,
+          .depth = layer.shape.in_channels,
+          .a = layer.x.as<float>(),
+          .a_stride = layer.x.strides[0],
+          .b = layer.packed.as<float>(),
+          .epilogue = layer.epilogue,
+          .out = layer.out.as<float>(),
+          .out_stride = layer.shape.out_channels,
+          .lone_row = layer.x.shape[0] == 1};
+}
+
+}  // namespace taper::kernels

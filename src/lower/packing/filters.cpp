@@ -1,0 +1,47 @@
+// Which format a convolution's float32 filters get. The answer does not depend on the CPU.
+#include "kernels/tasks.h"
+#include "lower/packing/packed.h"
+#include "ops/images/convolution.h"
+
+namespace taper {
+namespace {
+
+Arg convolve_depthwise(const Node& node) {
+  const kernels::WeightShape shape = weight_shape(node);
+  if (shape.groups != shape.in_channels || shape.groups != shape.out_channels) return {};
+  return in_format(kernels::kDepthwiseFilters, node);
+}
+
+bool suits_winograd(const Node& node) {
+  const kernels::WeightShape shape = weight_shape(node);
+  const kernels::Window& window = shape.window;
+  for (int dim = 0; dim < 2; ++dim) {
+    if (window.size[dim] != 3 || window.stride[dim] != 1 || window.dilation[dim] != 1) return false;
+  }
+  // The weights grow, so on small images reading them takes longer than the multiplies saved.
+  return shape.groups == 1 && product(node.args[kOutputArg].shape()).estimate() >= 100 &&
+         shape.in_channels > 0 && shape.in_channels % kernels::kLineFloats == 0 &&
+         shape.out_channels % kernels::kLineFloats == 0;
+}
+
+Arg convolve_by_large_tiles(const Node& node) {
+  return !node.sensitive && suits_winograd(node) ? in_format(kernels::kLargeWinogradFilters, node) : Arg();
+}
+
+Arg convolve_by_small_tiles(const Node& node) {
+  return suits_winograd(node) ? in_format(kernels::kSmallWinogradFilters, node) : Arg();
+}
+
+}  // namespace
+
+extern constexpr Rewrite kConvDepthwise =
+    rewrite(Entry::Kind::kSpecialPath, kConv, convolve_depthwise, kDepthwisePriority);
+extern constexpr Rewrite kConvWinograd = rewrite(Entry::Kind::kSpecialPath, kConv, convolve_by_large_tiles,
+                                                 kLargeWinogradPriority, Rewrite::When::kUnlessExact);
+extern constexpr Rewrite kConvSmallWinograd =
+    rewrite(Entry::Kind::kSpecialPath, kConv, convolve_by_small_tiles, kSmallWinogradPriority,
+            Rewrite::When::kUnlessExact);
+extern constexpr Rewrite kConvDirect = rewrite(
+    Entry::Kind::kPacking, kConv, [](const Node& node) { return in_format(kernels::kDirectFilters, node); });
+
+}  // namespace taper

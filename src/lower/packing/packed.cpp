@@ -1,0 +1,122 @@
+#include "lower/packing/packed.h"
+
+#include "graph/implement.h"
+#include "ops/images/convolution.h"
+#include "ops/ops.h"
+#include "ops/products/matmul.h"
+
+namespace taper {
+namespace {
+
+// A geometry is a WeightShape's numbers in their order. A matrix has only the first two.
+kernels::WeightShape shape_of(Extents geometry) {
+  if (geometry.size() == 2) return {geometry[0], geometry[1]};
+  const auto pair = [&](size_t at) { return std::array{geometry[at], geometry[at + 1]}; };
+  return {geometry[0], geometry[1], geometry[2], {pair(3), pair(5), pair(7), pair(9)}};
+}
+
+Ints matrix_geometry(Value weights) { return {weights.size(-1).fixed(), weights.size(-2).fixed()}; }
+
+Ints geometry_of(const Node& layer) {
+  const Value weight = layer.operand(1);
+  if (weight.rank() == 2) return matrix_geometry(weight);
+  Ints geometry = {layer.operand(0).size(-1).fixed(), weight.size(0).fixed(),
+                   layer.args[kGroupsArg].integer(), weight.size(2).fixed(), weight.size(3).fixed()};
+  for (const ConvArg pair : {kStrideArg, kDilationArg, kPaddingArg})
+    geometry.append(layer.args[pair].integers());
+  return geometry;
+}
+
+// Weights of three dimensions are several matrices.
+TensorType pack_type(Value weights, const WeightFormat* format, const Ints& geometry) {
+  checked_mul(weights.numel().fixed(), kAlignment * kAlignment);
+  return {DType::kFloat32,
+          {weights.rank() == 3 ? weights.size(0) : 1, format->packed_size(shape_of(geometry))}};
+}
+
+void pack_kernel(Context& context, Strided weights, const WeightFormat* format, Extents geometry, Dense out) {
+  const int32_t skipped = weights.rank == 3 ? 1 : 0;
+  for (int64_t at = 0; at < out.size(0); ++at) {
+    const View one{reinterpret_cast<std::byte*>(weights.as<float>() + at * weights.stride(0)),
+                   weights.shape + skipped, weights.strides + skipped, weights.rank - skipped};
+    format->pack(context, shape_of(geometry), one, out.as<float>() + at * out.size(1));
+  }
+}
+
+TensorType packed_product_type(Maybe<Value> /*rows*/, Maybe<Value> /*images*/, Value /*packed*/,
+                               Maybe<Value> /*plain*/, const WeightFormat* /*format*/,
+                               std::span<const SymInt> /*geometry*/, const Shape& shape, Values /*terms*/,
+                               SymInt /*factors*/, Scalar /*min*/, Scalar /*max*/,
+                               Maybe<const Loop*> /*activation*/) {
+  return {DType::kFloat32, shape};
+}
+
+void packed_product_kernel(Context& context, const Maybe<Rows>& rows, const Maybe<Dense>& images,
+                           Dense packed, const Maybe<Strided>& plain, const WeightFormat* format,
+                           Extents geometry, Extents /*shape*/, std::span<const Dense> operands,
+                           int64_t factors, double min, double max, Maybe<const Loop*> activation,
+                           Dense out) {
+  kernels::Term terms[kernels::kMaxTerms];
+  for (size_t at = 0; at < operands.size(); ++at)
+    terms[at] = {operands[at].as<float>(), operands[at].rank == 1 ? 0 : out.size(-1),
+                 (factors >> at & 1) != 0};
+  const kernels::Epilogue epilogue = {{terms, operands.size()},
+                                      static_cast<float>(min),
+                                      static_cast<float>(max),
+                                      activation ? (*activation)->function() : nullptr};
+  format->run(context, {shape_of(geometry), rows ? View(*rows) : View(*images), packed,
+                        plain.value_or(Strided()), epilogue, out});
+}
+
+// By the textbook's count, which Winograd's method undercuts.
+SymInt packed_product_flops(const Node& node) {
+  const kernels::WeightShape shape = shape_of(node.args[kGeometryArg].integers());
+  return 2 * node.result().numel() *
+         (shape.window.size[0] * shape.window.size[1] * shape.in_channels / shape.groups);
+}
+
+}  // namespace
+
+extern constexpr Operator kPack =
+    def<"taper::pack(Tensor weights, Any format, int[] geometry) -> Tensor", pack_type>();
+extern constexpr Kernel kPackFloat32 = impl<kPack, pack_kernel>(DType::kFloat32);
+
+// It takes either rows or images.
+extern constexpr Operator kPackedProduct = def<
+    "taper::packed_product(Tensor? rows, Tensor? images, Tensor packed, Tensor? plain, Any format, int[] "
+    "geometry, SymInt[] shape, Tensor[] terms, int factors, float min, float max, Any? activation) -> Tensor",
+    packed_product_type>();
+extern constexpr Kernel kPackedProductFloat32 = impl<kPackedProduct, packed_product_kernel>(DType::kFloat32);
+extern constexpr Cost kPackedProductCost = cost(kPackedProduct, packed_product_flops);
+
+Value pack_matrices(const WeightFormat& format, Value weights) {
+  return call(kPack, {weights, Arg::pointing_to(&format), matrix_geometry(weights)});
+}
+
+kernels::WeightShape weight_shape(const Node& layer) { return shape_of(geometry_of(layer)); }
+
+Arg in_format(const WeightFormat& format, const Node& layer, Value (*stored)(const Node&, Value)) {
+  const Value x = layer.operand(0);
+  const Value weight = layer.operand(1);
+  const Arg geometry = geometry_of(layer);
+  const Arg chosen = Arg::pointing_to(&format);
+  const Value packed = call(kPack, {weight, chosen, geometry});
+  const bool is_matrix = weight.rank() == 2;
+  return call(kPackedProduct, {is_matrix ? x : Value(),
+                               is_matrix ? Value() : x,
+                               stored != nullptr ? stored(layer, packed) : packed,
+                               format.needs_plain ? weight : Value(),
+                               chosen,
+                               geometry,
+                               layer.result().shape(),
+                               Arg::list(0),
+                               0,
+                               -INFINITY,
+                               INFINITY,
+                               {}});
+}
+
+extern constexpr Rewrite kPackDense = rewrite(
+    Entry::Kind::kPacking, kDense, [](const Node& node) { return in_format(kernels::kFloatMatrix, node); });
+
+}  // namespace taper
