@@ -7,6 +7,7 @@
 #include <random>
 #include <string>
 
+#include "core/heap_context.h"
 #include "kernels/products/attention.h"
 #include "kernels/products/weight_format.h"
 #include "kernels/simd_level.h"
@@ -54,7 +55,7 @@ void measure(benchmark::State& state, int64_t flops, std::initializer_list<Tenso
 void measure_layer(benchmark::State& state, const kernels::WeightFormat& format,
                    const kernels::WeightShape& shape, const Tensor& x, const Tensor& weights,
                    const Tensor& out) {
-  Context context;
+  HeapContext context;
   const Tensor packed = empty({format.packed_size(shape)});
   format.pack(context, shape, view_of(weights), view_of(packed).as<float>());
   const kernels::Layer layer = {shape, view_of(x), view_of(packed), view_of(weights), {}, view_of(out)};
@@ -104,7 +105,7 @@ void attention(benchmark::State& state) {
                                       .key = view_of(key),
                                       .value = view_of(value),
                                       .scale = 1 / std::sqrt(static_cast<float>(depth))};
-  Context context;
+  HeapContext context;
   measure(state, 4 * heads * queries * keys * depth, {query, key, value, out},
           [&] { kernels::attention(context, problem, view_of(out)); });
 }

@@ -82,7 +82,7 @@ void count_memory(const Model& model, const std::string& inputs_path) {
   session.run(inputs);
   std::vector<int64_t> values;
   const std::span<const int64_t> sizes = model.impl()->signature.bind(inputs, values);
-  const std::shared_ptr<const Plan> plan = model.impl()->plan_for(sizes, nullptr);
+  const std::shared_ptr<const HeapPlan> plan = model.impl()->plan_for(sizes, nullptr);
   int64_t weights = 0;
   for (const Tensor& constant : plan->constants) {
     if (constant.defined())

@@ -10,7 +10,7 @@
 #include "check/devices.h"
 #include "core/fail.h"
 #include "lower/lower.h"
-#include "runtime/executor.h"
+#include "runtime/heap_executor.h"
 
 namespace taper {
 namespace {
@@ -114,13 +114,12 @@ class Checker {
 
   std::optional<int64_t> plan_arena() {
     model_.prepare();
-    const Plan& plan = *model_.lowered_for(choice_.sizes);
+    const HeapPlan& plan = *model_.lowered_for(choice_.sizes);
     // A handler that answers by itself may make other symbols than the definition does.
-    if (std::ranges::count(plan.exprs, ExprOp::kSymbol, &Expr::op) != std::ssize(largest_))
-      largest_.resize(choice_.sizes.size());
-    if (!Executor(plan).bind(choice_.sizes))
+    if (plan.plan->symbols.size() != std::ssize(largest_)) largest_.resize(choice_.sizes.size());
+    if (!HeapExecutor(plan).bind(choice_.sizes))
       fail("the model cannot be lowered for the sizes {}", choice_.sizes);
-    return arena_bytes(plan, largest_);
+    return arena_bytes(*plan.plan, largest_);
   }
 
   Model::Impl& model_;

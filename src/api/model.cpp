@@ -7,7 +7,7 @@
 #include "core/fork.h"
 #include "fake/fake_pass.h"
 #include "lower/lower.h"
-#include "runtime/executor.h"
+#include "runtime/heap_executor.h"
 
 namespace taper {
 namespace {
@@ -108,9 +108,9 @@ void Model::Impl::require_own_storages() const {
   }
 }
 
-const std::shared_ptr<Plan>& Model::Impl::lowered_for(std::span<const int64_t> sizes) const {
-  std::shared_ptr<Plan>* plan = plans_.data();
-  while (plan != plans_.end() && (*plan == nullptr || !Executor(**plan).bind(sizes))) ++plan;
+const std::shared_ptr<HeapPlan>& Model::Impl::lowered_for(std::span<const int64_t> sizes) const {
+  std::shared_ptr<HeapPlan>* plan = plans_.data();
+  while (plan != plans_.end() && (*plan == nullptr || !HeapExecutor(**plan).bind(sizes))) ++plan;
   if (plan == plans_.end()) {
     const Symbols symbols;
     const Tracer tracer(catalog);
@@ -122,10 +122,11 @@ const std::shared_ptr<Plan>& Model::Impl::lowered_for(std::span<const int64_t> s
   return *plan;
 }
 
-std::shared_ptr<const Plan> Model::Impl::plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const {
+std::shared_ptr<const HeapPlan> Model::Impl::plan_for(std::span<const int64_t> sizes,
+                                                      ThreadPool* pool) const {
   const BudgetScope scope(budget);
   const ForkSafeLock lock(mutex_);
-  const std::shared_ptr<Plan>& plan = lowered_for(sizes);
+  const std::shared_ptr<HeapPlan>& plan = lowered_for(sizes);
   constants_.supply(*plan, pool);
   return plan;
 }

@@ -34,10 +34,10 @@ struct Model::Impl {
   virtual void trace(std::span<const int64_t> sizes) const;
 
   // A plan, ready to run, whose assumptions hold at these values of the signature's symbols.
-  std::shared_ptr<const Plan> plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const;
+  std::shared_ptr<const HeapPlan> plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const;
 
   // The same without its constants, so that no weight is touched. Not for a model that threads share.
-  const std::shared_ptr<Plan>& lowered_for(std::span<const int64_t> sizes) const;
+  const std::shared_ptr<HeapPlan>& lowered_for(std::span<const int64_t> sizes) const;
 
   bool is_weight(int64_t input) const;
 
@@ -62,7 +62,7 @@ struct Model::Impl {
 
   mutable std::mutex mutex_;
   mutable Constants constants_;
-  mutable std::array<std::shared_ptr<Plan>, kMaxPlans> plans_;
+  mutable std::array<std::shared_ptr<HeapPlan>, kMaxPlans> plans_;
   mutable size_t lowerings_ = 0;
 };
 

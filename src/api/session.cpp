@@ -39,10 +39,10 @@ bool overlap(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 struct Session::Impl::Runner {
-  explicit Runner(std::shared_ptr<const Plan> own) : plan(std::move(own)), executor(*plan) {}
+  explicit Runner(std::shared_ptr<const HeapPlan> own) : plan(std::move(own)), executor(*plan) {}
 
-  std::shared_ptr<const Plan> plan;
-  Executor executor;
+  std::shared_ptr<const HeapPlan> plan;
+  HeapExecutor executor;
 };
 
 Session::Impl::Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOptions& options)
@@ -58,7 +58,7 @@ Session::Impl::Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOpti
 
 Session::Impl::~Impl() = default;
 
-Executor& Session::Impl::executor_for(std::span<const int64_t> sizes) {
+HeapExecutor& Session::Impl::executor_for(std::span<const int64_t> sizes) {
   for (const std::unique_ptr<Runner>& runner : runners_) {
     if (runner != nullptr && runner->executor.bind(sizes)) return runner->executor;
   }
@@ -79,7 +79,7 @@ void Session::Impl::stage(const Tensor& tensor, int64_t input, bool back) {
   addresses[input] = inner.data;
   // No kernel knows complex numbers.
   if (is_complex(outer.dtype)) return copy_elements(back ? inner : outer, back ? outer : inner);
-  Context uncancellable(pool.get());
+  HeapContext uncancellable(pool.get());
   kernels::copy(uncancellable, back ? inner : outer, back ? outer : inner);
 }
 
@@ -134,13 +134,13 @@ void Session::Impl::run_into(std::span<const Tensor> inputs, std::span<Tensor> o
   workspace.context.cancelled.store(false, std::memory_order_relaxed);
   require_room(inputs, outputs);
   const Signature& signature = model->signature;
-  Executor& executor = executor_for(signature.bind(inputs, symbol_values_));
+  HeapExecutor& executor = executor_for(signature.bind(inputs, symbol_values_));
   for (size_t port = 0; port < inputs.size(); ++port) {
     if (is_written(port)) require_apart(inputs, port);
     attach(inputs[port], signature.position(port));
   }
   try {
-    executor.run(workspace.context, workspace.arenas, addresses, outputs);
+    executor.run(workspace, addresses, outputs);
   } catch (const Error& error) {
     if (workspace.context.cancelled) throw Cancelled(error.what());
     throw;

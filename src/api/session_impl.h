@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/model_impl.h"
-#include "runtime/executor.h"
+#include "runtime/heap_executor.h"
 #include "taper/session.h"
 
 namespace taper {
@@ -23,7 +23,7 @@ struct Session::Impl {
   bool is_written(size_t port) const;
 
   // Bound to these values of the signature's symbols.
-  Executor& executor_for(std::span<const int64_t> sizes);
+  HeapExecutor& executor_for(std::span<const int64_t> sizes);
 
   // Copies a tensor to the contiguous memory that this session keeps for an input, or back from it.
   void stage(const Tensor& tensor, int64_t input, bool back = false);

@@ -3,7 +3,7 @@
 #include "fake/resolve.h"
 #include "lower/lower.h"
 #include "ops/layout/views.h"
-#include "runtime/executor.h"
+#include "runtime/heap_executor.h"
 #include "shard/exchange.h"
 
 namespace taper {
@@ -44,8 +44,8 @@ RankForecast forecast_rank(const ShardedModel& model, std::span<const shard::Mes
     rank.load.sent += found->sent;
   }
   Constants constants(&model.archive, nullptr);
-  const std::unique_ptr<Plan> plan = lower(constants);
-  Executor executor(*plan);
+  const std::unique_ptr<HeapPlan> plan = lower(constants);
+  HeapExecutor executor(*plan);
   executor.bind(model.call_sizes);
   rank.load.weights = weight_bytes(tracer.graph());
   rank.load.activations = executor.arena_bytes();

@@ -40,8 +40,9 @@ std::optional<int64_t> arena_bytes(const Plan& plan, std::span<const std::option
     }
   }
   int64_t total = 0;
-  for (size_t stage = 0; stage + 1 < plan.stages.size(); ++stage) {
-    ArenaLayout layout;
+  std::vector<ArenaLayout::Block> blocks(plan.buffers.size());
+  for (int64_t stage = 0; stage + 1 < plan.stages.size(); ++stage) {
+    ArenaLayout layout(blocks.data());
     for (int64_t at = plan.stages[stage].buffers; at < plan.stages[stage + 1].buffers; ++at) {
       const Buffer& buffer = plan.buffers[at];
       if (buffer.kind != Buffer::Kind::kArena) continue;

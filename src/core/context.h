@@ -2,13 +2,16 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
-#include <memory>
 
 #include "core/memory.h"
+#include "core/status.h"
 #include "taper/thread_pool.h"
 
 namespace taper {
+
+class Executor;
 
 // The whole state of the random operators. Each of their steps is one draw, whatever its size.
 struct RandomState {
@@ -16,48 +19,73 @@ struct RandomState {
   uint64_t draws = 0;
 };
 
+// It owns nothing. On a host it is a HeapContext.
 class Context {
  public:
+  // Gives an aligned block of this size in place of the last, or null.
+  using GrowScratch = std::byte*(Context& context, int64_t bytes);
+
   // Without a pool, everything runs on the calling thread.
-  explicit Context(ThreadPool* pool = nullptr) : pool_(pool), workers_(pool != nullptr ? pool->size() : 1) {}
+  Context(ThreadPool* pool, GrowScratch* grow)
+      : pool_(pool), workers_(pool != nullptr ? pool->size() : 1), grow_(grow) {}
 
   int workers() const { return workers_; }
 
-  // Uninitialised, aligned, and valid until the next call. It is kept, so a repeated call allocates nothing.
-  // Take it before parallel_for, with a share for each worker.
+  // Uninitialised, aligned, and valid until the next call. Take it before the tasks, with a share for each
+  // worker.
+  //
+  // A built-in kernel that takes it is listed with_scratch. The executor then calls it ahead of the run, with
+  // `measuring` set and with tensors that have no data. It must ask for its scratch and return.
   template <class T>
   T* scratch(int64_t count) {
-    return reinterpret_cast<T*>(scratch_.reserve(count * static_cast<int64_t>(sizeof(T))));
+    return reinterpret_cast<T*>(reserve_scratch(count * static_cast<int64_t>(sizeof(T))));
   }
+  std::byte* reserve_scratch(int64_t bytes);
 
   // Calls body(task, worker) for each task in [0, count). A single task runs on the calling thread and wakes
-  // nobody. If tasks throw, the lowest one's exception is rethrown here. Calls do not nest, and a
-  // cancelled call ends between two tasks.
+  // nobody. Calls do not nest, and tasks must not throw. A cancelled call leaves tasks out.
   template <class Body>
-  void parallel_for(int64_t count, const Body& body) {
-    run(count, &body, [](const void* erased, int64_t task, int worker) {
-      (*static_cast<const Body*>(erased))(task, worker);
-    });
+  void run_tasks(int64_t count, const Body& body) {
+    run(count, &body, call_erased<Body>);
   }
 
-  // An Error once `cancelled` is set, by another thread or by `poll`.
-  void stop_if_cancelled() {
-    if (poll != nullptr) poll(*this);
-    if (cancelled.load(std::memory_order_relaxed)) stop();
+  // The same for users' kernels, which fail by exceptions. If tasks throw, the lowest one's exception is
+  // rethrown here, and a cancelled call is an Error.
+  template <class Body>
+  void parallel_for(int64_t count, const Body& body) {
+    run_catching(count, &body, call_erased<Body>);
   }
+
+  // Whether `cancelled` is set, by another thread or by `poll`.
+  bool is_cancelled() {
+    if (poll != nullptr) poll(*this);
+    return cancelled.load(std::memory_order_relaxed);
+  }
+  static constexpr const char* kCancelledMessage = "the call was cancelled";
 
   RandomState random;
   std::atomic<bool> cancelled = false;
+  bool measuring = false;
+  int64_t most_scratch = 0;                   // the most bytes asked for, since it was last reset
   void (*poll)(Context&) noexcept = nullptr;  // called between steps, and between the tasks of worker 0
-  std::shared_ptr<void> bodies;               // what control flow keeps: see runtime/body_runner.h
+  Executor* executor = nullptr;               // the innermost that is running, or that has failed
 
  private:
-  [[noreturn]] static void stop();
-  void run(int64_t count, const void* body, void (*call)(const void*, int64_t, int));
+  using ErasedTask = void(const void* body, int64_t task, int worker);
+
+  template <class Body>
+  static void call_erased(const void* body, int64_t task, int worker) {
+    (*static_cast<const Body*>(body))(task, worker);
+  }
+
+  void run(int64_t count, const void* body, ErasedTask* call);
+  void run_catching(int64_t count, const void* body, ErasedTask* call);  // in heap_context.cpp
 
   ThreadPool* pool_;
   int workers_;
-  Memory scratch_;
+  GrowScratch* grow_;
+  std::byte* scratch_ = nullptr;
+  int64_t scratch_bytes_ = -1;
 };
 
 }  // namespace taper

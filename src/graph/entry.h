@@ -90,7 +90,8 @@ enum class Form : uint8_t { kStrided, kRows, kDense, kReal };
 
 struct Kernel : Entry {
   KernelFunction* run = nullptr;
-  uint64_t forms = 0;  // two bits for each argument, and then for each result
+  uint64_t forms = 0;          // two bits for each argument, and then for each result
+  bool takes_scratch = false;  // see Context::scratch
 
   Form form(int64_t at) const { return static_cast<Form>((forms >> (2 * at)) & 3); }
 };
@@ -99,6 +100,7 @@ struct Loop : Entry {
   DType result = DType::kFloat32;
   kernels::LoopFunction* plain = nullptr;
   const kernels::PerLevel<kernels::LoopFunction>* simd = nullptr;
+  kernels::CheckedLoopFunction* checked = nullptr;
 
   kernels::LoopFunction* function() const { return simd != nullptr ? &**simd : plain; }
 };

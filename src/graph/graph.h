@@ -8,10 +8,12 @@
 #include <vector>
 
 #include "core/region.h"
+#include "core/symbols.h"
 #include "graph/catalog.h"
 #include "graph/entry.h"
 #include "graph/value.h"
 #include "runtime/plan.h"
+#include "taper/tensor.h"
 
 namespace taper {
 
@@ -58,7 +60,8 @@ struct Graph {
   bool is_body = false;  // of a branch or a loop
   std::vector<int64_t>
       complex_outputs;  // those that are pairs of parts, which the caller gets as complex numbers
-  std::shared_ptr<const void> owned;  // becomes Plan::owned
+  std::shared_ptr<const void> owned;  // becomes HeapPlan::owned
+  int64_t body_state_bytes = 0;       // becomes the Plan's
 
   // As the caller gets it.
   TensorType output_type(int64_t at) const;

@@ -2,7 +2,8 @@
 // ...>() attaches an elementwise loop.
 //
 // A kernel takes a Context&, the schema's arguments as def's function does, and then one tensor for each
-// result. It holds no shape logic: the shape rule has checked everything. The compiler checks the types:
+// result, and returns nothing or a Status. It holds no shape logic: the shape rule has checked everything.
+// The compiler checks the types:
 //
 //   Tensor    Strided, Rows or Dense    int, SymInt   int64_t     float, Scalar   double     T? optional<T>
 //   Tensor[]  span<const View or Dense> int[]         Extents     bool            bool       Any   const T*
@@ -107,15 +108,20 @@ constexpr auto positions_in(const Schema& schema) {
 }
 
 template <auto kFunction, auto kPositions, class... Ts>
-void run(Context& context, const KernelArg* args) {
-  [&]<size_t... kAt>(std::index_sequence<kAt...>) {
-    kFunction(context, unpack<Ts>(args[kPositions[kAt]])...);
+Status run(Context& context, const KernelArg* args) {
+  const auto invoke = [&]<size_t... kAt>(std::index_sequence<kAt...>) {
+    return kFunction(context, unpack<Ts>(args[kPositions[kAt]])...);
+  };
+  if constexpr (std::is_void_v<decltype(invoke(std::index_sequence_for<Ts...>()))>) {
+    invoke(std::index_sequence_for<Ts...>());
+    return {};
+  } else {
+    return invoke(std::index_sequence_for<Ts...>());
   }
-  (std::index_sequence_for<Ts...>());
 }
 
-template <const Operator& kOp, auto kFunction, class... Ts>
-constexpr void bind(Kernel& kernel, void (* /*function*/)(Context&, Ts...)) {
+template <const Operator& kOp, auto kFunction, class Result, class... Ts>
+constexpr void bind(Kernel& kernel, Result (* /*function*/)(Context&, Ts...)) {
   constexpr auto kPositions = positions_in<std::remove_cvref_t<Ts>...>(parse_schema(kOp.schema));
   kernel.run = run<kFunction, kPositions, std::remove_cvref_t<Ts>...>;
   size_t at = 0;
@@ -140,6 +146,27 @@ constexpr Loop make_loop(const Operator& op, Result (* /*function*/)(First, Rest
           nullptr};
 }
 
+template <auto kFunction, class Result, class... Ts>
+Status checked_loop(void* out, const void* a, const void* b, const void* c, int64_t count) {
+  const std::array operands = {a, b, c};
+  Status status;
+  [&]<size_t... kAt>(std::index_sequence<kAt...>) {
+    for (int64_t i = 0; i < count && status.ok(); ++i)
+      static_cast<Result*>(out)[i] = kFunction(status, static_cast<const Ts*>(operands[kAt])[i]...);
+  }
+  (std::index_sequence_for<Ts...>());
+  return status;
+}
+
+template <auto kFunction, class Result, class First, class... Rest>
+constexpr Loop make_loop(const Operator& op, Result (* /*function*/)(Status&, First, Rest...)) {
+  return {{Entry::Kind::kLoop, dtype_of<First>(), &op},
+          dtype_of<Result>(),
+          nullptr,
+          nullptr,
+          checked_loop<kFunction, Result, First, Rest...>};
+}
+
 }  // namespace implement_detail
 
 // Without a dtype, the kernel takes any.
@@ -155,7 +182,14 @@ constexpr Kernel impl(std::optional<DType> dtype = std::nullopt) {
   return kernel;
 }
 
-// A loop from a function of single elements, whose C++ types give the dtypes.
+// For a kernel that heeds Context::measuring.
+constexpr Kernel with_scratch(Kernel kernel) {
+  kernel.takes_scratch = true;
+  return kernel;
+}
+
+// A loop from a function of single elements, whose C++ types give the dtypes. One that can fail takes a
+// Status& first.
 template <auto kFunction>
 constexpr Loop loop(const Operator& op) {
   return implement_detail::make_loop<kFunction>(op, kFunction);

@@ -18,7 +18,6 @@ bool is_inside(const View& view, int64_t dim, int64_t other) {
 }  // namespace
 
 LoopNest::LoopNest(const View& leader, std::span<const View> others) : operands(std::ssize(others) + 1) {
-  if (leader.rank > kMaxRank) fail_rank_limit();
   std::array<int32_t, kMaxRank> order;
   int64_t ordered = 0;
   for (int32_t dim = leader.rank - 1; dim >= 0; --dim) {

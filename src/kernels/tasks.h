@@ -24,7 +24,7 @@ inline int64_t useful_tasks(const Context& context, int64_t multiplies) {
 template <class Body>
 void for_each_item(Context& context, int64_t count, int64_t multiplies, const Body& body) {
   const int64_t tasks = std::min(count, useful_tasks(context, multiplies));
-  context.parallel_for(tasks, [&](int64_t task, int worker) {
+  context.run_tasks(tasks, [&](int64_t task, int worker) {
     const int64_t last = count * (task + 1) / tasks;
     for (int64_t item = count * task / tasks; item < last; ++item) body(item, worker);
   });
@@ -36,7 +36,7 @@ class WorkerScratch {
   WorkerScratch(Context& context, int64_t floats)
       : stride_(kLineFloats + round_up(floats, kLineFloats)),
         data_(context.scratch<float>(stride_ * context.workers())) {
-    for (int worker = 0; worker < context.workers(); ++worker) label(worker, -1);
+    for (int worker = 0; worker < context.workers() && !context.measuring; ++worker) label(worker, -1);
   }
 
   float* of(int worker) const { return data_ + worker * stride_ + kLineFloats; }

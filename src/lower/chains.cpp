@@ -74,12 +74,13 @@ Dims<Value> Chains::inputs(const Node& last) const {
   return inputs;
 }
 
-std::string Chains::program(const Node& last, FindLoop* find_loop, std::string& missing) {
+std::string Chains::program(const Node& last, LinkLoop* link_loop, PlanWriter& writer, std::string& missing) {
   const Dims<Value> read = inputs(last);
   uint64_t taken = (uint64_t{1} << read.size()) - 1;
   std::string program;
   for (int64_t at = links_[last.position].first; at != kNone; at = links_[at].next) {
-    kernels::Instruction step{find_loop(*nodes_[at], missing), static_cast<uint16_t>(std::countr_one(taken))};
+    kernels::Instruction step{link_loop(*nodes_[at], writer, missing),
+                              static_cast<uint16_t>(std::countr_one(taken))};
     links_[at].held_in = step.result;
     taken |= uint64_t{1} << step.result;
     size_t count = 0;

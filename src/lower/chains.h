@@ -11,6 +11,8 @@
 
 namespace taper {
 
+class PlanWriter;
+
 class Chains {
  public:
   // It numbers the nodes by their place in `graph`.
@@ -29,9 +31,9 @@ class Chains {
   // What the chain that ends in `last` reads.
   Dims<Value> inputs(const Node& last) const;
 
-  // Its kernels::Instructions. `find_loop` gives a node's loop.
-  using FindLoop = kernels::LoopFunction*(const Node& node, std::string& missing);
-  std::string program(const Node& last, FindLoop* find_loop, std::string& missing);
+  // Its kernels::Instructions. `link_loop` gives the place of a node's loop among the plan's.
+  using LinkLoop = uint16_t(const Node& node, PlanWriter& writer, std::string& missing);
+  std::string program(const Node& last, LinkLoop* link_loop, PlanWriter& writer, std::string& missing);
 
  private:
   static constexpr int64_t kNone = -1;

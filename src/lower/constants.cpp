@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "runtime/executor.h"
 
 namespace taper {
 
@@ -18,9 +17,10 @@ Constants::Recipe* Constants::find(int64_t identity) const {
   return place == Index::kAbsent ? nullptr : recipes_[place].get();
 }
 
-void Constants::add_recipe(int64_t identity, std::unique_ptr<Plan> plan) {
+void Constants::add_recipe(int64_t identity, std::unique_ptr<HeapPlan> plan) {
   // As an input, the result can be put where compute() wants it.
-  Buffer& result = plan->buffers[plan->views[plan->outputs[0]].buffer];
+  Plan& edited = plan->edit();
+  Buffer& result = edited.buffers[edited.views[edited.outputs[0]].buffer];
   result.kind = Buffer::Kind::kInput;
   recipes_.push_back(std::make_unique<Recipe>());
   recipes_.back()->bytes = checked_add(result.bytes.bits(), kAlignment) & -kAlignment;
@@ -28,13 +28,13 @@ void Constants::add_recipe(int64_t identity, std::unique_ptr<Plan> plan) {
   places_.insert(as_key({&identity, 1}), std::ssize(recipes_) - 1);
 }
 
-void Constants::supply(Plan& plan, ThreadPool* pool) {
+void Constants::supply(HeapPlan& plan, ThreadPool* pool) {
   Workspace workspace(pool);
   supply(plan, workspace);
 }
 
 // NOLINTBEGIN(misc-no-recursion): a plan lists a constant after those that it is made of
-void Constants::supply(Plan& plan, Workspace& workspace) {
+void Constants::supply(HeapPlan& plan, Workspace& workspace) {
   if (plan.constants.size() == plan.constant_ids.size()) return;
   // All in one block, which is large enough for huge pages.
   int64_t bytes = 0;
@@ -53,13 +53,14 @@ void Constants::supply(Plan& plan, Workspace& workspace) {
       compute(*recipe, workspace);
     }
     values[at] = recipe != nullptr ? recipe->value : archive_->weight(plan.constant_ids[at]).contiguous();
+    plan.constant_data[at] = values[at].data();
   }
   plan.constants = std::move(values);
 }
 
 void Constants::compute(Recipe& recipe, Workspace& workspace) {
   supply(*recipe.plan, workspace);
-  Executor executor(*recipe.plan);
+  HeapExecutor executor(*recipe.plan);
   executor.bind({});
   void* const memory = recipe.value.data();
   executor.run(workspace, {&memory, 1});

@@ -10,11 +10,9 @@
 #include "core/index.h"
 #include "core/platform.h"
 #include "formats/pt2.h"
-#include "runtime/plan.h"
+#include "runtime/heap_executor.h"
 
 namespace taper {
-
-struct Workspace;
 
 // A weight's identity is its place in Program::inputs.
 class Constants {
@@ -29,20 +27,20 @@ class Constants {
   bool has_recipe(int64_t identity) const { return find(identity) != nullptr; }
 
   // A plan with no inputs and one output.
-  void add_recipe(int64_t identity, std::unique_ptr<Plan> plan);
+  void add_recipe(int64_t identity, std::unique_ptr<HeapPlan> plan);
 
-  // Fills in Plan::constants.
-  void supply(Plan& plan, ThreadPool* pool);
+  // Fills in its constants.
+  void supply(HeapPlan& plan, ThreadPool* pool);
 
  private:
   struct Recipe {
-    std::unique_ptr<Plan> plan;  // until it has run
+    std::unique_ptr<HeapPlan> plan;  // until it has run
     int64_t bytes = 0;
     Tensor value;
   };
 
   Recipe* find(int64_t identity) const;
-  void supply(Plan& plan, Workspace& workspace);
+  void supply(HeapPlan& plan, Workspace& workspace);
   void compute(Recipe& recipe, Workspace& workspace);
 
   const Pt2* archive_;

@@ -55,7 +55,7 @@ void fold(Value value, Constants& constants, std::string& missing) {
   if (!constants.has_recipe(value->identity)) {
     const Symbols own_table;
     Graph recipe = recipe_graph(value);
-    std::unique_ptr<Plan> plan = make_plan(recipe, missing);
+    std::unique_ptr<HeapPlan> plan = make_plan(recipe, missing);
     if (missing.empty()) constants.add_recipe(value->identity, std::move(plan));
   }
   // The value changes places with a new constant, so that its users, later recipes too, need no change.

@@ -13,7 +13,7 @@ constinit thread_local Constants* lowering_constants = nullptr;
 
 Constants& current_constants() { return *lowering_constants; }
 
-std::unique_ptr<Plan> lower(Constants& constants) {
+std::unique_ptr<HeapPlan> lower(Constants& constants) {
   lowering_constants = &constants;
   remove_dead_nodes();
   widen_dtypes();
@@ -27,7 +27,7 @@ std::unique_ptr<Plan> lower(Constants& constants) {
   std::string missing;
   fold_constants(constants, missing);
   remove_dead_nodes();
-  std::unique_ptr<Plan> plan = make_plan(Tracer::current().graph(), missing);
+  std::unique_ptr<HeapPlan> plan = make_plan(Tracer::current().graph(), missing);
   if (!missing.empty()) fail("this build of taper lacks kernels that the model needs:{}", missing);
   return plan;
 }

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <vector>
+#include <string>
 
 #include "graph/layout.h"
-#include "runtime/plan.h"
+#include "runtime/heap_executor.h"
 
 namespace taper {
 
@@ -17,12 +17,41 @@ struct Place {
   Layout layout;
 };
 
+// A table that grows. All are strings, so that they share their code.
+template <class Row>
+struct GrowingTable {
+  std::string bytes;
+
+  int64_t size() const { return static_cast<int64_t>(bytes.size() / sizeof(Row)); }
+  Row* begin() { return reinterpret_cast<Row*>(bytes.data()); }
+  Row* end() { return begin() + size(); }
+  Row& operator[](int64_t at) { return begin()[at]; }
+  void push_back(const Row& row) { bytes.append(reinterpret_cast<const char*>(&row), sizeof(Row)); }
+};
+
+// The tables of a Plan and of its links, while they are written.
+struct PlanDraft {
+  GrowingTable<SymInt> numbers;
+  GrowingTable<Buffer> buffers;
+  GrowingTable<PlannedView> views;
+  GrowingTable<Operand> operands;
+  GrowingTable<Step> steps;
+  GrowingTable<Stage> stages;
+  GrowingTable<int64_t> outputs;
+  GrowingTable<KernelFunction*> kernels;
+  GrowingTable<taper::kernels::AnyLoop> loops;
+  GrowingTable<const void*> objects;
+  GrowingTable<int64_t> constant_ids;
+  GrowingTable<Origin> origins;
+  std::string bytes;
+};
+
 class PlanWriter {
  public:
   PlanWriter();
   ~PlanWriter();
 
-  Plan& plan() { return *plan_; }
+  PlanDraft& plan() { return plan_; }
 
   // What the next steps are attributed to.
   void set_origin(const Origin* origin) { origin_ = origin; }
@@ -32,11 +61,15 @@ class PlanWriter {
                    int64_t index = 0);
 
   // A step's operands are those that are added before the next step.
-  void begin_step(KernelFunction* run);
-  void add_operand(Operand::Kind kind, int64_t first = 0, int64_t count = 0, const void* pointer = nullptr);
+  void begin_step(KernelFunction* run, bool takes_scratch = false);
+  void add_operand(Operand::Kind kind, int64_t first = 0, int64_t count = 0);
   void add_tensor(const TensorType& type, const Place& place);
   void add_number(SymInt number);
   void add_bytes(std::string_view bytes);
+  void add_object(const void* object);
+
+  // Its place among the plan's loops.
+  uint16_t link(const kernels::AnyLoop& loop);
 
   // The buffer lives at least until the current step.
   int64_t add_view(const TensorType& type, const Place& place);
@@ -52,7 +85,7 @@ class PlanWriter {
   // The steps from here on wait for `symbol` to be read from the view.
   void begin_stage(int64_t symbol, int64_t view);
 
-  std::unique_ptr<Plan> finish();
+  std::unique_ptr<HeapPlan> finish();
 
  private:
   struct Move {
@@ -61,11 +94,12 @@ class PlanWriter {
     int64_t to;
   };
 
+  int64_t store_bytes(std::string_view bytes);
   void remove_moves();
 
-  std::unique_ptr<Plan> plan_;
+  PlanDraft plan_;
   const Origin* origin_ = nullptr;
-  std::vector<Move> moves_;
+  GrowingTable<Move> moves_;
 };
 
 }  // namespace taper

@@ -1,32 +1,11 @@
 #include "lower/planner.h"
 
-#include <bit>
-#include <cstring>
-
 #include "lower/chains.h"
 #include "lower/plan_writer.h"
+#include "runtime/steps.h"
 
 namespace taper {
 namespace {
-
-void chain_step(Context& context, const KernelArg* args) {
-  const size_t length = args[0].count / sizeof(kernels::Instruction);
-  kernels::run_chain(context, {static_cast<const kernels::Instruction*>(args[0].data), length},
-                     {static_cast<const View*>(args[1].data), static_cast<size_t>(args[1].count)},
-                     *static_cast<const View*>(args[2].data));
-}
-
-// `word` is an integer, or the bits of a double. The element is in the result's first bytes.
-int64_t element_bits(int64_t word, DType dtype) {
-  return dtype == DType::kFloat32 ? std::bit_cast<uint32_t>(static_cast<float>(std::bit_cast<double>(word)))
-                                  : word;
-}
-
-void number_step(Context& /*context*/, const KernelArg* args) {
-  const auto& out = *static_cast<const View*>(args[1].data);
-  const int64_t bits = element_bits(*static_cast<const int64_t*>(args[0].data), out.dtype);
-  std::memcpy(out.data, &bits, element_size(out.dtype));
-}
 
 Scalar as_category(Scalar number, Category wanted) {
   if (wanted == number.category()) return number;
@@ -42,16 +21,16 @@ const Entry* find_entry(Entry::Kind kind, const Node& node, std::string& missing
   return nullptr;
 }
 
-kernels::LoopFunction* find_loop(const Node& node, std::string& missing) {
+uint16_t link_loop(const Node& node, PlanWriter& writer, std::string& missing) {
   const auto* loop = static_cast<const Loop*>(find_entry(Entry::Kind::kLoop, node, missing));
-  return loop != nullptr ? loop->function() : nullptr;
+  return loop != nullptr ? writer.link({loop->function(), loop->checked}) : 0;
 }
 
 class Planner {
  public:
   Planner(Graph& graph, std::string& missing) : graph_(graph), missing_(missing), chains_(graph) {}
 
-  std::unique_ptr<Plan> run() {
+  std::unique_ptr<HeapPlan> run() {
     for (const Node* node : graph_.nodes) {
       writer_.set_origin(node->origin);
       add(*node);
@@ -61,8 +40,10 @@ class Planner {
       writer_.plan().outputs.push_back(output.defined() ? add_output(output, at) : -1);
     }
     add_writes();
-    writer_.plan().owned = graph_.owned;
-    return writer_.finish();
+    std::unique_ptr<HeapPlan> plan = writer_.finish();
+    plan->owned = graph_.owned;
+    plan->edit().body_state_bytes = graph_.body_state_bytes;
+    return plan;
   }
 
  private:
@@ -78,7 +59,7 @@ class Planner {
     switch (node.op->role) {
       case Role::kInput: return add_source(node, Buffer::Kind::kInput, node.args[0].integer());
       case Role::kConstant:
-        add_source(node, Buffer::Kind::kConstant, std::ssize(writer_.plan().constant_ids));
+        add_source(node, Buffer::Kind::kConstant, writer_.plan().constant_ids.size());
         return writer_.plan().constant_ids.push_back(node.args[0].integer());
       case Role::kScalar: return add_scalar(node);
       case Role::kView: return add_view(node);
@@ -151,13 +132,14 @@ class Planner {
   }
 
   void add_views(Values values) {
-    writer_.add_operand(Operand::Kind::kViews, std::ssize(writer_.plan().views), std::ssize(values));
+    writer_.add_operand(Operand::Kind::kViews, writer_.plan().views.size(), std::ssize(values));
     for (const Value value : values) writer_.add_view(value.type(), place_of(value));
   }
 
   void add_chain(const Node& last, const Place& place) {
-    writer_.begin_step(chain_step);
-    writer_.add_bytes(chains_.program(last, find_loop, missing_));
+    writer_.begin_step(chain_step, true);
+    writer_.add_bytes(chains_.program(last, link_loop, writer_, missing_));
+    writer_.add_operand(Operand::Kind::kLoops);
     add_views(chains_.inputs(last));
     writer_.add_tensor(last.result().type(), place);
   }
@@ -211,14 +193,13 @@ class Planner {
 
   void add_argument(const Arg& arg, Form form) {
     if (arg.kind() == Arg::Kind::kString) return writer_.add_bytes(arg.string());
-    if (arg.kind() == Arg::Kind::kPointer)
-      return writer_.add_operand(Operand::Kind::kPointer, 0, 0, arg.pointer());
+    if (arg.kind() == Arg::Kind::kPointer) return writer_.add_object(arg.pointer());
     if (arg.is_none() || arg.kind() == Arg::Kind::kDevice) return writer_.add_operand(Operand::Kind::kNone);
     const std::span<const Arg> items = arg.flat();
-    Plan& plan = writer_.plan();
+    PlanDraft& plan = writer_.plan();
     const bool has_tensors = !items.empty() && items[0].kind() == Arg::Kind::kTensor;
     writer_.add_operand(has_tensors ? Operand::Kind::kViews : Operand::Kind::kNumbers,
-                        has_tensors ? std::ssize(plan.views) : std::ssize(plan.numbers), std::ssize(items));
+                        has_tensors ? plan.views.size() : plan.numbers.size(), std::ssize(items));
     for (const Arg& item : items) {
       if (has_tensors) {
         writer_.add_view(item.tensor().type(), place_of(item.tensor()));
@@ -249,7 +230,7 @@ class Planner {
                is_free && first.defined() && first.rank() == result.rank() ? order_of(first) : Ints());
     }
     if (updates) start_as(first, place_of(node.result()));
-    writer_.begin_step(kernel.run);
+    writer_.begin_step(kernel.run, kernel.takes_scratch);
     for (int64_t at = 0; at < arity; ++at)
       add_argument(updates && at == 0 ? node.result() : node.args[at], kernel.form(at));
     for (const Value result : node.results) add_argument(result, Form::kStrided);
@@ -277,6 +258,8 @@ class Planner {
 
 }  // namespace
 
-std::unique_ptr<Plan> make_plan(Graph& graph, std::string& missing) { return Planner(graph, missing).run(); }
+std::unique_ptr<HeapPlan> make_plan(Graph& graph, std::string& missing) {
+  return Planner(graph, missing).run();
+}
 
 }  // namespace taper

@@ -5,11 +5,11 @@
 #include <string>
 
 #include "graph/graph.h"
-#include "runtime/plan.h"
+#include "runtime/heap_executor.h"
 
 namespace taper {
 
 // Each kernel that the registry lacks adds a line to `missing`, and leaves the plan unfit to run.
-std::unique_ptr<Plan> make_plan(Graph& graph, std::string& missing);
+std::unique_ptr<HeapPlan> make_plan(Graph& graph, std::string& missing);
 
 }  // namespace taper

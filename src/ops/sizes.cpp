@@ -23,9 +23,11 @@ Scalar read_number(Value x, Range range) {
 
 TensorType check_type(Value x, Value /*holds*/, std::string_view /*message*/) { return x.type(); }
 
-void check_kernel(Context& /*context*/, Strided /*x*/, Dense holds, std::string_view message,
-                  Strided /*out*/) {
-  if (!std::ranges::all_of(std::span(holds.as<bool>(), holds.numel()), std::identity())) fail("{}", message);
+Status check_kernel(Context& /*context*/, Strided /*x*/, Dense holds, std::string_view message,
+                    Strided /*out*/) {
+  if (std::ranges::all_of(std::span(holds.as<bool>(), holds.numel()), std::identity())) return {};
+  return message
+      .data();  // NOLINT(bugprone-suspicious-stringview-data-usage): a plan ends each string with a zero
 }
 
 SymInt size_of(Value x, int64_t dim) { return x.size(dim); }

@@ -2,25 +2,23 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
 #include "core/memory.h"
 
 namespace taper {
 
-void ArenaLayout::clear() {
-  alive_.clear();
-  size_ = 0;
-}
-
 int64_t ArenaLayout::place(int64_t bytes, int64_t first_step, int64_t last_step) {
-  std::erase_if(alive_, [&](const Block& block) { return block.last_step < first_step; });
-  bytes = checked_add(bytes, kAlignment - 1) / kAlignment * kAlignment;
+  Block* kept = alive_;
+  for (const Block* block = alive_; block != end_; ++block) {
+    if (block->last_step >= first_step) *kept++ = *block;
+  }
+  bytes = round_up(std::min(bytes, kTooLarge), kAlignment);
   int64_t offset = 0;
-  auto next = alive_.begin();
-  for (; next != alive_.end() && next->begin - offset < bytes; ++next) offset = next->end;
-  const int64_t end = checked_add(offset, bytes);
-  alive_.insert(next, {offset, end, last_step});
-  size_ = std::max(size_, end);
+  Block* next = alive_;
+  for (; next != kept && next->begin - offset < bytes; ++next) offset = next->end;
+  end_ = kept + 1;
+  std::copy_backward(next, kept, end_);
+  *next = {offset, std::min(offset + bytes, kTooLarge), last_step};
+  size_ = std::max(size_, next->end);
   return offset;
 }
 

@@ -2,13 +2,22 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 namespace taper {
 
 class ArenaLayout {
  public:
-  void clear();
+  struct Block {
+    int64_t begin;
+    int64_t end;
+    int64_t last_step;
+  };
+
+  // Sizes stop here, so that none overflows.
+  static constexpr int64_t kTooLarge = int64_t{1} << 61;
+
+  // `room` has a Block for each buffer that will be placed.
+  explicit ArenaLayout(Block* room) : alive_(room), end_(room) {}
 
   // Returns the lowest aligned offset that is free from `first_step` to `last_step`. Buffers are placed in
   // the order of their first steps.
@@ -17,13 +26,8 @@ class ArenaLayout {
   int64_t size() const { return size_; }
 
  private:
-  struct Block {
-    int64_t begin;
-    int64_t end;
-    int64_t last_step;
-  };
-
-  std::vector<Block> alive_;  // by offset
+  Block* alive_;  // by offset
+  Block* end_;
   int64_t size_ = 0;
 };
 

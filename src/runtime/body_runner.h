@@ -1,44 +1,37 @@
-// Runs branches and loops. Each body is a Plan, with an Executor that the session's Context keeps.
+// Runs branches and loops. Each body is a Plan, whose Executor lives in the state of the one around it.
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <memory>
 #include <span>
-#include <vector>
 
-#include "core/view.h"
 #include "runtime/plan.h"
 
 namespace taper {
 
-// A step that runs bodies. Their plans have no constants and no outputs: their inputs are the step's results
-// and then its operands, all contiguous.
-struct Flow : std::enable_shared_from_this<Flow> {
-  enum class Kind : uint8_t { kCond, kWhile, kScan };
-
-  // In Assumption::known_after: checked whenever the body starts.
-  static constexpr int64_t kOnEntry = -2;
-
-  struct Part {
-    std::unique_ptr<Plan> plan;
-    std::vector<int64_t> kept;  // the views of the outputs that stay in its arena
-  };
+// What a step that runs bodies is, as a list of numbers. The bodies' plans have no constants, and their
+// inputs are the step's results and then its operands, all contiguous. Their outputs stay in their arena.
+struct Flow {
+  enum class Kind : int64_t {
+    kCond,
+    kWhile,
+    kScan
+  };  // NOLINT(performance-enum-size): it is one of the numbers
 
   Kind kind = Kind::kCond;
-  std::array<Part, 2> parts;  // the two branches; a loop's condition and its step; or only the step
-  std::vector<int64_t> symbol_rows;
-  int64_t height = 0;  // above that of any flow inside it
   int64_t results = 0;
   int64_t carried = 0;  // the first results, which start as the first operands
   int64_t sliced = 0;   // the operands after those. A cond's predicate is its first.
+  int64_t state = 0;    // where it begins in Executor::body_state
 };
 
-// `symbols` are the values of Flow::symbol_rows. Each of `results` has one View.
-void run_flow(Context& context, const Flow& flow, std::span<const View> operands, Extents symbols,
-              const KernelArg* results);
+// `inputs` counts the step's results and operands. The second body may be null.
+int64_t flow_state_bytes(const LinkedPlan& first, const LinkedPlan* second, int64_t inputs);
 
-// Copies what the branch that ran last has kept.
-void copy_branch_output(Context& context, int64_t index, const View& out);
+// (Flow, LinkedPlan first, LinkedPlan? second, Tensor[] operands, int[] symbols, a Tensor for each result)
+// The bodies are the two branches; a loop's condition and its step; or only the step.
+Status flow_step(Context& context, const KernelArg* args);
+
+// The kernel of taper::branch_output, which copies an output of the branch that ran last.
+Status branch_output_step(Context& context, const KernelArg* args);
 
 }  // namespace taper

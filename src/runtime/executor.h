@@ -1,10 +1,9 @@
-// Runs a Plan. It keeps the last call's sizes and arena layout, so a repeated shape goes straight to the
-// kernels.
+// Runs a Plan, with no heap and no exceptions. It keeps the last call's sizes and arena layout, so a repeated
+// shape goes straight to the kernels.
 #pragma once
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "core/context.h"
 #include "core/view.h"
@@ -13,59 +12,94 @@
 
 namespace taper {
 
-// What executors that never run at the same time can share.
-struct Workspace {
-  explicit Workspace(ThreadPool* pool = nullptr) : context(pool) {}
+// Where a run's memory comes from. It is asked when a stage begins, never by a kernel, and gives null if it
+// has none.
+class RunMemory {
+ public:
+  // Aligned to kAlignment. It takes the place of what this slot gave last, and lasts while others are asked
+  // for.
+  virtual std::byte* arena(int64_t slot, int64_t bytes) = 0;
 
-  Context context;
-  std::vector<Memory> arenas;  // one for each stage
+  // Contiguous, for the view's dtype and shape.
+  virtual void* output(int64_t index, const View& view) = 0;
+
+ protected:
+  ~RunMemory() = default;
 };
 
+// An exception from a user's kernel or from the RunMemory passes through it, and leaves it fit to run again.
 class Executor {
  public:
-  // The plan must outlive it.
-  explicit Executor(const Plan& plan);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
-  ~Executor();
 
-  // Sets the inputs' symbols. Returns false if they break an assumption that the plan was made under.
-  bool bind(std::span<const int64_t> symbols);
+  // It lives wholly in `state`, which has state_bytes and is aligned to 8, and needs no destructor. `linked`
+  // must outlive it.
+  static Executor& create(const LinkedPlan& linked, std::byte* state);
+  static int64_t state_bytes(const Plan& plan);
 
-  // An Error unless the assumptions with this Assumption::known_after hold.
-  void require_assumptions(int64_t known_after) const;
+  // Sets the inputs' symbols. It fails if they break an assumption that the plan was made under.
+  Status bind(std::span<const int64_t> symbols);
 
-  // `inputs` point to contiguous tensors of the bound sizes.
-  std::vector<Tensor> run(Workspace& workspace, std::span<void* const> inputs);
+  // Works out the sizes that those decide. run() does so where this was not called.
+  Status lay_out();
 
-  // The same in parts. `outputs` has a place for each of the plan's: a contiguous tensor to write it to, or
-  // one that is not defined.
-  void run(Context& context, std::vector<Memory>& arenas, std::span<void* const> inputs,
-           std::span<Tensor> outputs);
-
-  // One of the plan's views, as of the last run.
-  const View& view(int64_t index) const { return views_[index]; }
-
-  // The arena's size at the bound sizes. For stages that depend on data, it is as of the last run.
+  // Once it is laid out. What depends on data is as of the last run.
   int64_t arena_bytes() const;
 
- private:
-  const Assumption* broken_assumption(int64_t known_after) const;
-  void lay_out(int64_t stage);
-  void read_symbol(int64_t stage);
-  void attach_memory(int64_t stage, Memory& memory, std::span<void* const> inputs, std::span<Tensor> outputs);
-  void run_steps(int64_t stage, Context& context);
+  // What the kernels will ask of this context, up to the first size that depends on data. Once it is laid
+  // out.
+  int64_t scratch_bytes(Context& context);
 
+  // `inputs` point to contiguous tensors of the bound sizes. After a failure, Context::executor is where it
+  // was.
+  Status run(Context& context, RunMemory& memory, std::span<void* const> inputs);
+
+  // The same for a body, from a step of Context::executor.
+  Status run_as_body(Context& context, std::span<void* const> inputs);
+
+  const LinkedPlan& linked() const { return linked_; }
+  const Executor* outer() const { return outer_; }
+  int64_t step() const { return step_; }  // the one that is running or has failed, or -1
+
+  // As of the last run.
+  const View& output(int64_t index) const { return views_[plan_.outputs[index]]; }
+
+  // Plan::body_state_bytes, which start as zeros.
+  std::byte* body_state() const { return body_state_; }
+
+  const Executor* last_branch = nullptr;  // the body that its last cond took
+
+ private:
+  explicit Executor(const LinkedPlan& linked);
+
+  Status check(int64_t known_after) const;
+  Status lay_out_stage(int64_t stage);
+  int64_t measure_scratch(int64_t stage, Context& context);
+  bool attach_memory(int64_t stage, std::span<void* const> inputs);
+  Status run_steps(int64_t stage, Context& context);
+  Status run_stages(Context& context, std::span<void* const> inputs);
+
+  const LinkedPlan& linked_;
   const Plan& plan_;
+  RunMemory* memory_ = nullptr;
+  Executor* outer_ = nullptr;
+  int64_t first_slot_ = 0;
+  int64_t step_ = -1;
   bool bound_ = false;
-  std::vector<int64_t> values_;  // of Plan::exprs
-  std::vector<int64_t> numbers_;
-  std::vector<int64_t> offsets_;      // of the buffers, in their stage's arena
-  std::vector<int64_t> arena_bytes_;  // of each stage
-  std::vector<std::byte*> addresses_;
-  std::vector<View> views_;
-  std::vector<KernelArg> args_;
-  ArenaLayout layout_;
+  bool laid_out_ = false;
+  int measured_workers_ = 0;  // what first_scratch_ is for
+  int64_t first_scratch_ = 0;
+
+  std::byte* body_state_;
+  int64_t* values_;  // of Plan::exprs
+  int64_t* numbers_;
+  int64_t* offsets_;      // of the buffers, in their stage's arena
+  int64_t* arena_bytes_;  // of each stage
+  ArenaLayout::Block* blocks_;
+  std::byte** addresses_;
+  View* views_;
+  KernelArg* args_;
 };
 
 }  // namespace taper

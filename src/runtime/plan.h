@@ -1,15 +1,16 @@
-// A lowered model: steps, buffers and size expressions. It holds nothing of graphs, schemas or files.
+// A lowered model: steps, buffers and size expressions. It is one block of plain data, which names code and
+// memory by index, and means the same wherever it is copied to.
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+#include <type_traits>
 
-#include "core/symbols.h"
+#include "core/expr.h"
+#include "kernels/elementwise/loop.h"
 #include "runtime/kernel_arg.h"
-#include "taper/tensor.h"
 
 namespace taper {
 
@@ -44,18 +45,26 @@ struct PlannedView {
 
 // Becomes a KernelArg.
 struct Operand {
-  enum class Kind : uint8_t { kNone, kViews, kNumbers, kBytes, kPointer };
+  enum class Kind : uint8_t { kNone, kViews, kNumbers, kBytes, kObject, kLoops };
 
   Kind kind = Kind::kNone;
-  int64_t first = 0;
+  int64_t first = 0;  // in the table of its kind
   int64_t count = 0;
-  const void* pointer = nullptr;
 };
 
 struct Step {
-  KernelFunction* run = nullptr;  // null for a step that planning has removed
+  static constexpr int32_t kRemoved = -1;
+
+  int32_t kernel = kRemoved;
+  bool takes_scratch = false;
   int64_t operands = 0;
-  Origin origin;
+};
+
+// An Assumption of lowering's.
+struct Check {
+  SymInt condition = 1;
+  int64_t known_after = -1;
+  int64_t message = 0;  // in Plan::bytes
 };
 
 // A run of steps whose sizes are all known when it starts. Each stage but the first begins by reading one
@@ -69,20 +78,51 @@ struct Stage {
   int64_t source = -1;  // the view that holds it
 };
 
+// Rows that lie `offset` bytes after it, in the same block.
+template <class Row>
+struct Table {
+  static_assert(std::is_trivially_copyable_v<Row>);
+
+  int64_t offset;
+  int64_t count;
+
+  int64_t size() const { return count; }
+  Row* begin() { return reinterpret_cast<Row*>(reinterpret_cast<std::byte*>(this) + offset); }
+  Row* end() { return begin() + count; }
+  Row& operator[](int64_t at) { return begin()[at]; }
+  const Row* begin() const { return const_cast<Table*>(this)->begin(); }
+  const Row* end() const { return begin() + count; }
+  const Row& operator[](int64_t at) const { return begin()[at]; }
+};
+
+// The head of the block, and of no use without the rest.
 struct Plan {
-  std::vector<Expr> exprs;  // begins with the symbols that the inputs bind
-  std::vector<Assumption> assumptions;
-  std::vector<SymInt> numbers;
-  std::vector<Buffer> buffers;
-  std::vector<PlannedView> views;
-  std::vector<Operand> operands;
-  std::string bytes;  // strings and instructions, each aligned to 8 from the start
-  std::vector<Step> steps;
-  std::vector<Stage> stages;          // with one more that marks the end
-  std::vector<int64_t> outputs;       // the view of each, or -1 for None
-  std::vector<int64_t> constant_ids;  // what each constant is, to whoever made the plan
-  std::vector<Tensor> constants;
-  std::shared_ptr<const void> owned;  // what its operands point to
+  int64_t block_bytes;
+  int64_t body_state_bytes;  // what the executors of its branches and loops keep
+  Table<Expr> exprs;
+  Table<int64_t> symbols;  // the rows of `exprs` that are symbols, beginning with those that the inputs bind
+  Table<Check> checks;
+  Table<SymInt> numbers;
+  Table<Buffer> buffers;
+  Table<PlannedView> views;
+  Table<Operand> operands;
+  Table<char> bytes;  // strings and instructions, each aligned to 8 and followed by a zero
+  Table<Step> steps;
+  Table<Stage> stages;     // with one more that marks the end
+  Table<int64_t> outputs;  // the view of each, or -1 for None
+};
+
+static_assert(std::has_unique_object_representations_v<Plan>);
+
+// A plan, with what its indices stand for in this process.
+struct LinkedPlan {
+  const Plan* plan = nullptr;
+  std::span<KernelFunction* const> kernels;
+  std::span<const taper::kernels::AnyLoop> loops;
+  std::span<const void* const>
+      objects;  // arguments of type Any, such as a weight format or a body's LinkedPlan
+  std::span<const void*> constant_data;
+  std::span<const Origin> origins;  // of each step, for messages. The executor does without them.
 };
 
 }  // namespace taper

@@ -68,12 +68,14 @@ TensorType exchange_type(Value x, const Shape& whole, const Ints& /*from*/, cons
 
 void exchange_kernel(Context& context, Dense x, Extents /*whole*/, Extents from, Extents to,
                      const MeshAxis* axis, Dense out) {
-  if (axis->peers == nullptr) fail("this rank is connected to no others");
-  Communicator& peers = *axis->peers;
-  if (from.empty() && to.empty()) return peers.all_reduce(x.dtype, x.data, out.data, x.numel());
+  const bool sums = from.empty() && to.empty();
   const auto element = static_cast<int64_t>(element_size(x.dtype));
   const int64_t outgoing_bytes = to.empty() ? 0 : x.numel() * element;
-  auto* const outgoing = context.scratch<std::byte>(outgoing_bytes + out.numel() * element);
+  auto* const outgoing = context.scratch<std::byte>(sums ? 0 : outgoing_bytes + out.numel() * element);
+  if (context.measuring) return;
+  if (axis->peers == nullptr) fail("this rank is connected to no others");
+  Communicator& peers = *axis->peers;
+  if (sums) return peers.all_reduce(x.dtype, x.data, out.data, x.numel());
   if (from.empty()) {
     const Pieces sent(x, cut_from(to, {}), axis->size);
     sent.pack(outgoing);
@@ -100,9 +102,11 @@ extern constexpr Operator kExchange =
         shard::exchange_type>(Role::kEffect);
 
 // Only for the compute types: a narrow dtype would round a value in the middle of a decomposition.
-extern constexpr Kernel kExchangeFloat32 = impl<kExchange, shard::exchange_kernel>(DType::kFloat32);
-extern constexpr Kernel kExchangeFloat64 = impl<kExchange, shard::exchange_kernel>(DType::kFloat64);
-extern constexpr Kernel kExchangeInt64 = impl<kExchange, shard::exchange_kernel>(DType::kInt64);
+extern constexpr Kernel kExchangeFloat32 =
+    with_scratch(impl<kExchange, shard::exchange_kernel>(DType::kFloat32));
+extern constexpr Kernel kExchangeFloat64 =
+    with_scratch(impl<kExchange, shard::exchange_kernel>(DType::kFloat64));
+extern constexpr Kernel kExchangeInt64 = with_scratch(impl<kExchange, shard::exchange_kernel>(DType::kInt64));
 
 namespace shard {
 

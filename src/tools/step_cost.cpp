@@ -5,13 +5,14 @@
 #include "core/view.h"
 #include "kernels/elementwise/chain.h"
 #include "lower/packing/packed.h"
+#include "runtime/steps.h"
 
 namespace taper {
 namespace {
 
-const Kernel* kernel_of(Registry registry, const Step& step) {
+const Kernel* kernel_of(Registry registry, KernelFunction* run) {
   for (const Entry* entry : registry) {
-    if (entry->kind == Entry::Kind::kKernel && static_cast<const Kernel*>(entry)->run == step.run)
+    if (entry->kind == Entry::Kind::kKernel && static_cast<const Kernel*>(entry)->run == run)
       return static_cast<const Kernel*>(entry);
   }
   return nullptr;
@@ -63,25 +64,28 @@ std::string_view kernel_name(const Operator& op, const KernelArg* args) {
 
 }  // namespace
 
-StepCost step_cost(const Model::Impl& model, const Plan& plan, const Step& step, const KernelArg* args) {
-  const int64_t end = &step == &plan.steps.back() ? std::ssize(plan.operands) : (&step)[1].operands;
+StepCost step_cost(const Model::Impl& model, const LinkedPlan& linked, const Step& step,
+                   const KernelArg* args) {
+  const Plan& plan = *linked.plan;
+  KernelFunction* const run = linked.kernels[step.kernel];
+  const int64_t end = &step + 1 == plan.steps.end() ? plan.operands.size() : (&step)[1].operands;
   StepCost cost;
   View last;
   int64_t largest = 0;
   for (int64_t at = 0; at < end - step.operands; ++at) {
     if (plan.operands[step.operands + at].kind != Operand::Kind::kViews) continue;
-    for (const View& view : std::span(static_cast<const View*>(args[at].data), args[at].count)) {
+    for (const View& view : args[at].items<View>()) {
       cost.bytes += distinct_bytes(view);
       largest = std::max(largest, view.numel());
       last = view;
     }
   }
   cost.result = text("{}{}", last.dtype, std::span(last.shape, last.rank));
-  if (const Kernel* const kernel = kernel_of(model.entries, step)) {
+  if (const Kernel* const kernel = kernel_of(model.entries, run)) {
     cost.kernel = kernel_name(*kernel->op, args);
     cost.flops =
         static_cast<double>(counted_flops(model.catalog, *kernel->op, args).value_or(largest).bits());
-  } else if (plan.operands[step.operands].kind == Operand::Kind::kBytes) {
+  } else if (run == chain_step) {
     cost.kernel = "elementwise";
     cost.flops = static_cast<double>(last.numel() * args[0].count) / sizeof(kernels::Instruction);
   } else {

@@ -17,6 +17,7 @@ struct StepCost {
 };
 
 // `args` are those that the executor calls the step with.
-StepCost step_cost(const Model::Impl& model, const Plan& plan, const Step& step, const KernelArg* args);
+StepCost step_cost(const Model::Impl& model, const LinkedPlan& linked, const Step& step,
+                   const KernelArg* args);
 
 }  // namespace taper

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/heap_context.h"
 
 namespace taper {
 namespace {
@@ -26,14 +27,14 @@ std::vector<int64_t> task_order(Context& context, int64_t count) {
 }
 
 TEST(Context, RunsTasksInOrderWithoutAPool) {
-  Context context;
+  HeapContext context;
   EXPECT_EQ(context.workers(), 1);
   EXPECT_THAT(task_order(context, 3), testing::ElementsAre(0, 10, 20));
 }
 
 TEST(Context, UsesThePoolOnlyForSeveralTasks) {
   CountingPool pool;
-  Context context(&pool);
+  HeapContext context(&pool);
   EXPECT_THAT(task_order(context, 0), testing::IsEmpty());
   EXPECT_THAT(task_order(context, 1), testing::ElementsAre(0));
   EXPECT_EQ(pool.runs, 0);
@@ -42,7 +43,7 @@ TEST(Context, UsesThePoolOnlyForSeveralTasks) {
 
 TEST(Context, RethrowsTheLowestTasksErrorAndStaysUsable) {
   CountingPool pool;
-  Context context(&pool);
+  HeapContext context(&pool);
   const auto body = [](int64_t task, int) {
     if (task >= 2) fail("task {}", task);
   };
@@ -50,8 +51,35 @@ TEST(Context, RethrowsTheLowestTasksErrorAndStaysUsable) {
   EXPECT_THAT(task_order(context, 2), testing::ElementsAre(11, 0));
 }
 
+TEST(Context, WhileMeasuringNotesTheMostScratchAndRunsNothing) {
+  Context context(nullptr, nullptr);
+  context.measuring = true;
+  EXPECT_EQ(context.scratch<float>(100), nullptr);
+  context.scratch<double>(10);
+  EXPECT_EQ(context.most_scratch, 400);
+  context.run_tasks(1, [](int64_t, int) { ADD_FAILURE(); });
+}
+
+TEST(Context, EndsAUsersCancelledKernelByAnError) {
+  HeapContext context;
+  int64_t tasks_run = 0;
+  const auto cancelling = [&](int64_t, int) { context.cancelled = ++tasks_run == 2; };
+  EXPECT_THAT([&] { context.parallel_for(5, cancelling); },
+              testing::ThrowsMessage<Error>("the call was cancelled"));
+  EXPECT_EQ(tasks_run, 2);
+}
+
+TEST(FirstFailure, IsThatOfTheLowestPlaceInAnyOrder) {
+  FirstFailure failure;
+  EXPECT_TRUE(failure.status().ok());
+  for (const int64_t place : {7, 3, 5}) failure.note(place, {"{} of {}", place, 9});
+  EXPECT_THAT([&] { require_ok(failure.status()); }, testing::ThrowsMessage<Error>("3 of 9"));
+  EXPECT_THAT([] { require_ok({"p is {}", 0.5}); }, testing::ThrowsMessage<Error>("p is 0.5"));
+  EXPECT_THAT([] { require_ok("a model's {}"); }, testing::ThrowsMessage<Error>("a model's {}"));
+}
+
 TEST(Context, ReusesAlignedScratch) {
-  Context context;
+  HeapContext context;
   EXPECT_NE(context.scratch<float>(0), nullptr);
   void* large = context.scratch<double>(1000);
   EXPECT_EQ(reinterpret_cast<uintptr_t>(large) % kAlignment, 0);

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/context.h"
+#include "core/heap_context.h"
 
 namespace taper {
 namespace {
@@ -17,7 +17,7 @@ TEST(ThreadPool, RunsEachTaskOnceAndPublishesItsWrites) {
   for (const int threads : {1, 2, 5}) {
     const auto pool = make_thread_pool(threads);
     ASSERT_EQ(pool->size(), threads);
-    Context context(pool.get());
+    HeapContext context(pool.get());
     for (int job = 0; job < 2000; ++job) {
       std::vector<int> calls(job % 23);
       context.parallel_for(std::ssize(calls), [&](int64_t task, int) { ++calls[task]; });
@@ -28,7 +28,7 @@ TEST(ThreadPool, RunsEachTaskOnceAndPublishesItsWrites) {
 
 TEST(ThreadPool, GivesTasksThatOverlapDifferentWorkers) {
   const auto pool = make_thread_pool(4);
-  Context context(pool.get());
+  HeapContext context(pool.get());
   std::vector<std::atomic<bool>> busy(4);
   context.parallel_for(200, [&](int64_t, int worker) {
     EXPECT_FALSE(busy.at(worker).exchange(true));
@@ -39,7 +39,7 @@ TEST(ThreadPool, GivesTasksThatOverlapDifferentWorkers) {
 
 TEST(ThreadPool, WakesAllItsWorkersFromSleep) {
   const auto pool = make_thread_pool(3);
-  Context context(pool.get());
+  HeapContext context(pool.get());
   for (int job = 0; job < 5; ++job) {
     std::atomic<int> arrived = 0;
     std::vector<int> workers(3);
@@ -54,7 +54,7 @@ TEST(ThreadPool, WakesAllItsWorkersFromSleep) {
 
 TEST(ThreadPool, TakesOverTheShareOfAWorkerThatIsHeldUp) {
   const auto pool = make_thread_pool(2);
-  Context context(pool.get());
+  HeapContext context(pool.get());
   std::atomic<int> started = 0;
   std::vector<int> tasks_of(2);
   context.parallel_for(10, [&](int64_t, int worker) {

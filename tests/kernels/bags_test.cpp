@@ -11,9 +11,9 @@ namespace {
 std::vector<float> pooled_bags(const Tensor& table, const Shape& indices, const Shape& offsets, bool maximum,
                                ThreadPool* pool = nullptr) {
   const Tensor out = Random().tensor({std::ssize(offsets) - 1, table.shape()[1]});
-  Context context(pool);
-  pool_bags(context, view_of(table), view_of(Tensor::of(indices, {std::ssize(indices)})),
-            view_of(Tensor::of(offsets, {std::ssize(offsets)})), maximum, view_of(out));
+  HeapContext context(pool);
+  require_ok(pool_bags(context, view_of(table), view_of(Tensor::of(indices, {std::ssize(indices)})),
+                       view_of(Tensor::of(offsets, {std::ssize(offsets)})), maximum, view_of(out)));
   return elements(out);
 }
 

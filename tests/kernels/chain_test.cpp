@@ -2,20 +2,35 @@
 
 #include <gmock/gmock.h>
 
-#include "core/fail.h"
 #include "core/half.h"
 #include "kernels/elementwise/float_loops.h"
 #include "kernels/support.h"
+#include "taper/error.h"
 
 namespace taper::kernels {
 namespace {
+
+enum TestLoop : uint16_t { kMulLoop, kFromHalfLoop, kAddLoop, kSelectLoop, kNegLoop, kDoubleLoop };
+
+// Doubles int64s, and refuses a negative one or a result that overlaps its operand.
+Status checked_double_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  if (out == a) return "overlap";
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t value = static_cast<const int64_t*>(a)[i];
+    if (value < 0) return {"{} is negative", value};
+    static_cast<int64_t*>(out)[i] = 2 * value;
+  }
+  return {};
+}
 
 void chain_into(const Tensor& out, const std::vector<Instruction>& program, const std::vector<Tensor>& inputs,
                 ThreadPool* pool = nullptr) {
   std::vector<View> views(inputs.size());
   std::transform(inputs.begin(), inputs.end(), views.begin(), view_of);
-  Context context(pool);
-  run_chain(context, program, views, view_of(out));
+  HeapContext context(pool);
+  const std::vector<AnyLoop> loops = {{*mul_loop},    {*from_float16_loop}, {*add_loop},
+                                      {*select_loop}, {*neg_loop},          {nullptr, checked_double_loop}};
+  require_ok(run_chain(context, program, loops.data(), views, view_of(out)));
 }
 
 // flag ? a * b + half : a, with a temporary that is used twice.
@@ -28,12 +43,10 @@ void expect_mixed_chain(const Tensor& a, const Tensor& b, const Tensor& half, co
   for (size_t i = 0; i < expected.size(); ++i) {
     if (flags[i] != 0) expected[i] = expected[i] * factors[i] + from_float16(halves[i]);
   }
-  chain_into(out,
-             {{*mul_loop, 4, {0, 1}},
-              {*from_float16_loop, 5, {2}},
-              {*add_loop, 6, {4, 5}},
-              {*select_loop, 4, {6, 0, 3}}},
-             {a, b, half, flag}, pool);
+  chain_into(
+      out,
+      {{kMulLoop, 4, {0, 1}}, {kFromHalfLoop, 5, {2}}, {kAddLoop, 6, {4, 5}}, {kSelectLoop, 4, {6, 0, 3}}},
+      {a, b, half, flag}, pool);
   ASSERT_TRUE(all_close(elements(out), {expected.begin(), expected.end()}, 0, 0))
       << testing::PrintToString(out.shape());
 }
@@ -74,25 +87,15 @@ TEST(Chain, WritesNothingPastItsResult) {
       const Tensor row = random.tensor({1, width});
       for (int64_t i = 0; i < 11 * width; ++i)
         expected[i / width * (width + gap) + i % width] = -row.values<float>()[i % width];
-      chain_into(strided(whole, shape, {width + gap, 1}), {{*neg_loop, 1, {0}}}, {broadcast(row, shape)});
+      chain_into(strided(whole, shape, {width + gap, 1}), {{kNegLoop, 1, {0}}}, {broadcast(row, shape)});
       ASSERT_EQ(elements(whole), expected);
     }
   }
 }
 
-// Doubles int64s, and refuses a negative one or a result that overlaps its operand.
-void checked_double_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  if (out == a) fail("overlap");
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t value = static_cast<const int64_t*>(a)[i];
-    if (value < 0) fail("{} is negative", value);
-    static_cast<int64_t*>(out)[i] = 2 * value;
-  }
-}
-
 TEST(Chain, MayReplaceAnInputOfTheSameLayout) {
   const Tensor x = Tensor::of(std::vector<int64_t>(1100, 21), {1100});
-  chain_into(x, {{checked_double_loop, 1, {0}}}, {x});
+  chain_into(x, {{kDoubleLoop, 1, {0}}}, {x});
   EXPECT_THAT(elements<int64_t>(x), testing::Each(42));
 }
 
@@ -103,8 +106,7 @@ TEST(Chain, PassesOnTheFirstErrorOfALoop) {
   const Tensor x = Tensor::of(values, {150000});
   EXPECT_THAT(
       [&] {
-        chain_into(Tensor::empty(DType::kInt64, {150000}), {{checked_double_loop, 1, {0}}}, {x},
-                   three_threads());
+        chain_into(Tensor::empty(DType::kInt64, {150000}), {{kDoubleLoop, 1, {0}}}, {x}, three_threads());
       },
       testing::ThrowsMessage<Error>("-5 is negative"));
 }
@@ -116,7 +118,7 @@ TEST(Chain, TakesAsManyInputsAndRegistersAsItsLimits) {
   uint16_t total = 0;
   for (int64_t i = kMaxChainInputs; i < kMaxChainRegisters; ++i) {
     program.push_back(
-        {*add_loop, static_cast<uint16_t>(i), {total, static_cast<uint16_t>(i % kMaxChainInputs)}});
+        {kAddLoop, static_cast<uint16_t>(i), {total, static_cast<uint16_t>(i % kMaxChainInputs)}});
     total = i;
   }
   const Tensor out = Random().tensor({21});

@@ -7,7 +7,7 @@ namespace taper::kernels {
 namespace {
 
 void expect_copied(const Tensor& from, const Tensor& to, ThreadPool* pool = nullptr) {
-  Context context(pool);
+  HeapContext context(pool);
   copy(context, view_of(from), view_of(to));
   ASSERT_TRUE(bytes_of(to) == bytes_of(from)) << testing::PrintToString(from.shape());
 }

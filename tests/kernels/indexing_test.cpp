@@ -51,8 +51,8 @@ void expect_gathered(const IndexCase& given, ThreadPool* pool) {
   std::vector<uint8_t> expected;
   for (const int64_t place : given.places)
     std::copy_n(&table[place * element], element, std::back_inserter(expected));
-  Context context(pool);
-  gather(context, view_of(given.indexed), given.dim, view_of(given.index), view_of(given.walked));
+  HeapContext context(pool);
+  require_ok(gather(context, view_of(given.indexed), given.dim, view_of(given.index), view_of(given.walked)));
   ASSERT_TRUE(bytes_of(given.walked) == expected);
 }
 
@@ -73,7 +73,7 @@ TEST(Gather, SharesLargeTensorsAmongThreads) {
 
 TEST(Scatter, LetsTheLastWriteWin) {
   Random random;
-  Context context;
+  HeapContext context;
   for (int trial = 0; trial < 300; ++trial) {
     const Shape shape = trial < 5 ? Shape{5, 4200} : index_shape(random);
     const IndexCase given(random, shape, index_dtype(random));
@@ -83,7 +83,8 @@ TEST(Scatter, LetsTheLastWriteWin) {
     for (size_t i = 0; i < given.places.size(); ++i) {
       std::memcpy(&expected[given.places[i] * element], &source[i * element], element);
     }
-    scatter(context, given.dim, view_of(given.index), view_of(given.walked), view_of(given.indexed));
+    require_ok(
+        scatter(context, given.dim, view_of(given.index), view_of(given.walked), view_of(given.indexed)));
     ASSERT_TRUE(bytes_of(given.indexed) == expected) << trial;
   }
 }
@@ -92,15 +93,15 @@ TEST(Scatter, LetsTheLastWriteWin) {
 template <class T, class Plain = T, class Fold>
 void expect_scattered(Combine combine, Fold fold) {
   Random random;
-  Context context;
+  HeapContext context;
   for (int trial = 0; trial < 40; ++trial) {
     const IndexCase given(random, index_shape(random), dtype_of<T>());
     const auto source = elements<Plain>(given.walked);
     auto expected = elements<Plain>(given.indexed);
     for (size_t i = 0; i < source.size(); ++i)
       expected[given.places[i]] = fold(expected[given.places[i]], source[i]);
-    scatter_combine<T>(context, given.dim, view_of(given.index), view_of(given.walked), combine,
-                       view_of(given.indexed));
+    require_ok(scatter_combine<T>(context, given.dim, view_of(given.index), view_of(given.walked), combine,
+                                  view_of(given.indexed)));
     ASSERT_EQ(elements<Plain>(given.indexed), expected);
   }
 }
@@ -115,19 +116,19 @@ TEST(Scatter, CombinesInOrderAndWrapsIntegers) {
 }
 
 TEST(Scatter, LetsNanWinInMaxAndMin) {
-  Context context;
+  HeapContext context;
   const Tensor index = Tensor::of<int64_t>({0, 0, 1}, {3});
   const Tensor source = Tensor::of<float>({kNaN, 1, 2}, {3});
   for (const Combine combine : {Combine::kMax, Combine::kMin}) {
     const Tensor out = Tensor::of<float>({0, kNaN, 7}, {3});
-    scatter_combine<float>(context, 0, view_of(index), view_of(source), combine, view_of(out));
+    require_ok(scatter_combine<float>(context, 0, view_of(index), view_of(source), combine, view_of(out)));
     EXPECT_TRUE(all_close(elements(out), {kNaN, kNaN, 7}, 0, 0));
   }
 }
 
 TEST(Indexing, NamesAnIndexThatIsOutOfBounds) {
   Random random;
-  Context context;
+  HeapContext context;
   for (const int64_t size : {0, 5}) {
     for (const int64_t bad : {int64_t{-1}, size, INT64_MAX, INT64_MIN}) {
       for (const int64_t width : {1, 8}) {
@@ -137,8 +138,10 @@ TEST(Indexing, NamesAnIndexThatIsOutOfBounds) {
         const auto refuses = testing::ThrowsMessage<Error>("index " + std::to_string(bad) +
                                                            " is out of bounds for a dimension of size " +
                                                            std::to_string(size));
-        EXPECT_THAT([&] { gather(context, view_of(table), 0, view_of(index), view_of(rows)); }, refuses);
-        EXPECT_THAT([&] { scatter(context, 0, view_of(index), view_of(rows), view_of(table)); }, refuses);
+        EXPECT_THAT([&] { require_ok(gather(context, view_of(table), 0, view_of(index), view_of(rows))); },
+                    refuses);
+        EXPECT_THAT([&] { require_ok(scatter(context, 0, view_of(index), view_of(rows), view_of(table))); },
+                    refuses);
       }
     }
   }

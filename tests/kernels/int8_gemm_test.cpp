@@ -56,7 +56,7 @@ TEST(Int8Gemm, ScalesEachRowAloneAndTurnsWhatIsNotFiniteIntoNaN) {
   for_each_simd_level([&] {
     const Tensor packed = random.tensor({kInt8Matrix.packed_size({2, 1})});
     const Tensor out = random.tensor({5, 1});
-    Context context;
+    HeapContext context;
     kInt8Matrix.pack(context, {2, 1}, view_of(weights), floats_of(packed));
     kInt8Matrix.run(context, {{2, 1}, view_of(x), view_of(packed), {}, {}, view_of(out)});
     EXPECT_TRUE(all_close(elements(out), {0, 3e-20, 3e20, kNaN, kNaN}, 1e-6, 0));

@@ -16,8 +16,8 @@ void expect_result(const Shape& shape, const std::vector<double>& expected, doub
                    const Kernel& kernel) {
   const Tensor alone = Random(1).tensor(shape);
   const Tensor shared = Random(2).tensor(shape);
-  Context one_thread;
-  Context threads(three_threads());
+  HeapContext one_thread;
+  HeapContext threads(three_threads());
   kernel(one_thread, view_of(alone));
   kernel(threads, view_of(shared));
   EXPECT_TRUE(all_close(elements(alone), expected, std::min(tolerance, 1e-5), tolerance));
@@ -73,7 +73,7 @@ inline float* pack_each(const Tensor& weights, Memory& memory) {
   const int64_t size = kFloatMatrix.packed_size(shape);
   auto* packed =
       reinterpret_cast<float*>(memory.reserve(all.size(0) * size * static_cast<int64_t>(sizeof(float))));
-  Context context(three_threads());
+  HeapContext context(three_threads());
   for (int64_t i = 0; i < all.size(0); ++i) {
     auto* matrix = reinterpret_cast<std::byte*>(all.as<float>() + (size > 0 ? i * all.stride(0) : 0));
     kFloatMatrix.pack(context, shape, {matrix, all.shape + 1, all.strides + 1, 2}, packed + i * size);
@@ -86,7 +86,7 @@ inline void expect_layer(const WeightFormat& format, const WeightShape& shape, c
                          const Tensor& weights, const Epilogue& epilogue, const Shape& output,
                          const std::vector<double>& expected, double tolerance) {
   const Tensor packed = Tensor::empty(DType::kFloat32, Shape{format.packed_size(shape)});
-  Context threads(three_threads());
+  HeapContext threads(three_threads());
   format.pack(threads, shape, view_of(weights), floats_of(packed));
   expect_result(output, expected, tolerance, [&](Context& context, const View& out) {
     format.run(context, {shape, view_of(x), view_of(packed), view_of(weights), epilogue, out});

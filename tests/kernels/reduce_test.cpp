@@ -13,7 +13,7 @@ template <class T = float>
 std::vector<T> reduced_by(Reducer* reducer, const Tensor& x, const Shape& shape, ThreadPool* pool = nullptr) {
   Random random(x.numel());
   const Tensor out = random.relayout(random.tensor(shape, x.dtype()));
-  Context context(pool);
+  HeapContext context(pool);
   reducer(context, view_of(x), view_of(out));
   return elements<T>(out);
 }

@@ -17,7 +17,7 @@ void bare_layer_norm(Context& context, const View& x, const View& out) {
 
 std::vector<float> normalised_by(decltype(softmax_rows) kernel, const Tensor& x, ThreadPool* pool = nullptr) {
   const Tensor out = Random().tensor({x.shape()[0], x.shape()[1]});
-  Context context(pool);
+  HeapContext context(pool);
   kernel(context, view_of(x), view_of(out));
   return elements(out);
 }
@@ -104,7 +104,7 @@ TEST(Rows, LayerNormAppliesWeightAndBiasIfGiven) {
       }
       for_each_simd_level([&] {
         const Tensor out = random.tensor({3, 37});
-        Context context;
+        HeapContext context;
         layer_norm_rows(context, view_of(x), weight, bias, kRowEpsilon, view_of(out));
         EXPECT_TRUE(all_close(elements(out), expected, 1e-6, 5e-7));
       });

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/context.h"
+#include "core/heap_context.h"
 #include "core/view.h"
 #include "kernels/simd_level.h"
 #include "taper/tensor.h"

@@ -9,7 +9,7 @@
 #include "graph/sources.h"
 #include "lower/lower.h"
 #include "ops/ops.h"
-#include "runtime/executor.h"
+#include "runtime/heap_executor.h"
 
 namespace taper {
 
@@ -41,15 +41,16 @@ class Lowered {
     constants_.supply(*plan_, nullptr);
   }
 
-  const Plan& plan() const { return *plan_; }
+  const HeapPlan& plan() const { return *plan_; }
 
   int64_t steps() const {
-    return std::ranges::count_if(plan_->steps, [](const Step& step) { return step.run != nullptr; });
+    return std::ranges::count_if(plan_->plan->steps,
+                                 [](const Step& step) { return step.kernel != Step::kRemoved; });
   }
 
   std::vector<Tensor> run() const {
     Workspace workspace;
-    Executor executor(*plan_);
+    HeapExecutor executor(*plan_);
     executor.bind({});
     return executor.run(workspace, addresses_);
   }
@@ -58,7 +59,7 @@ class Lowered {
   std::vector<Tensor> inputs_;
   Catalog catalog_;
   Constants constants_{nullptr, nullptr};
-  std::unique_ptr<Plan> plan_;
+  std::unique_ptr<HeapPlan> plan_;
   std::vector<void*> addresses_;
 };
 

@@ -52,12 +52,12 @@ struct RankGraph {
   }
 
   std::vector<Tensor> run(const std::vector<Tensor>& inputs) {
-    const std::unique_ptr<Plan> plan = lower(constants);
+    const std::unique_ptr<HeapPlan> plan = lower(constants);
     constants.supply(*plan, nullptr);
     std::vector<void*> addresses(inputs.size());
     std::ranges::transform(inputs, addresses.begin(), &Tensor::data);
     Workspace workspace;
-    Executor executor(*plan);
+    HeapExecutor executor(*plan);
     executor.bind({});
     return executor.run(workspace, addresses);
   }

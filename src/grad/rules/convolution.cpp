@@ -29,9 +29,9 @@ extern constexpr Operator kFilterGradient =
         "padding, int groups) -> Tensor",
         filter_gradient_type>();
 extern constexpr Kernel kFilterGradientFloat32 =
-    impl<kFilterGradient, filter_gradient_kernel<float>>(DType::kFloat32);
+    with_scratch(impl<kFilterGradient, filter_gradient_kernel<float>>(DType::kFloat32));
 extern constexpr Kernel kFilterGradientFloat64 =
-    impl<kFilterGradient, filter_gradient_kernel<double>>(DType::kFloat64);
+    with_scratch(impl<kFilterGradient, filter_gradient_kernel<double>>(DType::kFloat64));
 
 namespace {
 

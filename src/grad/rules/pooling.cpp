@@ -18,9 +18,10 @@ TensorType unpooled_type(Value x, Value /*gradient*/, const Ints& /*size*/, cons
 }
 
 template <class T>
-void unpool_kernel(Context& context, Dense x, Dense gradient, Extents size, Extents stride, Extents dilation,
-                   Extents padding, Dense out) {
-  kernels::max_pool_gradient<T>(context, kernel_window(size, stride, dilation, padding), x, gradient, out);
+Status unpool_kernel(Context& context, Dense x, Dense gradient, Extents size, Extents stride,
+                     Extents dilation, Extents padding, Dense out) {
+  return kernels::max_pool_gradient<T>(context, kernel_window(size, stride, dilation, padding), x, gradient,
+                                       out);
 }
 
 // Windows that tile the image only repeat the gradient.

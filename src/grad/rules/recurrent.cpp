@@ -50,9 +50,10 @@ extern constexpr Operator kUnrollGradient = def<
     "taper::unroll_gradient(Tensor of_outputs, Tensor of_final_memory, Tensor weights, Tensor slopes, Tensor "
     "kept, Tensor? cell_slopes, Tensor? projection) -> (Tensor, Tensor, Tensor, Tensor)",
     unrolled_types>();
-extern constexpr Kernel kUnrollGradientFloat32 = impl<kUnrollGradient, unroll_kernel<float>>(DType::kFloat32);
+extern constexpr Kernel kUnrollGradientFloat32 =
+    with_scratch(impl<kUnrollGradient, unroll_kernel<float>>(DType::kFloat32));
 extern constexpr Kernel kUnrollGradientFloat64 =
-    impl<kUnrollGradient, unroll_kernel<double>>(DType::kFloat64);
+    with_scratch(impl<kUnrollGradient, unroll_kernel<double>>(DType::kFloat64));
 
 namespace {
 

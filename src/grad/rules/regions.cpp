@@ -47,8 +47,10 @@ extern constexpr Operator kSpreadBins =
     def<"taper::bin_means_gradient(Tensor x, Tensor gradient, Tensor images, Tensor rows, Tensor columns, "
         "bool by_position) -> Tensor",
         spread_type>();
-extern constexpr Kernel kSpreadBinsFloat32 = impl<kSpreadBins, spread_kernel<float>>(DType::kFloat32);
-extern constexpr Kernel kSpreadBinsFloat64 = impl<kSpreadBins, spread_kernel<double>>(DType::kFloat64);
+extern constexpr Kernel kSpreadBinsFloat32 =
+    with_scratch(impl<kSpreadBins, spread_kernel<float>>(DType::kFloat32));
+extern constexpr Kernel kSpreadBinsFloat64 =
+    with_scratch(impl<kSpreadBins, spread_kernel<double>>(DType::kFloat64));
 
 extern constexpr Gradient kBinMeansGradient = rule(kBinMeans, [](const Backward& b) {
   b.give(0, call(kSpreadBins, {b.operand(), b.gradient(), b.arg(1), b.arg(2), b.arg(3), b.arg(4)}));

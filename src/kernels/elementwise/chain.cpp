@@ -31,11 +31,13 @@ enum class Spacing : uint8_t {
 // A block is the whole of each axis below `top_`, and a stretch of that one.
 class Chain {
  public:
-  Chain(std::span<const Instruction> program, std::span<const View> inputs, const View& out)
-      : program_(program), nest_(out, inputs) {}
+  Chain(std::span<const Instruction> program, const AnyLoop* loops, int64_t registers,
+        std::span<const View> inputs, const View& out)
+      : program_(program), loops_(loops), nest_(out, inputs), registers_(registers) {}
 
-  void run(Context& context) {
-    if (nest_.numel == 0) return;
+  // `scratch` has the registers of each worker.
+  Status run(Context& context, std::byte* scratch) {
+    if (nest_.numel == 0) return {};
     choose_block();
     for (int64_t operand = 0; operand < nest_.operands; ++operand) {
       spacing_[operand] = spacing_of(operand);
@@ -43,12 +45,11 @@ class Chain {
       if (operand > 0 && nest_.data[operand] == nest_.data[0])
         spacing_[0] = std::min(spacing_[0], Spacing::kEven);
     }
-    for (const Instruction& step : program_) registers_ = std::max<int64_t>(registers_, step.result + 1);
     const int64_t share = registers_ * kRegisterBytes;
-    auto* scratch = context.scratch<std::byte>(share * context.workers());
     for_ranges(
         context, nest_.tile_count(), nest_.numel * (std::ssize(program_) + nest_.operands),
         [&](int64_t first, int64_t last, int worker) { run_blocks(first, last, scratch + worker * share); });
+    return failure_.status();
   }
 
  private:
@@ -118,7 +119,7 @@ class Chain {
     return (block / blocks * axis.size + block % blocks * axis.tile) * slice_;
   }
 
-  void run_blocks(int64_t first, int64_t last, std::byte* scratch) const {
+  void run_blocks(int64_t first, int64_t last, std::byte* scratch) {
     std::array<std::byte*, kMaxChainRegisters> registers;
     for (int64_t i = 0; i < registers_; ++i) registers[i] = scratch + i * kRegisterBytes;
     // What each input's register holds.
@@ -149,9 +150,15 @@ class Chain {
 
       const bool direct = is_direct(0);
       for (const Instruction& step : program_) {
-        step.loop(direct && &step == &program_.back() ? at.data(0) : registers[step.result],
-                  registers[step.operands[0]], registers[step.operands[1]], registers[step.operands[2]],
-                  count);
+        void* const out = direct && &step == &program_.back() ? at.data(0) : registers[step.result];
+        const auto [a, b, c] = step.operands;
+        const AnyLoop& loop = loops_[step.loop];
+        if (loop.plain != nullptr) {
+          loop.plain(out, registers[a], registers[b], registers[c], count);
+        } else if (const Status status = loop.checked(out, registers[a], registers[b], registers[c], count);
+                   !status.ok()) {
+          return failure_.note(first, status);
+        }
       }
       if (!direct) transfer(0, at, registers[program_.back().result]);
 
@@ -166,18 +173,24 @@ class Chain {
   }
 
   std::span<const Instruction> program_;
+  const AnyLoop* loops_;
   LoopNest nest_;
   int64_t top_ = 0;
   int64_t slice_ = 1;  // the elements at one position of the top axis
-  int64_t registers_ = 0;
+  int64_t registers_;
+  FirstFailure failure_;
   std::array<Spacing, kMaxNestOperands> spacing_;
 };
 
 }  // namespace
 
-void run_chain(Context& context, std::span<const Instruction> program, std::span<const View> inputs,
-               const View& out) {
-  Chain(program, inputs, out).run(context);
+Status run_chain(Context& context, std::span<const Instruction> program, const AnyLoop* loops,
+                 std::span<const View> inputs, const View& out) {
+  int64_t registers = 0;
+  for (const Instruction& step : program) registers = std::max<int64_t>(registers, step.result + 1);
+  auto* const scratch = context.scratch<std::byte>(registers * kRegisterBytes * context.workers());
+  if (context.measuring) return {};
+  return Chain(program, loops, registers, inputs, out).run(context, scratch);
 }
 
 }  // namespace taper::kernels

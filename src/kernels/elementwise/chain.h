@@ -14,7 +14,7 @@ namespace taper::kernels {
 // Registers below the number of inputs are those inputs. The rest are temporaries, each a block of elements
 // of up to 8 bytes. Unused operands are register 0.
 struct Instruction {
-  LoopFunction* loop = nullptr;
+  uint16_t loop = 0;    // in the table that comes with the program
   uint16_t result = 0;  // a temporary, and none of the operands
   std::array<uint16_t, 3> operands{};
 };
@@ -23,7 +23,7 @@ inline constexpr int64_t kMaxChainInputs = 16;
 inline constexpr int64_t kMaxChainRegisters = 64;
 
 // The last instruction's result goes to `out`. The inputs have its shape, and all have any strides and dtype.
-void run_chain(Context& context, std::span<const Instruction> program, std::span<const View> inputs,
-               const View& out);
+Status run_chain(Context& context, std::span<const Instruction> program, const AnyLoop* loops,
+                 std::span<const View> inputs, const View& out);
 
 }  // namespace taper::kernels

@@ -1,11 +1,12 @@
-// What the elementwise primitives do to one element, for the dtypes and functions that have no SIMD loop.
+// What the elementwise primitives do to one element, for the dtypes and functions that have no SIMD loop. A
+// function that can fail takes a Status first.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
 
-#include "core/fail.h"
+#include "core/status.h"
 
 namespace taper::kernels::element {
 
@@ -68,18 +69,18 @@ inline int64_t bit_or(int64_t a, int64_t b) { return a | b; }
 inline int64_t bit_xor(int64_t a, int64_t b) { return a ^ b; }
 
 // The lowest integer divided by -1 would trap.
-inline int64_t trunc_div(int64_t a, int64_t b) {
-  if (b == 0) fail("integer division by zero");
-  return b == -1 ? neg(a) : a / b;
+inline int64_t trunc_div(Status& status, int64_t a, int64_t b) {
+  if (b == 0) status = "integer division by zero";
+  return b == 0 || b == -1 ? neg(a) : a / b;
+}
+
+inline int64_t trunc_remainder(Status& status, int64_t a, int64_t b) {
+  return sub(a, mul(trunc_div(status, a, b), b));
 }
 
 template <class T>
 T fmod(T a, T b) {
-  if constexpr (std::is_floating_point_v<T>) {
-    return std::fmod(a, b);
-  } else {
-    return sub(a, mul(trunc_div(a, b), b));
-  }
+  return std::fmod(a, b);
 }
 
 template <class T>
@@ -96,9 +97,9 @@ T pow(T base, T exponent) {
   }
 }
 
-inline int64_t wrap_index(int64_t index, int64_t size) {
+inline int64_t wrap_index(Status& status, int64_t index, int64_t size) {
   if (index < -size || index >= size)
-    fail("index {} is out of range for a dimension of size {}", index, size);
+    status = {"index {} is out of range for a dimension of size {}", index, size};
   return index < 0 ? index + size : index;
 }
 

@@ -120,6 +120,7 @@ void multiply_filters(Context& context, const Window& window, int64_t groups, co
   const int64_t table_size = round_up(lines, kLineFloats);
   auto* const line_offsets =
       context.scratch<int64_t>(table_size + (groups * group_floats + image.floats()) / 2);
+  if (context.measuring) return;
   auto* const packed = reinterpret_cast<float*>(line_offsets + table_size);
   float* const planes = packed + groups * group_floats;
   for (int64_t line = 0; line < lines; ++line)
@@ -169,6 +170,7 @@ void filter_gradient(Context& context, const Window& window, int64_t groups, con
     if (is_wide && is_compact && gradient.numel() > 0)
       return multiply_filters(context, window, groups, x, gradient, out);
   }
+  if (context.measuring) return;
   std::fill_n(out.as<T>(), out.numel(), T{0});
   accumulate_filters<T>(context, window, groups, x, gradient, out);
 }

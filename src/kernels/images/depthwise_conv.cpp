@@ -22,6 +22,7 @@ void pack_depthwise(Context& /*context*/, const WeightShape& shape, const View& 
 }
 
 void run_depthwise(Context& context, const Layer& layer) {
+  if (context.measuring) return;
   slide(context, *slide_weights, layer.shape.window, layer.x, layer.packed.as<float>(), layer.epilogue,
         layer.out);
 }

@@ -139,6 +139,7 @@ void convolve_directly(Context& context, const Layer& layer, void (*widen)(Conte
   const int64_t staged_floats = padded ? x.shape[0] * down.size * across.size * channels : 0;
   const int64_t widened_floats = widen != nullptr ? layer.packed.numel() : 0;
   auto* const widened = context.scratch<float>(widened_floats + 2 * table_size + staged_floats);
+  if (context.measuring) return;
   if (widen != nullptr) widen(context, layer.packed, widened);
   const float* const packed = widen != nullptr ? widened : layer.packed.as<float>();
   auto* const segment_offsets = reinterpret_cast<int64_t*>(widened + widened_floats);

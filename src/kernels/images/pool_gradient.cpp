@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "core/fail.h"
 #include "kernels/lanes.h"
 #include "kernels/tasks.h"
 
@@ -57,11 +56,11 @@ void find_maxima(const Window& window, TapRange down, TapRange across, const Vie
 }  // namespace
 
 template <class T>
-void max_pool_gradient(Context& context, const Window& window, const View& x, const View& gradient,
-                       const View& out) {
+Status max_pool_gradient(Context& context, const Window& window, const View& x, const View& gradient,
+                         const View& out) {
   const int64_t pixels = x.size(1) * x.size(2);
   const int64_t channels = x.size(3);
-  if (pixels > INT32_MAX) fail("an image has over {} pixels, which is the limit", INT32_MAX);
+  if (pixels > INT32_MAX) return {"an image has over {} pixels, which is the limit", INT32_MAX};
   const int64_t parts = ceil_div(channels, kUnpooledChannels);
   for_each_item(context, x.size(0) * parts, 64 * x.numel(), [&](int64_t item, int) {
     const int64_t first = item % parts * kUnpooledChannels;
@@ -79,9 +78,10 @@ void max_pool_gradient(Context& context, const Window& window, const View& x, co
       }
     }
   });
+  return {};
 }
 
-template void max_pool_gradient<float>(Context&, const Window&, const View&, const View&, const View&);
-template void max_pool_gradient<double>(Context&, const Window&, const View&, const View&, const View&);
+template Status max_pool_gradient<float>(Context&, const Window&, const View&, const View&, const View&);
+template Status max_pool_gradient<double>(Context&, const Window&, const View&, const View&, const View&);
 
 }  // namespace taper::kernels

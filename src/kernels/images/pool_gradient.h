@@ -10,7 +10,7 @@ namespace taper::kernels {
 // All are contiguous channels-last images, and `out` is like `x`. As in PyTorch, a window's gradient goes to
 // the first of its maxima, or to its last NaN. T is float or double.
 template <class T>
-void max_pool_gradient(Context& context, const Window& window, const View& x, const View& gradient,
-                       const View& out);
+Status max_pool_gradient(Context& context, const Window& window, const View& x, const View& gradient,
+                         const View& out);
 
 }  // namespace taper::kernels

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstring>
 
-#include "core/fail.h"
 #include "kernels/loop_nest.h"
 #include "kernels/ranges.h"
 
@@ -52,10 +51,11 @@ void resample_line(const Axis& axis, int64_t count, Filter filter, const std::by
 
 }  // namespace
 
-void resample(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
-              const View& out) {
+Status resample(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
+                const View& out) {
   for (const int64_t tap : std::span(taps.as<int64_t>(), taps.numel())) {
-    if (tap >= x.shape[dim]) fail("index {} is out of bounds for a dimension of size {}", tap, x.shape[dim]);
+    if (tap >= x.shape[dim])
+      return {"index {} is out of bounds for a dimension of size {}", tap, x.shape[dim]};
   }
   const int64_t count = taps.shape[1];
   const Ints source_strides = Ints(std::span(x.strides, x.rank)).with(dim, 0);
@@ -80,6 +80,7 @@ void resample(Context& context, const View& x, int64_t dim, const View& taps, co
       }
     }
   });
+  return {};
 }
 
 }  // namespace taper::kernels

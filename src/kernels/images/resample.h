@@ -8,7 +8,7 @@ namespace taper::kernels {
 
 // out[i][j][k] = the sum over t of weights[j][t] * x[i][taps[j][t]][k], for dim 1. `taps` is int64, and both
 // it and `weights` are contiguous. A negative tap adds nothing, and one past the end is an Error.
-void resample(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
-              const View& out);
+Status resample(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
+                const View& out);
 
 }  // namespace taper::kernels

@@ -154,6 +154,7 @@ void run_winograd(Context& context, const Layer& layer) {
   const int64_t input_stride = (block_tiles * depth) | kLineFloats;
   const int64_t output_stride = (block_tiles * kSliceChannels) | kLineFloats;
   const WorkerScratch scratch(context, points * (input_stride + output_stride) + depth);
+  if (context.measuring) return;
 
   const int64_t cost = points * product_cost(tiles, channels, depth);
   for_each_item(context, blocks * slices, cost, [&](int64_t item, int worker) {

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstring>
 
-#include "core/fail.h"
 #include "kernels/layout/move.h"
 #include "kernels/loop_nest.h"
 #include "kernels/ranges.h"
@@ -24,13 +23,13 @@ class Indexing {
         step_(indexed.strides[dim] * nest.element_bytes[kIndexed]) {
     constexpr int64_t kTileElements = 4096;
     nest.tile_two_axes(kTileElements, kTileElements);
-    // An empty tensor may have no address to count from.
-    if (size_ == 0 && nest.numel > 0) fail_index(*index.as<int64_t>());
   }
 
   // Calls visit(walked, indexed, count) for runs along the first axis: whole rows if they share one index.
   template <class Visit>
-  void for_runs(int64_t first, int64_t last, const Visit& visit) const {
+  void for_runs(int64_t first, int64_t last, const Visit& visit) {
+    // An empty tensor may have no address to count from.
+    if (size_ == 0 && first < last) return refuse(0, *reinterpret_cast<const int64_t*>(nest.data[kIndex]));
     const bool by_rows = nest.axes[0].steps[kIndex] == 0;
     const Axis& along = nest.axes[by_rows ? 1 : 0];
     const Axis& across = nest.axes[1];
@@ -47,7 +46,7 @@ class Indexing {
         std::byte* indexed = at.data(kIndexed) + line * across.steps[kIndexed];
         for (int64_t i = 0; i < runs; ++i) {
           const int64_t position = *reinterpret_cast<const int64_t*>(index + i * index_step);
-          if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(size_)) fail_index(position);
+          if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(size_)) return refuse(first, position);
           visit(walked + i * walked_step, indexed + i * indexed_step + position * step_, count);
         }
       }
@@ -55,6 +54,7 @@ class Indexing {
   }
 
   LoopNest nest;
+  FirstFailure failure;
 
  private:
   static LoopNest make_nest(const View& walked, const View& index, View indexed, int64_t dim) {
@@ -64,8 +64,8 @@ class Indexing {
     return {walked, std::array{index, indexed}};
   }
 
-  [[noreturn, gnu::cold]] void fail_index(int64_t position) const {
-    fail("index {} is out of bounds for a dimension of size {}", position, size_);
+  [[gnu::cold, gnu::noinline]] void refuse(int64_t tile, int64_t position) {
+    failure.note(tile, {"index {} is out of bounds for a dimension of size {}", position, size_});
   }
 
   int64_t size_;
@@ -106,8 +106,9 @@ void combine_run(std::byte* to, const std::byte* from, Sweep run) {
 }
 
 // On one thread, because any two writes may meet. Without `combine`, a write replaces what is there.
-void scatter_with(int64_t dim, const View& index, const View& source, CombineRun* combine, const View& out) {
-  const Indexing indexing(source, index, out, dim);
+Status scatter_with(int64_t dim, const View& index, const View& source, CombineRun* combine,
+                    const View& out) {
+  Indexing indexing(source, index, out, dim);
   const Axis& row = indexing.nest.axes[0];
   const int64_t element = indexing.nest.element_bytes[kWalked];
   indexing.for_runs(0, indexing.nest.tile_count(), [&](const std::byte* from, std::byte* to, int64_t count) {
@@ -115,12 +116,13 @@ void scatter_with(int64_t dim, const View& index, const View& source, CombineRun
     if (combine != nullptr) return combine(to, from, run);
     move_run(to, from, element, run);
   });
+  return indexing.failure.status();
 }
 
 }  // namespace
 
-void gather(Context& context, const View& x, int64_t dim, const View& index, const View& out) {
-  const Indexing indexing(out, index, x, dim);
+Status gather(Context& context, const View& x, int64_t dim, const View& index, const View& out) {
+  Indexing indexing(out, index, x, dim);
   const LoopNest& nest = indexing.nest;
   const Axis& row = nest.axes[0];
   const int64_t work = nest.numel * (row.steps[kIndex] == 0 ? 3 : 16);
@@ -130,21 +132,22 @@ void gather(Context& context, const View& x, int64_t dim, const View& index, con
       move_run(to, from, element, {count, row.steps[kWalked], row.steps[kIndexed]});
     });
   });
+  return indexing.failure.status();
 }
 
-void scatter(Context& /*context*/, int64_t dim, const View& index, const View& source, const View& out) {
-  scatter_with(dim, index, source, nullptr, out);
+Status scatter(Context& /*context*/, int64_t dim, const View& index, const View& source, const View& out) {
+  return scatter_with(dim, index, source, nullptr, out);
 }
 
 template <class T>
-void scatter_combine(Context& /*context*/, int64_t dim, const View& index, const View& source,
-                     Combine combine, const View& out) {
+Status scatter_combine(Context& /*context*/, int64_t dim, const View& index, const View& source,
+                       Combine combine, const View& out) {
   const std::array<CombineRun*, 4> runs = {combine_run<Combine::kSum, T>, combine_run<Combine::kProduct, T>,
                                            combine_run<Combine::kMax, T>, combine_run<Combine::kMin, T>};
-  scatter_with(dim, index, source, runs[static_cast<size_t>(combine)], out);
+  return scatter_with(dim, index, source, runs[static_cast<size_t>(combine)], out);
 }
-template void scatter_combine<float>(Context&, int64_t, const View&, const View&, Combine, const View&);
-template void scatter_combine<double>(Context&, int64_t, const View&, const View&, Combine, const View&);
-template void scatter_combine<int64_t>(Context&, int64_t, const View&, const View&, Combine, const View&);
+template Status scatter_combine<float>(Context&, int64_t, const View&, const View&, Combine, const View&);
+template Status scatter_combine<double>(Context&, int64_t, const View&, const View&, Combine, const View&);
+template Status scatter_combine<int64_t>(Context&, int64_t, const View&, const View&, Combine, const View&);
 
 }  // namespace taper::kernels

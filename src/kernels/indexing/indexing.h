@@ -13,14 +13,14 @@ namespace taper::kernels {
 // broadcast (stride 0) over other dimensions moves whole rows.
 
 // out[i][j][k] = x[i][index[i][j][k]][k], for dim 1. Any dtype.
-void gather(Context& context, const View& x, int64_t dim, const View& index, const View& out);
+Status gather(Context& context, const View& x, int64_t dim, const View& index, const View& out);
 
 // out[i][index[i][j][k]][k] = source[i][j][k], for dim 1 and rising j, so the last write wins. Any dtype.
-void scatter(Context& context, int64_t dim, const View& index, const View& source, const View& out);
+Status scatter(Context& context, int64_t dim, const View& index, const View& source, const View& out);
 
 // As scatter, but combines with what is there. T is float, double or int64_t. A NaN wins in max and min.
 template <class T>
-void scatter_combine(Context& context, int64_t dim, const View& index, const View& source, Combine combine,
-                     const View& out);
+Status scatter_combine(Context& context, int64_t dim, const View& index, const View& source, Combine combine,
+                       const View& out);
 
 }  // namespace taper::kernels

@@ -97,6 +97,7 @@ void order(Context& context, const View& x, bool descending, Ordering how, const
   const int64_t count = out.size(-1);
   const bool few = how == Ordering::kFirstBest || (how >= Ordering::kTop && count <= width / 64);
   auto* const scratch = context.scratch<Keyed>((width + count) * context.workers());
+  if (context.measuring) return;
   const int64_t cost = x.numel() * (few ? 8 : kComparisonCost * std::bit_width(static_cast<uint64_t>(width)));
   for_each_item(context, x.numel() / width, cost, [&](int64_t row, int worker) {
     const std::span<const T> elements(x.as<T>() + row * width, width);

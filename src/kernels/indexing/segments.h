@@ -7,15 +7,15 @@
 
 namespace taper::kernels {
 
-void require_valid_offsets(const View& offsets, int64_t rows);
+Status check_offsets(const View& offsets, int64_t rows);
 
 // out[i] = how many offsets are at most i.
-void segments_begun(const View& offsets, const View& out);
+Status segments_begun(const View& offsets, const View& out);
 
 // out[i] = i minus the last offset that is at most i, if there is one.
-void positions_in_segments(const View& offsets, const View& out);
+Status positions_in_segments(const View& offsets, const View& out);
 
 // out[s] = the sum of values[offsets[s]] up to values[offsets[s + 1]]. Both are contiguous float32 vectors.
-void sum_segments(Context& context, const View& values, const View& offsets, const View& out);
+Status sum_segments(Context& context, const View& values, const View& offsets, const View& out);
 
 }  // namespace taper::kernels

@@ -1,7 +1,6 @@
 // The factorisations that take a fixed number of steps, and substitution.
 #include <numeric>
 
-#include "core/fail.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/matrices.h"
 
@@ -26,17 +25,18 @@ void factor_lu(Context& context, const View& a, bool pivot, const View& lu, cons
   });
 }
 
-void apply_pivots(const View& pivots, const View& order) {
+Status apply_pivots(const View& pivots, const View& order) {
   const int64_t rows = order.size(-1);
   const int64_t* pivot = pivots.as<int64_t>();
   for (int64_t start = 0; start < order.numel(); start += rows) {
     int64_t* const sources = order.as<int64_t>() + start;
     std::iota(sources, sources + rows, 0);
     for (int64_t k = 0; k < pivots.size(-1); ++k, ++pivot) {
-      if (*pivot < 0 || *pivot >= rows) fail("pivots must lie between 1 and {}", rows);
+      if (*pivot < 0 || *pivot >= rows) return {"pivots must lie between 1 and {}", rows};
       std::swap(sources[k], sources[*pivot]);
     }
   }
+  return {};
 }
 
 void factor_cholesky(Context& context, const View& a, const View& lower, const View& failures) {

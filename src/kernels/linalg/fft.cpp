@@ -115,6 +115,7 @@ class Transform {
                     : static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length - 1))),
         tables_(padded_ == length ? padded_ : 2 * padded_ + length),
         roots_(context.scratch<Z>(tables_ + 2 * padded_ * workers)) {
+    if (context.measuring) return;
     for (int64_t k = 0; k < padded_; ++k) roots_[k] = Z::turn(k, padded_);
     if (padded_ != length) prepare_chirp();
   }
@@ -170,6 +171,7 @@ void fft(Context& context, const View& real, const View& imag, const View& real_
   const int64_t length = real.size(1);
   const int64_t kept = real_out.size(1);
   const Transform<T> transform(context, length, rows > kLanes ? context.workers() : 1);
+  if (context.measuring) return;
   for_each_item(context, (rows + kLanes - 1) / kLanes, 256 * real.numel(), [&](int64_t group, int worker) {
     const int own = rows > kLanes ? worker : 0;
     Phasors<T>* const input = transform.input(own);

@@ -1,7 +1,6 @@
 // Bunch and Kaufman's factorisation of symmetric matrices, whose diagonal has blocks of one or two rows.
 #include <utility>
 
-#include "core/fail.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/matrices.h"
 
@@ -44,9 +43,11 @@ void divide_by_block(DenseMatrix m, int64_t k, int64_t size, double* x, int64_t 
   x[stride] = (top * x[stride] - first) / det;
 }
 
+constexpr const char* kBadPivots = "these are not the pivots of an LDL factorisation";
+
+// Its size is 0 if the pivot is no valid one.
 DiagonalBlock recorded_block(int64_t pivot, int64_t room, int64_t rows) {
-  if (pivot == 0 || pivot < -rows || pivot > rows || (pivot < 0 && room < 2))
-    fail("these are not the pivots of an LDL factorisation");
+  if (pivot == 0 || pivot < -rows || pivot > rows || (pivot < 0 && room < 2)) return {0, 0};
   return {pivot < 0 ? 2 : 1, std::abs(pivot) - 1};
 }
 
@@ -76,14 +77,15 @@ void factor_ldl(Context& context, const View& a, const View& factors, const View
   });
 }
 
-void solve_ldl(Context& context, const View& factors, const View& pivots, const View& b, const View& x) {
+Status solve_ldl(Context& context, const View& factors, const View& pivots, const View& b, const View& x) {
   const int64_t n = b.size(-2);
-  for_each_matrix(context, b, 0, [&](int64_t at, double* /*scratch*/) {
+  return try_each_matrix(context, b, 0, [&](int64_t at, double* /*scratch*/) -> Status {
     const DenseMatrix m = matrix_at(factors, at);
     const DenseMatrix y = copied_matrix(b, x, at);
     const int64_t* const swaps = pivots.as<int64_t>() + at * n;
     for (int64_t k = 0; k < n;) {
       const auto [size, partner] = recorded_block(swaps[k], n - k, n);
+      if (size == 0) return kBadPivots;
       const int64_t end = k + size;
       swap_rows(y, end - 1, partner);
       for (int64_t i = end; i < n; ++i) {
@@ -94,12 +96,14 @@ void solve_ldl(Context& context, const View& factors, const View& pivots, const 
     }
     for (int64_t end = n; end > 0;) {
       const auto [size, partner] = recorded_block(swaps[end - 1], end, n);
+      if (size == 0) return kBadPivots;
       for (int64_t i = end; i < n; ++i) {
         for (int64_t j = end - size; j < end; ++j) add_multiple(y[j], -m[i][j], y[i], y.columns);
       }
       swap_rows(y, end - 1, partner);
       end -= size;
     }
+    return {};
   });
 }
 

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdint>
 
-#include "core/fail.h"
 #include "core/view.h"
 #include "kernels/tasks.h"
 
@@ -36,10 +35,21 @@ template <class Body>
 void for_each_matrix(Context& context, const View& batch, int64_t scratch_size, const Body& body) {
   if (batch.numel() == 0) return;
   auto* const scratch = context.scratch<double>(scratch_size * context.workers());
+  if (context.measuring) return;
   // Scalar float64 steps cost as much as some 32 multiply-adds of a matrix product.
   for_each_item(context, batch.numel() / (batch.size(-2) * batch.size(-1)),
                 32 * batch.numel() * batch.size(-2),
                 [&](int64_t at, int worker) { body(at, scratch + worker * scratch_size); });
+}
+
+// The same for a body that returns a Status.
+template <class Body>
+Status try_each_matrix(Context& context, const View& batch, int64_t scratch_size, const Body& body) {
+  FirstFailure failure;
+  for_each_matrix(context, batch, scratch_size, [&](int64_t at, double* scratch) {
+    if (const Status status = body(at, scratch); !status.ok()) failure.note(at, status);
+  });
+  return failure.status();
 }
 
 inline double row_dot(const double* a, const double* b, int64_t count) {
@@ -56,13 +66,16 @@ inline void add_multiple(double* to, double factor, const double* from, int64_t 
   for (int64_t i = 0; i < count; ++i) to[i] += factor * from[i];
 }
 
-// Scales the elements to below 1, so that no square overflows, and returns the exponent that undoes this.
+inline Status check_finite(DenseMatrix m) {
+  if (std::ranges::all_of(m, [](double x) { return std::isfinite(x); })) return {};
+  return "a matrix with an infinity or a NaN cannot be decomposed";
+}
+
+// Scales the finite elements to below 1, so that no square overflows, and returns the exponent that undoes
+// this.
 inline int normalize_matrix(DenseMatrix m) {
   double largest = 0;
-  for (const double x : m) {
-    if (!std::isfinite(x)) fail("a matrix with an infinity or a NaN cannot be decomposed");
-    largest = std::max(largest, std::fabs(x));
-  }
+  for (const double x : m) largest = std::max(largest, std::fabs(x));
   int exponent = 0;
   std::frexp(largest, &exponent);
   for (double& x : m) x = std::ldexp(x, -exponent);

@@ -4,7 +4,6 @@
 #include <complex>
 #include <utility>
 
-#include "core/fail.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/matrices.h"
 
@@ -54,11 +53,14 @@ class SchurForm {
       if (first >= last - 1) {
         last = first - 1;
       } else {
-        if (--steps_left < 0) fail("the eigenvalues do not converge");
+        if (--steps_left < 0) return;
         francis_step(first, last, steps_left % 20 == 1);
       }
     }
+    converged_ = true;
   }
+
+  bool converged() const { return converged_; }
 
   // Whether rows k and k + 1 hold a pair of conjugate eigenvalues.
   bool pair_at(int64_t k) const { return k >= 0 && k + 1 < form_.rows && form_[k + 1][k] != 0; }
@@ -188,21 +190,24 @@ class SchurForm {
   DenseMatrix basis_;
   double* vector_;
   double* products_;
+  bool converged_ = false;
 };
 
 }  // namespace
 
-void general_eigen(Context& context, const View& a, const View& values, const View& vectors) {
+Status general_eigen(Context& context, const View& a, const View& values, const View& vectors) {
   const int64_t n = a.size(-1);
-  for_each_matrix(context, a, (2 * n + 3) * n, [&](int64_t at, double* scratch) {
+  return try_each_matrix(context, a, (2 * n + 3) * n, [&](int64_t at, double* scratch) -> Status {
     const DenseMatrix form{scratch, n, n};
     const DenseMatrix basis{form.end(), n, n};
     std::ranges::copy(matrix_at(a, at), form.data);
     double* const scales = basis.end() + 2 * n;
+    if (const Status status = check_finite(form); !status.ok()) return status;
     int exponent = normalize_matrix(form);
     balance(form, scales);
     exponent += normalize_matrix(form);
     const SchurForm schur(form, basis, basis.end());
+    if (!schur.converged()) return "the eigenvalues do not converge";
     for (int64_t i = 0; i < n; ++i) {
       for (int64_t j = 0; j < n; ++j) basis[i][j] *= scales[j];
     }
@@ -217,6 +222,7 @@ void general_eigen(Context& context, const View& a, const View& values, const Vi
         schur.find_vector(k, reinterpret_cast<ComplexDouble*>(basis.end()), vector);
       }
     }
+    return {};
   });
 }
 

@@ -2,7 +2,6 @@
 #include <cfloat>
 #include <utility>
 
-#include "core/fail.h"
 #include "kernels/linalg/linalg.h"
 #include "kernels/linalg/matrices.h"
 
@@ -65,7 +64,8 @@ void chase_bulge(double* diagonal, double* beside, int64_t first, int64_t last, 
   }
 }
 
-void diagonalize(double* diagonal, double* beside, DenseMatrix basis) {
+// Returns whether it converged.
+bool diagonalize(double* diagonal, double* beside, DenseMatrix basis) {
   const auto coupled = [&](int64_t k) {
     return std::fabs(beside[k]) >
            DBL_EPSILON * (std::fabs(diagonal[k]) + std::fabs(diagonal[k + 1]) + DBL_EPSILON);
@@ -73,12 +73,13 @@ void diagonalize(double* diagonal, double* beside, DenseMatrix basis) {
   int64_t steps_left = 30 * basis.rows;
   for (int64_t last = basis.rows - 1; last > 0; --last) {
     while (coupled(last - 1)) {
-      if (--steps_left < 0) fail("the eigenvalues do not converge");
+      if (--steps_left < 0) return false;
       int64_t first = last - 1;
       while (first > 0 && coupled(first - 1)) --first;
       chase_bulge(diagonal, beside, first, last, basis);
     }
   }
+  return true;
 }
 
 // In a normalised matrix, a row whose squares add up to less is rounding error with no direction.
@@ -135,38 +136,41 @@ void multiply_squares(DenseMatrix a, DenseMatrix b, double factor, DenseMatrix t
 
 }  // namespace
 
-void symmetric_eigen(Context& context, const View& a, const View& values, const View& vectors) {
+Status symmetric_eigen(Context& context, const View& a, const View& values, const View& vectors) {
   const int64_t n = a.size(-1);
-  for_each_matrix(context, a, (n + 2) * n, [&](int64_t at, double* scratch) {
+  return try_each_matrix(context, a, (n + 2) * n, [&](int64_t at, double* scratch) -> Status {
     const DenseMatrix given = matrix_at(a, at);
     const DenseMatrix m{scratch, n, n};
     for (int64_t i = 0; i < n; ++i) {
       for (int64_t j = 0; j <= i; ++j) m[i][j] = m[j][i] = given[i][j];
     }
+    if (const Status status = check_finite(m); !status.ok()) return status;
     const int exponent = normalize_matrix(m);
     const DenseMatrix basis = matrix_at(vectors, at);
     double* const diagonal = values.as<double>() + at * n;
     tridiagonalize(m, basis, diagonal, m.end(), m.end() + n);
-    diagonalize(diagonal, m.end(), basis);
+    if (!diagonalize(diagonal, m.end(), basis)) return "the eigenvalues do not converge";
     for (int64_t k = 0; k < n; ++k) {
       const int64_t least = std::min_element(diagonal + k, diagonal + n) - diagonal;
       std::swap(diagonal[k], diagonal[least]);
       swap_rows(basis, k, least);
       diagonal[k] = std::ldexp(diagonal[k], exponent);
     }
+    return {};
   });
 }
 
-void singular_values(Context& context, const View& a, const View& left, const View& values,
-                     const View& right) {
-  for_each_matrix(context, a, 0, [&](int64_t at, double* /*scratch*/) {
+Status singular_values(Context& context, const View& a, const View& left, const View& values,
+                       const View& right) {
+  return try_each_matrix(context, a, 0, [&](int64_t at, double* /*scratch*/) -> Status {
     const DenseMatrix m = copied_matrix(a, right, at);
     const DenseMatrix basis = matrix_at(left, at);
     double* const squares = values.as<double>() + at * m.rows;
+    if (const Status status = check_finite(m); !status.ok()) return status;
     const int exponent = normalize_matrix(m);
     set_identity(basis);
     for (int sweeps = 0; orthogonalize_rows(m, basis, squares); ++sweeps) {
-      if (sweeps == 100) fail("the singular values do not converge");
+      if (sweeps == 100) return "the singular values do not converge";
     }
     for (int64_t k = 0; k < m.rows; ++k) {
       if (squares[k] < kNegligibleSquare) invent_row(m, k);
@@ -174,6 +178,7 @@ void singular_values(Context& context, const View& a, const View& left, const Vi
       for (int64_t j = 0; j < m.columns; ++j) m[k][j] /= length;
       squares[k] = std::ldexp(std::sqrt(squares[k]), exponent);
     }
+    return {};
   });
 }
 

@@ -188,8 +188,10 @@ class BlockAttention {
 void attention(Context& context, const Attention& problem, const View& out) {
   const int64_t elements = out.numel();
   const int64_t keys = problem.key.shape[2];
-  if (elements == 0 || keys == 0) return static_cast<void>(std::fill_n(out.as<float>(), elements, 0.0F));
+  if (elements == 0 || (keys == 0 && context.measuring)) return;
+  if (keys == 0) return static_cast<void>(std::fill_n(out.as<float>(), elements, 0.0F));
   const BlockAttention blocks(context, problem, out);
+  if (context.measuring) return;
   const int64_t heads = out.shape[2];
   const int64_t blocks_each = ceil_div(out.shape[1], kQueryBlock);
   const int64_t cost =

@@ -20,7 +20,9 @@ int64_t matrix_offset(const View& batch, int64_t index) {
   return offset;
 }
 
-void run_float_matrix(Context& context, const Layer& layer) { multiply(context, matrix_product(layer)); }
+void run_float_matrix(Context& context, const Layer& layer) {
+  if (!context.measuring) multiply(context, matrix_product(layer));
+}
 
 void multiply_floats(Context* threads, const Product& product, float* /*spare*/) {
   threads != nullptr ? multiply(*threads, product) : multiply(product);
@@ -54,7 +56,7 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
   const int64_t columns = out.size(-1);
   const int64_t depth = a.size(-1);
   const int64_t elements = out.numel();
-  if (elements == 0) return;
+  if (elements == 0 || (depth == 0 && context.measuring)) return;
   if (depth == 0) return static_cast<void>(std::fill_n(out.as<float>(), elements, 0.0F));
   const int64_t matrices = elements / (rows * columns);
   const int64_t cost = matrices * product_cost(rows + 16, columns, depth);
@@ -73,6 +75,7 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
   const int64_t b_floats = b_in_place ? 0 : packed_matrix_size(std::min(slice, columns), depth);
   const int64_t a_width = round_up(depth, kLineFloats);
   const WorkerScratch scratch(context, b_floats + (a_in_place ? 0 : std::min(rows, kMaxBlockRows) * a_width));
+  if (context.measuring) return;
 
   for_each_item(context, matrices * slices * blocks.count(), cost, [&](int64_t item, int worker) {
     const int64_t matrix_slice = item / blocks.count();

@@ -42,6 +42,7 @@ void run_half_matrix(Context& context, const Layer& layer) {
   const int64_t cost = product_cost(whole.rows, whole.columns, whole.depth);
   const ProductBlocks blocks(whole.rows, whole.columns, useful_tasks(context, cost));
   const WorkerScratch scratch(context, kWidenedDepth * kMaxPanelWidth);
+  if (context.measuring) return;
   const int64_t panel_width = tile_set->panel_width;
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
     const ProductBlock block = blocks[index];

@@ -75,7 +75,8 @@ void multiply_int8(Context* threads, const Product& product, float* spare) {
 
 void run_int8_matrix(Context& context, const Layer& layer) {
   const Product product = matrix_product(layer);
-  multiply_int8(&context, product, context.scratch<float>(product.rows * int8_row_bytes(product.depth) / 4));
+  auto* const spare = context.scratch<float>(product.rows * int8_row_bytes(product.depth) / 4);
+  if (!context.measuring) multiply_int8(&context, product, spare);
 }
 
 }  // namespace

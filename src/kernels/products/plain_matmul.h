@@ -15,7 +15,7 @@ template <class T>
 void plain_matmul(Context& context, const View& a, const View& b, const View& out) {
   if (out.numel() == 0) return;
   const int64_t columns = out.size(-1);
-  context.parallel_for(out.numel() / columns, [&](int64_t row, int /*worker*/) {
+  context.run_tasks(out.numel() / columns, [&](int64_t row, int /*worker*/) {
     const T* left = a.as<T>() + row % out.size(-2) * a.stride(-2);
     const T* right = b.as<T>();
     int64_t batch = row / out.size(-2);

@@ -71,6 +71,7 @@ void for_each_strand(Context& context, const Recurrence& layer, int64_t arrays, 
   const int64_t strands = ceil_div(batch, rows) * directions;
   const int64_t stride = round_up(std::max(gates, layer.out.shape[3]), kLineFloats) + kLineFloats;
   const WorkerScratch scratch(context, (arrays + (layer.format->needs_spare ? 1 : 0)) * rows * stride);
+  if (context.measuring) return;
   const auto run = [&](int64_t index, int worker) {
     const int64_t first = index / directions * rows;
     std::memset(scratch.of(worker), 0, arrays * rows * stride * sizeof(float));

@@ -36,6 +36,7 @@ void for_each_plain_step(Context& context, const PlainRecurrence& layer, const G
   const int64_t width = layer.inputs.size(3);
   if (width == 0) return;
   auto* const scratch = context.scratch<double>(context.workers() * width);
+  if (context.measuring) return;
   const int64_t cost = 16 * layer.inputs.numel() * layer.out.size(3);
   for_each_item(context, layer.out.size(2) * batch, cost, [&](int64_t sequence, int worker) {
     const int64_t direction = sequence / batch;
@@ -57,7 +58,7 @@ void for_each_plain_step(Context& context, const PlainRecurrence& layer, const G
 void plain_lstm_steps(Context& context, const PlainRecurrence& layer, const View& cell,
                       const View* projection, const View& final_cell) {
   const int64_t hidden = cell.size(2);
-  std::copy_n(cell.as<double>(), cell.numel(), final_cell.as<double>());
+  if (!context.measuring) std::copy_n(cell.as<double>(), cell.numel(), final_cell.as<double>());
   for_each_plain_step(context, layer, [&](const PlainStep& step) {
     double* const cells = final_cell.as<double>() + step.sequence * hidden;
     double* const outputs = projection != nullptr ? step.recurrent : step.state;

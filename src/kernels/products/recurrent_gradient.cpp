@@ -148,6 +148,7 @@ void unroll_gradient(Context& context, const Unrolling& layer) {
   if (layer.projection != nullptr)
     floats += StepProduct<T>::floats(*layer.projection) + 2 * rows * layer.kept.size(3);
   const WorkerScratch scratch(context, floats);
+  if (context.measuring) return;
   for_each_item(context, ceil_div(batch, rows) * directions, cost, [&](int64_t item, int worker) {
     const int64_t first = item / directions * rows;
     unroll_rows<T>(layer, item % directions, first, std::min(rows, batch - first), scratch.of(worker));

@@ -39,6 +39,7 @@ struct WeightFormat {
   // strides.
   void (*pack)(Context& context, const WeightShape& shape, const View& weights, float* packed);
 
+  // It is called while Context::measuring too, even if it takes no scratch.
   void (*run)(Context& context, const Layer& layer);
 
   // For recurrent layers, which multiply by a matrix again and again. `threads` may be null.

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "core/fail.h"
 #include "kernels/random/random.h"
 #include "kernels/ranges.h"
 
@@ -72,25 +71,27 @@ class ElementSampler {
 
 }  // namespace
 
-void sample(Context& context, Sampler sampler, const double* parameters, const double* chances, double* out,
-            int64_t count) {
+Status sample(Context& context, Sampler sampler, const double* parameters, const double* chances, double* out,
+              int64_t count) {
   constexpr int64_t kWorkPerSample = 256;
   constexpr double kLargest = 1e300;  // keeps sums finite
   const RandomStream stream = RandomStream::draw(context.random);
+  FirstFailure failure;
   for_ranges(context, count, count * kWorkPerSample, [&](int64_t first, int64_t last, int /*worker*/) {
     for (int64_t at = first; at < last; ++at) {
       const double parameter = parameters[at];
       if (!(parameter >= 0 && parameter <= kLargest))
-        fail("a distribution cannot have the parameter {}", parameter);
+        return failure.note(at, {"a distribution cannot have the parameter {}", parameter});
       ElementSampler element(stream.at(at));
       if (sampler == Sampler::kBinomial) {
-        if (std::isnan(chances[at])) fail("a probability is NaN");
+        if (std::isnan(chances[at])) return failure.note(at, {"a probability is NaN"});
         out[at] = element.binomial(std::floor(parameter), chances[at]);
       } else {
         out[at] = sampler == Sampler::kGamma ? element.gamma(parameter) : element.poisson(parameter);
       }
     }
   });
+  return failure.status();
 }
 
 }  // namespace taper::kernels

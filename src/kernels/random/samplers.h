@@ -10,7 +10,7 @@ namespace taper::kernels {
 enum class Sampler : uint8_t { kGamma, kPoisson, kBinomial };
 
 // `parameters` are shapes, rates or counts, and only the binomial reads `chances`. Invalid ones are an Error.
-void sample(Context& context, Sampler sampler, const double* parameters, const double* chances, double* out,
-            int64_t count);
+Status sample(Context& context, Sampler sampler, const double* parameters, const double* chances, double* out,
+              int64_t count);
 
 }  // namespace taper::kernels

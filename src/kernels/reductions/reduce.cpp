@@ -47,6 +47,7 @@ class Reduction {
     const int64_t pieces = std::min(work / kPieceWork, kMaxPieces);
     const int64_t parts = pieces <= tiles ? 1 : std::min(pieces / tiles, term_tiles);
     Results* partial = parts > 1 ? context.scratch<Results>(tiles * parts) : nullptr;
+    if (context.measuring) return;
     if (partial != nullptr) {
       for_ranges(context, tiles * parts, work, [&](int64_t first, int64_t last, int) {
         for (int64_t piece = first; piece < last; ++piece) {

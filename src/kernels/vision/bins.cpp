@@ -41,6 +41,7 @@ void bin_maximum(Block block, const View& x, const T* plane, const int64_t* rows
 template <class T>
 void bin_means(Context& context, const View& x, const Bins& bins, bool by_position, const View& out) {
   const BinWalk<T> walk(context, x, bins, by_position, out);
+  if (context.measuring) return;
   const auto mean = [stride = walk.channel_stride(), out_stride = out.stride(1)](
                         auto block, const T* plane, T* result, auto rows, auto columns) {
     std::array<T, block.kWidth> sums{};

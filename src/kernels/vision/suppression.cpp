@@ -40,6 +40,7 @@ bool suppresses(const Survivors<T>& kept, const T* box, T area, T threshold) {
 template <class T>
 void surviving_boxes(Context& context, const View& boxes, double threshold, bool* survives) {
   auto* const kept = context.scratch<Survivors<T>>(ceil_div(boxes.size(0), kBoxesAtOnce));
+  if (context.measuring) return;
   // Rounded down, it compares with any T as the double does.
   auto limit = static_cast<T>(threshold);
   if (limit > threshold) limit = std::nextafter(limit, T{-INFINITY});

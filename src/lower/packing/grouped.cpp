@@ -11,9 +11,9 @@ TensorType packed_groups_type(Value rows, Value /*packed*/, Value /*offsets*/, S
   return {rows.dtype(), {rows.size(0), columns}};
 }
 
-void packed_groups_kernel(Context& context, Rows rows, Dense packed, Dense offsets, int64_t columns,
-                          Dense out) {
-  kernels::require_valid_offsets(offsets, rows.size(0));
+Status packed_groups_kernel(Context& context, Rows rows, Dense packed, Dense offsets, int64_t columns,
+                            Dense out) {
+  if (const Status status = kernels::check_offsets(offsets, rows.size(0)); !status.ok()) return status;
   const int64_t* const bounds = offsets.as<int64_t>();
   const int64_t groups = packed.size(0);
   for (int64_t group = 0; group < groups && columns > 0; ++group) {
@@ -26,6 +26,7 @@ void packed_groups_kernel(Context& context, Rows rows, Dense packed, Dense offse
     kernels::multiply(context, product);
   }
   std::fill(out.as<float>() + bounds[groups] * columns, out.as<float>() + out.numel(), 0.0F);
+  return {};
 }
 
 }  // namespace

@@ -86,7 +86,8 @@ extern constexpr Operator kPackedProduct = def<
     "taper::packed_product(Tensor? rows, Tensor? images, Tensor packed, Tensor? plain, Any format, int[] "
     "geometry, SymInt[] shape, Tensor[] terms, int factors, float min, float max, Any? activation) -> Tensor",
     packed_product_type>();
-extern constexpr Kernel kPackedProductFloat32 = impl<kPackedProduct, packed_product_kernel>(DType::kFloat32);
+extern constexpr Kernel kPackedProductFloat32 =
+    with_scratch(impl<kPackedProduct, packed_product_kernel>(DType::kFloat32));
 extern constexpr Cost kPackedProductCost = cost(kPackedProduct, packed_product_flops);
 
 Value pack_matrices(const WeightFormat& format, Value weights) {

@@ -60,7 +60,8 @@ extern constexpr Operator kPackedLstm =
     only_if(kHasLstm, def<"taper::packed_lstm(Tensor inputs, Tensor packed, Tensor initial, Tensor cell, "
                           "Tensor? projection, Any format) -> (Tensor, Tensor)",
                           packed_lstm_type>());
-extern constexpr Kernel kPackedLstmFloat32 = impl<kPackedLstm, packed_lstm_kernel>(DType::kFloat32);
+extern constexpr Kernel kPackedLstmFloat32 =
+    with_scratch(impl<kPackedLstm, packed_lstm_kernel>(DType::kFloat32));
 extern constexpr Cost kPackedLstmCost = only_if(kHasLstm, cost(kPackedLstm, recurrent_flops));
 extern constexpr Rewrite kPackLstm =
     only_if(kHasLstm, rewrite(Entry::Kind::kPacking, kLstmSteps, in_float32<lstm_in_format>));
@@ -73,7 +74,8 @@ extern constexpr Operator kPackedGru =
     only_if(kHasGru, def<"taper::packed_gru(Tensor inputs, Tensor packed, Tensor initial, Tensor "
                          "new_gate_bias, Any format) -> Tensor",
                          packed_gru_type>());
-extern constexpr Kernel kPackedGruFloat32 = impl<kPackedGru, packed_gru_kernel>(DType::kFloat32);
+extern constexpr Kernel kPackedGruFloat32 =
+    with_scratch(impl<kPackedGru, packed_gru_kernel>(DType::kFloat32));
 extern constexpr Cost kPackedGruCost = only_if(kHasGru, cost(kPackedGru, recurrent_flops));
 extern constexpr Rewrite kPackGru =
     only_if(kHasGru, rewrite(Entry::Kind::kPacking, kGruSteps, in_float32<gru_in_format>));
@@ -86,7 +88,8 @@ extern constexpr Operator kPackedRnn = only_if(
     kHasRnn,
     def<"taper::packed_rnn(Tensor inputs, Tensor packed, Tensor initial, bool relu, Any format) -> Tensor",
         packed_rnn_type>());
-extern constexpr Kernel kPackedRnnFloat32 = impl<kPackedRnn, packed_rnn_kernel>(DType::kFloat32);
+extern constexpr Kernel kPackedRnnFloat32 =
+    with_scratch(impl<kPackedRnn, packed_rnn_kernel>(DType::kFloat32));
 extern constexpr Cost kPackedRnnCost = only_if(kHasRnn, cost(kPackedRnn, recurrent_flops));
 extern constexpr Rewrite kPackRnn =
     only_if(kHasRnn, rewrite(Entry::Kind::kPacking, kRnnSteps, in_float32<rnn_in_format>));

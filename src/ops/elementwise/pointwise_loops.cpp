@@ -50,7 +50,7 @@ extern constexpr Loop kWhereBool = loop<element::where<bool>>(kWhere);
 
 extern constexpr Loop kFmodFloat32 = loop<element::fmod<float>>(kFmod);
 extern constexpr Loop kFmodFloat64 = loop<element::fmod<double>>(kFmod);
-extern constexpr Loop kFmodInt64 = loop<element::fmod<int64_t>>(kFmod);
+extern constexpr Loop kFmodInt64 = loop<element::trunc_remainder>(kFmod);
 extern constexpr Loop kPowFloat32 = loop<element::pow<float>>(kPow);
 extern constexpr Loop kPowFloat64 = loop<element::pow<double>>(kPow);
 extern constexpr Loop kPowInt64 = loop<element::pow<int64_t>>(kPow);

@@ -16,8 +16,8 @@ Value resample_parts(Value x, int64_t dim, Value taps, Value weights) {
   return sum(where(with_trailing_dims(taps, rank) >= 0, terms, 0), {dim + 1});
 }
 
-void resample_kernel(Context& context, Strided x, int64_t dim, Dense taps, Dense weights, Strided out) {
-  kernels::resample(context, x, dim, taps, weights, out);
+Status resample_kernel(Context& context, Strided x, int64_t dim, Dense taps, Dense weights, Strided out) {
+  return kernels::resample(context, x, dim, taps, weights, out);
 }
 
 }  // namespace

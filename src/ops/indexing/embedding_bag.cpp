@@ -17,8 +17,8 @@ Value pool_bags_parts(Value table, Value indices, Value offsets, bool maximum) {
                combine_segments(rows, offsets, Combine::kMax, -INFINITY), 0);
 }
 
-void pool_bags_kernel(Context& context, Rows table, Dense indices, Dense offsets, bool maximum, Dense out) {
-  kernels::pool_bags(context, table, indices, offsets, maximum, out);
+Status pool_bags_kernel(Context& context, Rows table, Dense indices, Dense offsets, bool maximum, Dense out) {
+  return kernels::pool_bags(context, table, indices, offsets, maximum, out);
 }
 
 }  // namespace

@@ -24,19 +24,19 @@ TensorType scatter_combine_type(Value x, int64_t dim, Value index, Value source,
   return scatter_type(x, dim, index, source);
 }
 
-void gather_kernel(Context& context, Strided x, int64_t dim, Strided index, Strided out) {
-  kernels::gather(context, x, dim, index, out);
+Status gather_kernel(Context& context, Strided x, int64_t dim, Strided index, Strided out) {
+  return kernels::gather(context, x, dim, index, out);
 }
 
-void scatter_kernel(Context& context, Strided /*x*/, int64_t dim, Strided index, Strided source,
-                    Strided out) {
-  kernels::scatter(context, dim, index, source, out);
+Status scatter_kernel(Context& context, Strided /*x*/, int64_t dim, Strided index, Strided source,
+                      Strided out) {
+  return kernels::scatter(context, dim, index, source, out);
 }
 
 template <class T>
-void scatter_combine_kernel(Context& context, Strided /*x*/, int64_t dim, Strided index, Strided source,
-                            int64_t combine, Strided out) {
-  kernels::scatter_combine<T>(context, dim, index, source, static_cast<Combine>(combine), out);
+Status scatter_combine_kernel(Context& context, Strided /*x*/, int64_t dim, Strided index, Strided source,
+                              int64_t combine, Strided out) {
+  return kernels::scatter_combine<T>(context, dim, index, source, static_cast<Combine>(combine), out);
 }
 
 Value as_index(Value index) {

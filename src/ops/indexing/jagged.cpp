@@ -26,16 +26,16 @@ Value positions_parts(Value offsets, SymInt total) {
 }
 
 template <auto kLabel>
-void label_rows_kernel(Context& /*context*/, Dense offsets, int64_t /*total*/, Dense out) {
-  kLabel(offsets, out);
+Status label_rows_kernel(Context& /*context*/, Dense offsets, int64_t /*total*/, Dense out) {
+  return kLabel(offsets, out);
 }
 
 Value sum_segments_parts(Value values, Value offsets) {
   return combine_segments(values, offsets, Combine::kSum, 0);
 }
 
-void sum_segments_kernel(Context& context, Dense values, Dense offsets, Dense out) {
-  kernels::sum_segments(context, values, offsets, out);
+Status sum_segments_kernel(Context& context, Dense values, Dense offsets, Dense out) {
+  return kernels::sum_segments(context, values, offsets, out);
 }
 
 Value copy_runs_parts(Value rows, Value starts, Value lengths, Value offsets, Value fill, SymInt total) {
@@ -52,9 +52,9 @@ Value copy_runs_parts(Value rows, Value starts, Value lengths, Value offsets, Va
   return take(concat({broadcast_to(fill, rows.shape().with(0, 1)), rows}, 0), 0, sources);
 }
 
-void copy_runs_kernel(Context& context, Dense rows, Dense starts, Dense lengths, Dense offsets, Dense fill,
-                      int64_t /*total*/, Dense out) {
-  kernels::copy_runs(context, rows, starts, lengths, offsets, fill, out);
+Status copy_runs_kernel(Context& context, Dense rows, Dense starts, Dense lengths, Dense offsets, Dense fill,
+                        int64_t /*total*/, Dense out) {
+  return kernels::copy_runs(context, rows, starts, lengths, offsets, fill, out);
 }
 
 // Unlike FBGEMM, ATen refuses segments that the padded tensor is too short for.

@@ -140,9 +140,9 @@ Value quantile(Value x, Value q, Maybe<int64_t> dim, bool keepdim, std::string_v
 
 extern constexpr Operator kOrder =
     def<"taper::order(Tensor x, SymInt count, bool descending, int ordering) -> Tensor", order_type>();
-extern constexpr Kernel kOrderFloat32 = impl<kOrder, order_kernel<float>>(DType::kFloat32);
-extern constexpr Kernel kOrderFloat64 = impl<kOrder, order_kernel<double>>(DType::kFloat64);
-extern constexpr Kernel kOrderInt64 = impl<kOrder, order_kernel<int64_t>>(DType::kInt64);
+extern constexpr Kernel kOrderFloat32 = with_scratch(impl<kOrder, order_kernel<float>>(DType::kFloat32));
+extern constexpr Kernel kOrderFloat64 = with_scratch(impl<kOrder, order_kernel<double>>(DType::kFloat64));
+extern constexpr Kernel kOrderInt64 = with_scratch(impl<kOrder, order_kernel<int64_t>>(DType::kInt64));
 extern constexpr ShardingRule kOrderSharding = sharding(kOrder, shard::by_batch<1>);
 
 Value argsort(Value x) { return order(x, x.size(-1), false, Ordering::kStable); }

@@ -146,8 +146,8 @@ shard::Split fft_split(const shard::Cut& cut) {
 // Forward, along the rows of a matrix. It keeps the lowest frequencies.
 extern constexpr Operator kFft =
     def<"taper::fft(Tensor real, Tensor imag, SymInt kept) -> (Tensor, Tensor)", fft_types>();
-extern constexpr Kernel kFftFloat32 = impl<kFft, fft_kernel<float>>(DType::kFloat32);
-extern constexpr Kernel kFftFloat64 = impl<kFft, fft_kernel<double>>(DType::kFloat64);
+extern constexpr Kernel kFftFloat32 = with_scratch(impl<kFft, fft_kernel<float>>(DType::kFloat32));
+extern constexpr Kernel kFftFloat64 = with_scratch(impl<kFft, fft_kernel<double>>(DType::kFloat64));
 extern constexpr ShardingRule kFftSharding = sharding(kFft, fft_split);
 
 Complex fourier_transform(const Complex& z, int64_t dim, bool forward, bool one_sided) {

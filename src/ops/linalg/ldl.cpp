@@ -23,8 +23,8 @@ void ldl_kernel(Context& context, Dense a, Dense factors, Dense pivots) {
   kernels::factor_ldl(context, a, factors, pivots);
 }
 
-void ldl_solve_kernel(Context& context, Dense factors, Dense pivots, Dense b, Dense x) {
-  kernels::solve_ldl(context, factors, pivots, b, x);
+Status ldl_solve_kernel(Context& context, Dense factors, Dense pivots, Dense b, Dense x) {
+  return kernels::solve_ldl(context, factors, pivots, b, x);
 }
 
 }  // namespace

@@ -48,8 +48,8 @@ void lu_kernel(Context& context, Dense a, bool pivot, Dense packed, Dense pivots
   kernels::factor_lu(context, a, pivot, packed, pivots);
 }
 
-void pivot_order_kernel(Context& /*context*/, Dense pivots, int64_t /*rows*/, Dense order) {
-  kernels::apply_pivots(pivots, order);
+Status pivot_order_kernel(Context& /*context*/, Dense pivots, int64_t /*rows*/, Dense order) {
+  return kernels::apply_pivots(pivots, order);
 }
 
 void triangle_kernel(Context& context, Dense a, Dense b, bool upper, bool unit, Dense x) {
@@ -57,8 +57,8 @@ void triangle_kernel(Context& context, Dense a, Dense b, bool upper, bool unit, 
 }
 
 template <auto kFunction, class... Results>
-void matrices_kernel(Context& context, Dense a, Results... results) {
-  kFunction(context, a, results...);
+auto matrices_kernel(Context& context, Dense a, Results... results) {
+  return kFunction(context, a, results...);
 }
 
 // Column less row.
@@ -82,7 +82,7 @@ extern constexpr ShardingRule kCholeskySharding = sharding(kCholesky, shard::by_
 
 extern constexpr Operator kQr = def<"taper::qr(Tensor a) -> (Tensor, Tensor)", qr_types>();
 extern constexpr Kernel kQrFloat64 =
-    impl<kQr, matrices_kernel<kernels::factor_qr, Dense, Dense>>(DType::kFloat64);
+    with_scratch(impl<kQr, matrices_kernel<kernels::factor_qr, Dense, Dense>>(DType::kFloat64));
 extern constexpr ShardingRule kQrSharding = sharding(kQr, shard::by_batch<2>);
 
 extern constexpr Operator kSolveTriangle =
@@ -93,15 +93,15 @@ extern constexpr ShardingRule kSolveTriangleSharding = sharding(kSolveTriangle, 
 // The vectors are rows.
 extern constexpr Operator kSymmetricEigen =
     def<"taper::symmetric_eigen(Tensor a) -> (Tensor, Tensor)", eigen_types>();
-extern constexpr Kernel kSymmetricEigenFloat64 =
-    impl<kSymmetricEigen, matrices_kernel<kernels::symmetric_eigen, Dense, Dense>>(DType::kFloat64);
+extern constexpr Kernel kSymmetricEigenFloat64 = with_scratch(
+    impl<kSymmetricEigen, matrices_kernel<kernels::symmetric_eigen, Dense, Dense>>(DType::kFloat64));
 extern constexpr ShardingRule kSymmetricEigenSharding = sharding(kSymmetricEigen, shard::by_batch<2>);
 
 // Likewise, and both results are complex numbers as pairs.
 extern constexpr Operator kGeneralEigen =
     def<"taper::general_eigen(Tensor a) -> (Tensor, Tensor)", general_eigen_types>();
 extern constexpr Kernel kGeneralEigenFloat64 =
-    impl<kGeneralEigen, matrices_kernel<kernels::general_eigen, Dense, Dense>>(DType::kFloat64);
+    with_scratch(impl<kGeneralEigen, matrices_kernel<kernels::general_eigen, Dense, Dense>>(DType::kFloat64));
 extern constexpr ShardingRule kGeneralEigenSharding = sharding(kGeneralEigen, shard::by_batch<2>);
 
 // For no more rows than columns. The vectors of both sides are rows.
@@ -112,7 +112,7 @@ extern constexpr ShardingRule kSvdSharding = sharding(kSvd, shard::by_batch<2>);
 
 extern constexpr Operator kMatrixExp = def<"taper::matrix_exp(Tensor a) -> Tensor", unary_type>();
 extern constexpr Kernel kMatrixExpFloat64 =
-    impl<kMatrixExp, matrices_kernel<kernels::matrix_exp, Dense>>(DType::kFloat64);
+    with_scratch(impl<kMatrixExp, matrices_kernel<kernels::matrix_exp, Dense>>(DType::kFloat64));
 extern constexpr ShardingRule kMatrixExpSharding = sharding(kMatrixExp, shard::by_batch<2>);
 
 Value wide_matrices(Value x) {

@@ -48,7 +48,7 @@ extern constexpr Operator kAttention =
     def<"taper::attention(Tensor query, Tensor key, Tensor value, Tensor? mask, bool causal, float scale) -> "
         "Tensor",
         attention_parts>();
-extern constexpr Kernel kAttentionFloat32 = impl<kAttention, attention_kernel>(DType::kFloat32);
+extern constexpr Kernel kAttentionFloat32 = with_scratch(impl<kAttention, attention_kernel>(DType::kFloat32));
 extern constexpr Cost kAttentionCost = cost(kAttention, attention_flops);
 
 namespace {

@@ -79,7 +79,8 @@ shard::Split matmul_split(const shard::Cut& cut) {
 SymInt matmul_flops(const Node& node) { return 2 * node.result().numel() * node.operand(0).size(-1); }
 
 extern constexpr Operator kMatmul = def<"taper::matmul(Tensor a, Tensor b) -> Tensor", matmul_type>();
-extern constexpr Kernel kMatmulFloat32 = impl<kMatmul, matmul_kernel<kernels::batched_gemm>>(DType::kFloat32);
+extern constexpr Kernel kMatmulFloat32 =
+    with_scratch(impl<kMatmul, matmul_kernel<kernels::batched_gemm>>(DType::kFloat32));
 extern constexpr Kernel kMatmulFloat64 =
     impl<kMatmul, matmul_kernel<kernels::plain_matmul<double>>>(DType::kFloat64);
 extern constexpr Kernel kMatmulInt64 =

@@ -85,7 +85,8 @@ extern constexpr Operator kLstmSteps = only_if(
     def<"taper::lstm_steps(Tensor inputs, Tensor weights, Tensor initial, Tensor cell, Tensor? projection) "
         "-> (Tensor, Tensor)",
         lstm_steps_type>());
-extern constexpr Kernel kLstmStepsFloat64 = impl<kLstmSteps, plain_lstm_kernel>(DType::kFloat64);
+extern constexpr Kernel kLstmStepsFloat64 =
+    with_scratch(impl<kLstmSteps, plain_lstm_kernel>(DType::kFloat64));
 extern constexpr ShardingRule kLstmStepsSharding =
     only_if(kHasLstm, sharding(kLstmSteps, recurrent_split<2>));
 extern constexpr Cost kLstmStepsCost = only_if(kHasLstm, cost(kLstmSteps, recurrent_flops));
@@ -94,14 +95,14 @@ extern constexpr Operator kGruSteps = only_if(
     kHasGru,
     def<"taper::gru_steps(Tensor inputs, Tensor weights, Tensor initial, Tensor new_gate_bias) -> Tensor",
         gru_steps_type>());
-extern constexpr Kernel kGruStepsFloat64 = impl<kGruSteps, plain_gru_kernel>(DType::kFloat64);
+extern constexpr Kernel kGruStepsFloat64 = with_scratch(impl<kGruSteps, plain_gru_kernel>(DType::kFloat64));
 extern constexpr ShardingRule kGruStepsSharding = only_if(kHasGru, sharding(kGruSteps, recurrent_split<1>));
 extern constexpr Cost kGruStepsCost = only_if(kHasGru, cost(kGruSteps, recurrent_flops));
 
 extern constexpr Operator kRnnSteps = only_if(
     kHasRnn, def<"taper::rnn_steps(Tensor inputs, Tensor weights, Tensor initial, bool relu) -> Tensor",
                  rnn_steps_type>());
-extern constexpr Kernel kRnnStepsFloat64 = impl<kRnnSteps, plain_rnn_kernel>(DType::kFloat64);
+extern constexpr Kernel kRnnStepsFloat64 = with_scratch(impl<kRnnSteps, plain_rnn_kernel>(DType::kFloat64));
 extern constexpr ShardingRule kRnnStepsSharding = only_if(kHasRnn, sharding(kRnnSteps, recurrent_split<1>));
 extern constexpr Cost kRnnStepsCost = only_if(kHasRnn, cost(kRnnSteps, recurrent_flops));
 

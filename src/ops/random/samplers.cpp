@@ -15,9 +15,9 @@ TensorType sample_type(Value parameters, Value chances, int64_t /*sampler*/) {
   return binary_type(parameters, chances);
 }
 
-void sample_kernel(Context& context, Dense parameters, Dense chances, int64_t sampler, Dense out) {
-  kernels::sample(context, static_cast<Sampler>(sampler), parameters.as<double>(), chances.as<double>(),
-                  out.as<double>(), out.numel());
+Status sample_kernel(Context& context, Dense parameters, Dense chances, int64_t sampler, Dense out) {
+  return kernels::sample(context, static_cast<Sampler>(sampler), parameters.as<double>(),
+                         chances.as<double>(), out.as<double>(), out.numel());
 }
 
 }  // namespace

@@ -116,35 +116,40 @@ shard::Split reduction_split(const shard::Cut& cut) {
 }  // namespace
 
 extern constexpr Operator kSum = def<"taper::sum(Tensor x, int[] dims) -> Tensor", reduced_type>();
-extern constexpr Kernel kSumFloat32 = impl<kSum, reduce_kernel<kernels::reduce_sum<float>>>(DType::kFloat32);
-extern constexpr Kernel kSumFloat64 = impl<kSum, reduce_kernel<kernels::reduce_sum<double>>>(DType::kFloat64);
-extern constexpr Kernel kSumInt64 = impl<kSum, reduce_kernel<kernels::reduce_sum<int64_t>>>(DType::kInt64);
+extern constexpr Kernel kSumFloat32 =
+    with_scratch(impl<kSum, reduce_kernel<kernels::reduce_sum<float>>>(DType::kFloat32));
+extern constexpr Kernel kSumFloat64 =
+    with_scratch(impl<kSum, reduce_kernel<kernels::reduce_sum<double>>>(DType::kFloat64));
+extern constexpr Kernel kSumInt64 =
+    with_scratch(impl<kSum, reduce_kernel<kernels::reduce_sum<int64_t>>>(DType::kInt64));
 extern constexpr ShardingRule kSumSharding = sharding(kSum, reduction_split<shard::Reduction::kSum>);
 extern constexpr Linearity kSumLinearity = linear_in(kSum, {0});
 
 extern constexpr Operator kProd = def<"taper::prod(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kProdFloat32 =
-    impl<kProd, reduce_kernel<kernels::reduce_product<float>>>(DType::kFloat32);
+    with_scratch(impl<kProd, reduce_kernel<kernels::reduce_product<float>>>(DType::kFloat32));
 extern constexpr Kernel kProdFloat64 =
-    impl<kProd, reduce_kernel<kernels::reduce_product<double>>>(DType::kFloat64);
+    with_scratch(impl<kProd, reduce_kernel<kernels::reduce_product<double>>>(DType::kFloat64));
 extern constexpr Kernel kProdInt64 =
-    impl<kProd, reduce_kernel<kernels::reduce_product<int64_t>>>(DType::kInt64);
+    with_scratch(impl<kProd, reduce_kernel<kernels::reduce_product<int64_t>>>(DType::kInt64));
 extern constexpr ShardingRule kProdSharding = sharding(kProd, reduction_split<shard::Reduction::kProd>);
 
 extern constexpr Operator kAmax = def<"taper::amax(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kAmaxFloat32 =
-    impl<kAmax, reduce_kernel<kernels::reduce_max<float>>>(DType::kFloat32);
+    with_scratch(impl<kAmax, reduce_kernel<kernels::reduce_max<float>>>(DType::kFloat32));
 extern constexpr Kernel kAmaxFloat64 =
-    impl<kAmax, reduce_kernel<kernels::reduce_max<double>>>(DType::kFloat64);
-extern constexpr Kernel kAmaxInt64 = impl<kAmax, reduce_kernel<kernels::reduce_max<int64_t>>>(DType::kInt64);
+    with_scratch(impl<kAmax, reduce_kernel<kernels::reduce_max<double>>>(DType::kFloat64));
+extern constexpr Kernel kAmaxInt64 =
+    with_scratch(impl<kAmax, reduce_kernel<kernels::reduce_max<int64_t>>>(DType::kInt64));
 extern constexpr ShardingRule kAmaxSharding = sharding(kAmax, reduction_split<shard::Reduction::kMax>);
 
 extern constexpr Operator kAmin = def<"taper::amin(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kAminFloat32 =
-    impl<kAmin, reduce_kernel<kernels::reduce_min<float>>>(DType::kFloat32);
+    with_scratch(impl<kAmin, reduce_kernel<kernels::reduce_min<float>>>(DType::kFloat32));
 extern constexpr Kernel kAminFloat64 =
-    impl<kAmin, reduce_kernel<kernels::reduce_min<double>>>(DType::kFloat64);
-extern constexpr Kernel kAminInt64 = impl<kAmin, reduce_kernel<kernels::reduce_min<int64_t>>>(DType::kInt64);
+    with_scratch(impl<kAmin, reduce_kernel<kernels::reduce_min<double>>>(DType::kFloat64));
+extern constexpr Kernel kAminInt64 =
+    with_scratch(impl<kAmin, reduce_kernel<kernels::reduce_min<int64_t>>>(DType::kInt64));
 extern constexpr ShardingRule kAminSharding = sharding(kAmin, reduction_split<shard::Reduction::kMin>);
 
 // Along the last dimension.

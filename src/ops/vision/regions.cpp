@@ -144,8 +144,10 @@ BoxBins whole_pixel_samples(Value x, Value rois, Scalar scale, SymInt height, Sy
 extern constexpr Operator kBinMeans =
     def<"taper::bin_means(Tensor x, Tensor images, Tensor rows, Tensor columns, bool by_position) -> Tensor",
         bin_means_type>();
-extern constexpr Kernel kBinMeansFloat32 = impl<kBinMeans, bin_means_kernel<float>>(DType::kFloat32);
-extern constexpr Kernel kBinMeansFloat64 = impl<kBinMeans, bin_means_kernel<double>>(DType::kFloat64);
+extern constexpr Kernel kBinMeansFloat32 =
+    with_scratch(impl<kBinMeans, bin_means_kernel<float>>(DType::kFloat32));
+extern constexpr Kernel kBinMeansFloat64 =
+    with_scratch(impl<kBinMeans, bin_means_kernel<double>>(DType::kFloat64));
 
 extern constexpr Operator kBinMaxima =
     def<"taper::bin_maxima(Tensor x, Tensor images, Tensor rows, Tensor columns) -> Tensor", bins_type>();

@@ -31,9 +31,9 @@ Value nms(Value boxes, Value scores, Scalar threshold) {
 extern constexpr Operator kSurvivingBoxes =
     def<"taper::surviving_boxes(Tensor boxes, float threshold) -> Tensor", survivors_type>();
 extern constexpr Kernel kSurvivingBoxesFloat32 =
-    impl<kSurvivingBoxes, survivors_kernel<float>>(DType::kFloat32);
+    with_scratch(impl<kSurvivingBoxes, survivors_kernel<float>>(DType::kFloat32));
 extern constexpr Kernel kSurvivingBoxesFloat64 =
-    impl<kSurvivingBoxes, survivors_kernel<double>>(DType::kFloat64);
+    with_scratch(impl<kSurvivingBoxes, survivors_kernel<double>>(DType::kFloat64));
 
 extern constexpr Operator kTorchvisionNms =
     def<"torchvision::nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor", nms>();
