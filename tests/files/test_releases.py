@@ -38,6 +38,17 @@ class Releases(Case):
             log = self.call(TAPER, "train", model("cnn"), *options, *data)
             self.assert_close(losses(log), losses((release / "log.jsonl").read_text())[3:])
 
+    def test_a_complex_parameter_that_was_left_untrained_goes_on_from_the_models_value(self):
+        options = ["--batch-size=2", "--log-every=1", "--steps=6", "--resume", "-o", "out"]
+        inputs = FIXTURES / "spectral/in_0.safetensors"
+        data = ["--data", inputs, "--data", f"target={FIXTURES.parent}/releases/labels.npy"]
+        release = FIXTURES.parent / "releases/64a0709"
+        shutil.copyfile(release / "spectral_checkpoint.safetensors", self.folder / "out.checkpoint")
+        now = losses(self.call(TAPER, "train", model("spectral"), *options, *data))
+        then = losses((release / "spectral_log.jsonl").read_text())[3:]
+        self.assert_close(now[:1], then[:1])
+        self.assertLess(now[-1], then[-1] - 1e-3)
+
     def test_a_list_still_has_all_that_its_models_need(self):
         for release in RELEASES:
             for name in ("cnn", "transformer"):
