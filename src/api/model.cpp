@@ -67,7 +67,9 @@ Model::Impl::Impl(const Model& plain, Registry registry)
 }
 
 void Model::Impl::trace(std::span<const int64_t> sizes) const {
-  FakePass(archive.program(), signature, sizes).run();
+  FakePass pass(archive.program(), signature, sizes);
+  pass.archive = &archive;
+  pass.run();
 }
 
 void Model::Impl::prepare() {
@@ -80,7 +82,6 @@ void Model::Impl::prepare() {
   outputs = output_ports(archive.program(), tracer.graph());
   for (const Graph::Write& write : tracer.graph().writes)
     written.push_back(write.input.node().args[0].integer());
-  require_own_storages();
   plans_[lowerings_++] = lower(constants_);
 }
 
@@ -89,23 +90,6 @@ Model::Impl::~Impl() = default;
 bool Model::Impl::is_weight(int64_t input) const {
   const std::span<const ExportedInput> inputs = archive.program().inputs;
   return input < std::ssize(inputs) && inputs[input].role != ExportedInput::Role::kUser;
-}
-
-// A Session copies each written weight, so a write would not reach another weight in the same storage.
-void Model::Impl::require_own_storages() const {
-  const Program& program = archive.program();
-  const auto storage_key = [&](int64_t input) {
-    return is_weight(input) ? text("{}", archive.storage_id(input)) : text("input {}", input);
-  };
-  Index owners;
-  for (const int64_t input : written) owners.insert(storage_key(input), input);
-  for (int64_t input = 0; input < std::ssize(program.inputs) && !written.empty(); ++input) {
-    const int64_t owner = owners.find(storage_key(input));
-    if (owner != Index::kAbsent && owner != input) {
-      fail("the model writes '{}', which shares its storage with '{}'", program.inputs[owner].name,
-           program.inputs[input].name);
-    }
-  }
 }
 
 const std::shared_ptr<HeapPlan>& Model::Impl::lowered_for(std::span<const int64_t> sizes) const {

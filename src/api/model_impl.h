@@ -55,8 +55,6 @@ struct Model::Impl {
   size_t input_count;            // those of the program, and then any that trace() adds
 
  private:
-  void require_own_storages() const;
-
   // Most models only ever need the first plan.
   static constexpr size_t kMaxPlans = 32;
 

@@ -40,6 +40,7 @@ int64_t compute(ExprOp op, int64_t a, int64_t b) {
     case ExprOp::kIsZero: return static_cast<int64_t>(a == 0);
     case ExprOp::kIsNonNegative: return static_cast<int64_t>(a >= 0);
     case ExprOp::kPow: return integer_power(a, b);
+    case ExprOp::kBitAnd: return a & b;
     case ExprOp::kFloor: return to_integer(std::floor(x));
     case ExprOp::kTrunc: return to_integer(x);
     case ExprOp::kRound: return to_integer(std::nearbyint(x));
@@ -56,15 +57,29 @@ int64_t compute(ExprOp op, int64_t a, int64_t b) {
   }
 }
 
-void evaluate(std::span<const Expr> table, int64_t first, int64_t* values) {
+bool compute_row(const Expr* table, const Expr& expr, const int64_t* values, int64_t& result) {
+  const int64_t a = value_of(expr.a, values);
+  const int64_t b = value_of(expr.b, values);
+  result = compute(expr.op, a, b);
+  // A comparison with zero needs only the sign, and the other operations take doubles.
+  const bool needs_all_bits = (expr.op >= ExprOp::kAdd && expr.op <= ExprOp::kMax) ||
+                              (expr.op >= ExprOp::kPow && expr.op <= ExprOp::kWrap) ||
+                              expr.op == ExprOp::kToReal;
+  return !needs_all_bits || !(is_saturated(a) || is_saturated(b)) ||
+         compute_widely(table, expr, values, result);
+}
+
+bool evaluate(std::span<const Expr> table, int64_t first, int64_t* values) {
+  bool exact = true;
   for (int64_t row = first; row < std::ssize(table); ++row) {
     const Expr& expr = table[row];
     if (expr.op == ExprOp::kLiteral) {
       values[row] = expr.a.bits();
     } else if (expr.op != ExprOp::kSymbol) {
-      values[row] = compute(expr.op, value_of(expr.a, values), value_of(expr.b, values));
+      exact = compute_row(table.data(), expr, values, values[row]) && exact;
     }
   }
+  return exact;
 }
 
 }  // namespace taper

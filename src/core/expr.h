@@ -21,6 +21,8 @@ enum class ExprOp : uint8_t {
   kIsZero,
   kIsNonNegative,
   kPow,
+  kBitAnd,
+  kWrap,  // the low 64 bits
   // From double to integer.
   kFloor,
   kTrunc,
@@ -50,7 +52,17 @@ inline int64_t value_of(SymInt size, const int64_t* values) {
   return size.is_constant() ? size.bits() : values[size.row()];
 }
 
-// Fills in `values` from row `first` on, leaving the symbols as they are.
-void evaluate(std::span<const Expr> table, int64_t first, int64_t* values);
+// An integer row with such a value may stand for a larger one, of up to this many bits.
+inline bool is_saturated(int64_t value) { return value == INT64_MAX || value == -INT64_MAX; }
+inline constexpr int kWidestInteger = 255;
+inline constexpr const char* kIntegerTooWide = "an integer has over 255 bits, which is the limit";
+
+// The value of an expression over the table's rows, which saturated operands do not disturb. It returns false
+// where that takes an integer of over kWidestInteger bits.
+bool compute_row(const Expr* table, const Expr& expr, const int64_t* values, int64_t& result);
+bool compute_widely(const Expr* table, const Expr& expr, const int64_t* values, int64_t& result);
+
+// Fills in `values` from row `first` on, leaving the symbols as they are. It returns as compute_row() does.
+bool evaluate(std::span<const Expr> table, int64_t first, int64_t* values);
 
 }  // namespace taper

@@ -11,8 +11,13 @@ bool is_real(Scalar number) { return number.category() == Category::kFloat; }
 Scalar combine(ExprOp op, Scalar a, Scalar b = 0) {
   Category category = op >= ExprOp::kToReal ? Category::kFloat : Category::kInteger;
   if (op == ExprOp::kRealLess || op == ExprOp::kRealEqual) category = Category::kBool;
-  if (a.is_constant() && b.is_constant()) return {category, true, compute(op, a.bits(), b.bits())};
-  const SymInt row = Symbols::current().intern(op, a.word(), b.word());
+  if (a.is_constant() && b.is_constant()) {
+    const int64_t word = compute(op, a.bits(), b.bits());
+    if (category != Category::kInteger || !is_saturated(word)) return {category, true, word};
+  }
+  Symbols& symbols = Symbols::current();
+  const SymInt row = op <= ExprOp::kMul ? symbols.intern_atom(op, a.word(), b.word())
+                                        : symbols.intern(op, a.word(), b.word());
   return {category, row.is_constant(), row.bits()};
 }
 
@@ -22,8 +27,17 @@ Scalar combine_reals(ExprOp op, Scalar a, Scalar b) { return combine(op, to_real
 
 Scalar to_whole(ExprOp op, Scalar number) { return is_real(number) ? combine(op, number) : number.as_int(); }
 
+// An integer as a term of polynomials.
+[[gnu::noinline]] SymInt as_term(Scalar number) {
+  if (!number.is_constant() || is_coefficient(number.bits())) return number.as_int();
+  return Symbols::current().intern_atom(ExprOp::kAdd, number.bits() / 2, number.bits() - number.bits() / 2);
+}
+
+Scalar common_bits(Scalar a, Scalar b) { return combine(ExprOp::kBitAnd, as_term(a), as_term(b)); }
+
 // The operations that are defined through others.
 Scalar derived(ScalarOp op, Scalar a, Scalar b) {
+  const bool logical = a.category() == Category::kBool && b.category() == Category::kBool;
   switch (op) {
     case ScalarOp::kSub: return a + -b;
     case ScalarOp::kTrueDiv: return combine_reals(ExprOp::kRealDiv, a, b);
@@ -31,8 +45,10 @@ Scalar derived(ScalarOp op, Scalar a, Scalar b) {
     case ScalarOp::kNotEqual: return !(a == b);
     case ScalarOp::kGreater: return b < a;
     case ScalarOp::kGreaterEqual: return b <= a;
-    case ScalarOp::kAnd: return a.as_bool() & b.as_bool();
-    case ScalarOp::kOr: return a.as_bool() | b.as_bool();
+    case ScalarOp::kAnd: return logical ? Scalar(a.as_bool() & b.as_bool()) : common_bits(a, b);
+    case ScalarOp::kOr: return logical ? Scalar(a.as_bool() | b.as_bool()) : a - common_bits(a, b) + b;
+    case ScalarOp::kXor: return logical ? Scalar(a != b) : calculate(ScalarOp::kOr, a, b) - common_bits(a, b);
+    case ScalarOp::kWrap: return combine(ExprOp::kWrap, a);
     case ScalarOp::kShiftLeft: return a * calculate(ScalarOp::kPow, 2, b);
     case ScalarOp::kShiftRight: return calculate(ScalarOp::kFloorDiv, a, calculate(ScalarOp::kPow, 2, b));
     case ScalarOp::kNeg: return a * -1;
@@ -66,14 +82,18 @@ Scalar on_reals(ScalarOp op, Scalar a, Scalar b) {
 Scalar integer_power(SymInt base, SymInt exponent) {
   if (known(exponent < 0)) return on_reals(ScalarOp::kPow, base, exponent);
   // A small power stays a polynomial, so that it equals the product of the same sizes.
-  if (known(exponent <= kMaxRank) && exponent.is_constant())
+  if (known(exponent <= kMaxRank) && exponent.is_constant() && !base.is_constant())
     return product(Shape::filled(exponent.bits(), base));
   return combine(ExprOp::kPow, base, exponent);
 }
 
 Scalar on_integers(ScalarOp op, Scalar a, Scalar b) {
-  const SymInt x = a.as_int();
-  const SymInt y = b.as_int();
+  const bool constant = a.is_constant() && b.is_constant();
+  if (constant && (op == ScalarOp::kAdd || op == ScalarOp::kMul))
+    return combine(op == ScalarOp::kAdd ? ExprOp::kAdd : ExprOp::kMul, a, b);
+  const bool plain = constant && std::min(a.bits(), b.bits()) >= -kMaxCoefficient;
+  const SymInt x = plain ? a.as_int() : as_term(a);
+  const SymInt y = plain ? b.as_int() : as_term(b);
   switch (op) {
     case ScalarOp::kAdd: return x + y;
     case ScalarOp::kMul: return x * y;

@@ -63,8 +63,9 @@ enum class ScalarOp : uint8_t {
   kLessEqual,
   kGreater,
   kGreaterEqual,
-  kAnd,
+  kAnd,  // these three are bitwise
   kOr,
+  kXor,
   kShiftLeft,
   kShiftRight,
   kIdentity,
@@ -77,6 +78,7 @@ enum class ScalarOp : uint8_t {
   kTrunc,
   kRound,
   kSqrt,
+  kWrap,  // an integer's low 64 bits
 };
 
 Scalar calculate(ScalarOp op, Scalar a, Scalar b = 0);

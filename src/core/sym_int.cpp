@@ -57,7 +57,8 @@ Terms terms_of(SymInt size) {
   return terms;
 }
 
-void add_term(Terms& terms, Term term) {
+// Tells whether the coefficients are still exact.
+bool add_term(Terms& terms, Term term) {
   // A product whose range has narrowed to one value has become a constant.
   if (term.product.is_constant()) term = {compute(ExprOp::kMul, term.coefficient, term.product.bits()), 1};
   int64_t at = 0;
@@ -67,6 +68,7 @@ void add_term(Terms& terms, Term term) {
   } else {
     terms.insert(at, term);
   }
+  return is_coefficient(term.coefficient) && is_coefficient(terms[at].coefficient);
 }
 
 SymInt sum_of(const Terms& terms) {
@@ -161,7 +163,9 @@ SymInt operator+(SymInt a, SymInt b) {
   Terms terms = terms_of(a);
   const Terms others = terms_of(b);
   if (terms.size() + others.size() > kMaxRank) return opaque(a) + opaque(b);
-  for (const Term term : others) add_term(terms, term);
+  for (const Term term : others) {
+    if (!add_term(terms, term)) return Symbols::current().intern_atom(ExprOp::kAdd, a, b);
+  }
   return sum_of(terms);
 }
 
@@ -173,8 +177,9 @@ SymInt operator*(SymInt a, SymInt b) {
   Terms terms;
   for (const Term x : left) {
     for (const Term y : right) {
-      add_term(terms, {compute(ExprOp::kMul, x.coefficient, y.coefficient),
-                       multiply_products(x.product, y.product)});
+      const Term term{compute(ExprOp::kMul, x.coefficient, y.coefficient),
+                      multiply_products(x.product, y.product)};
+      if (!add_term(terms, term)) return Symbols::current().intern_atom(ExprOp::kMul, a, b);
     }
   }
   return sum_of(terms);

@@ -13,7 +13,8 @@ enum Binding { kComparison, kSum, kProduct, kAtom };
 
 // @ and # stand for the operands. One pattern for each ExprOp from kOpaque on.
 constexpr std::string_view kPatterns =
-    "@;@ + #;@*#;@//#;min(@, #);max(@, #);@ == 0;@ >= 0;pow(@, #);floor(@);trunc(@);round(@);@ < #;@ == #;"
+    "@;@ + #;@*#;@//#;min(@, #);max(@, #);@ == 0;@ >= 0;pow(@, #);(@ & #);@;floor(@);trunc(@);round(@);@ < "
+    "#;@ == #;"
     "float(@);(@ + #);(@*#);(@/#);pow(@, #);min(@, #);max(@, #);";
 
 std::string_view pattern_of(ExprOp op) {
@@ -25,7 +26,7 @@ std::string_view pattern_of(ExprOp op) {
 }
 
 Binding binding_of(ExprOp op) {
-  if (op == ExprOp::kAdd || op == ExprOp::kOpaque) return kSum;
+  if (op == ExprOp::kAdd || op == ExprOp::kOpaque || op == ExprOp::kWrap) return kSum;
   if (op == ExprOp::kMul || op == ExprOp::kFloorDiv) return kProduct;
   return op == ExprOp::kIsZero || op == ExprOp::kIsNonNegative ? kComparison : kAtom;
 }

@@ -29,7 +29,18 @@ Range range_of(ExprOp op, Range a, Range b) {
   if (op == ExprOp::kIsZero) return {a.min == 0 && a.max == 0 ? 1 : 0, a.min <= 0 && a.max >= 0 ? 1 : 0};
   if (op == ExprOp::kRealLess || op == ExprOp::kRealEqual) return {0, 1};
   if (op == ExprOp::kFloorDiv && b.min <= 0) return {};
-  return op >= ExprOp::kOpaque && op <= ExprOp::kIsNonNegative ? range_of_corners(op, a, b) : Range{};
+  if (op == ExprOp::kBitAnd && std::max(a.min, b.min) >= 0) return {0, b.min >= 0 ? b.max : a.max};
+  if (op < ExprOp::kOpaque || op > ExprOp::kIsNonNegative) return {};
+  Range range = range_of_corners(op, a, b);
+  if (op == ExprOp::kFloorDiv) {
+    if (b.max == INT64_MAX) range.min = std::min<int64_t>(range.min, 0);
+    b = a;
+  } else if (op != ExprOp::kAdd) {
+    return range;
+  }
+  if (std::max(a.max, b.max) == INT64_MAX) range.max = INT64_MAX;
+  if (std::min(a.min, b.min) <= -INT64_MAX) range.min = -INT64_MAX;
+  return range;
 }
 
 }  // namespace
@@ -44,6 +55,7 @@ SymInt Symbols::add_row(const Expr& expr, const Facts& facts) {
   if (table_.size() == kMaxRows) fail("the sizes need over {} expressions, which is the limit", kMaxRows);
   table_.push_back(expr);
   facts_.push_back(facts);
+  hints_.push_back(facts.hint);
   return SymInt::of_row(std::ssize(table_) - 1);
 }
 
@@ -62,10 +74,9 @@ SymInt Symbols::intern(ExprOp op, SymInt a, SymInt b) {
   if (op != ExprOp::kLiteral) {
     const Facts left = facts(a);
     const Facts right = facts(b);
-    fresh = {range_of(op, left.range, right.range),
-             compute(op, left.hint, right.hint),
-             std::max(left.known_after, right.known_after),
-             {}};
+    fresh = {range_of(op, left.range, right.range), 0, std::max(left.known_after, right.known_after), {}};
+    if (!compute_row(table_.data(), {op, a, b}, hints_.data(), fresh.hint) && fresh.known_after < 0)
+      fail(kIntegerTooWide);
   }
   const std::array key = {static_cast<int64_t>(op), a.bits(), b.bits()};
   const int64_t row = rows_.insert(as_key(key), std::ssize(table_));
@@ -73,8 +84,7 @@ SymInt Symbols::intern(ExprOp op, SymInt a, SymInt b) {
   // The operands' ranges may have narrowed since the row was made.
   Range& range = facts_[row].range;
   range = {std::max(range.min, fresh.range.min), std::min(range.max, fresh.range.max)};
-  const bool saturated = range.min == INT64_MAX || range.max == -INT64_MAX;
-  return range.min == range.max && !saturated ? SymInt(range.min) : SymInt::of_row(row);
+  return range.min == range.max && is_coefficient(range.min) ? SymInt(range.min) : SymInt::of_row(row);
 }
 
 Symbols::Facts Symbols::facts(SymInt size) const {
@@ -94,14 +104,13 @@ void Symbols::narrow(SymInt size, Range range) {
     Range& own = facts_[size.row()].range;
     own = range = {std::max(own.min, range.min), std::min(own.max, range.max)};
     const auto [op, a, b] = expr(size);
-    const auto shifted = [&](int64_t bound, SymInt by) { return compute(ExprOp::kAdd, bound, -by.bits()); };
     size = a;
     if (op == ExprOp::kIsNonNegative && range.min == range.max) {
       range = range.min == 1 ? Range{0, INT64_MAX} : Range{-INT64_MAX, -1};
     } else if (op == ExprOp::kIsZero && range.min == 1) {
       range = {0, 0};
     } else if (op == ExprOp::kAdd && b.is_constant()) {
-      range = {shifted(range.min, b), shifted(range.max, b)};
+      range = range_of(ExprOp::kAdd, range, {-b.bits(), -b.bits()});
     } else if (op == ExprOp::kMul && a.is(-1)) {
       size = b;
       range = {compute(ExprOp::kMul, range.max, -1), compute(ExprOp::kMul, range.min, -1)};

@@ -13,6 +13,7 @@
 
 namespace taper {
 
+// A bound of ±INT64_MAX is none.
 struct Range {
   int64_t min = -INT64_MAX;
   int64_t max = INT64_MAX;
@@ -20,6 +21,10 @@ struct Range {
 
 // No dimension is larger. A finite bound lets a slice's "to the end", INT64_MAX, be proved to lie beyond it.
 inline constexpr int64_t kMaxSize = int64_t{1} << 56;
+
+// Polynomials have coefficients up to this size. A larger number is an expression of its own.
+inline constexpr int64_t kMaxCoefficient = int64_t{1} << 62;
+inline bool is_coefficient(int64_t number) { return number >= -kMaxCoefficient && number <= kMaxCoefficient; }
 
 struct Assumption {
   SymInt condition;
@@ -53,6 +58,9 @@ class Symbols {
   // The row for an expression as written, or its value if only one is possible. It does no algebra.
   SymInt intern(ExprOp op, SymInt a, SymInt b = 0);
 
+  // The same as an atom, which polynomials do not look into.
+  SymInt intern_atom(ExprOp op, SymInt a, SymInt b) { return intern(ExprOp::kOpaque, intern(op, a, b)); }
+
   // Records that `condition` holds, and narrows ranges to match.
   void assume(SymBool condition, std::string message = {});
 
@@ -73,6 +81,7 @@ class Symbols {
   Index rows_;
   std::vector<Expr> table_;
   std::vector<Facts> facts_;
+  std::vector<int64_t> hints_;  // those of facts_, as compute_row() takes them
   std::vector<Assumption> assumptions_;
 };
 

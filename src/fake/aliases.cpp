@@ -1,5 +1,7 @@
 #include "fake/aliases.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "graph/layout.h"
 
@@ -7,8 +9,15 @@ namespace taper {
 namespace {
 
 constexpr int64_t kMaxViewDepth = 1000;
+constexpr const char* kUnclear = "cannot tell whether a tensor that is written shares memory with a view";
 
 }  // namespace
+
+Value call_by_name(std::string_view name, std::initializer_list<Arg> args) {
+  const Operator* const op = Tracer::current().catalog().find_operator(name);
+  if (op == nullptr) fail("this build of taper lacks {}", name);
+  return call(*op, args);
+}
 
 Variable& Variable::make(Arg value) {
   auto& variable = Tracer::current().region().make<Variable>();
@@ -37,24 +46,47 @@ Variable* Variable::make_view(Value view) {
   return &child;
 }
 
+bool Variable::repeats_elements() const {
+  return std::ranges::any_of(views_, [](const Node* view) { return view->op->view->write == nullptr; });
+}
+
+// At other sizes than the export's, squeeze() can leave fewer dimensions than the file records.
+bool Variable::has_recorded_rank() const {
+  if (recorded == nullptr) fail(kUnclear);
+  return std::ssize(recorded->strides) == value_.tensor().rank();
+}
+
+// NOLINTBEGIN(misc-no-recursion): shares() limits the depth
+Shape Variable::strides(const Bindings& bindings) {
+  if (has_recorded_rank()) return bindings.strides(recorded->strides);
+  if (shares(bindings)) {
+    Layout layout{0, parent_->strides(bindings)};
+    for (const Node* view : views_) view->op->view->layout(*view, true, layout);
+    return layout.strides;
+  }
+  if (!std::ranges::is_sorted(recorded->strides, std::greater(), &RecordedSize::value)) fail(kUnclear);
+  return dense_layout(value_.tensor().shape()).strides;
+}
+
 // Decided only once a write makes it matter, since it may branch on sizes.
 bool Variable::shares(const Bindings& bindings) {
   if (sharing_ != Sharing::kUndecided) return sharing_ == Sharing::kShared;
   if (depth_ > kMaxViewDepth)
     fail("a tensor that is written has views nested over {} deep, which is the limit", kMaxViewDepth);
-  constexpr const char* kUnclear = "cannot tell whether a tensor that is written shares memory with a view";
   const Shape& shape = value_.tensor().shape();
-  if (recorded == nullptr || parent_->recorded == nullptr || std::ssize(recorded->strides) != shape.size() ||
-      std::ssize(parent_->recorded->strides) != parent_value_.rank()) {
-    fail(kUnclear);
-  }
+  const bool is_recorded = has_recorded_rank();
+  Layout layout{0, parent_->strides(bindings)};
   sharing_ = Sharing::kCopied;
   if (recorded->device != parent_->recorded->device) return false;
-  Layout layout{0, bindings.strides(parent_->recorded->strides)};
   for (const Node* view : views_) {
     if (!view->op->view->layout(*view, true, layout)) return false;
   }
-  const Shape strides = bindings.strides(recorded->strides);
+  if (!is_recorded && views_.empty() &&
+      !std::ranges::equal(recorded->strides, parent_->recorded->strides, {}, &RecordedSize::value,
+                          &RecordedSize::value)) {
+    fail(kUnclear);
+  }
+  const Shape strides = is_recorded ? bindings.strides(recorded->strides) : layout.strides;
   for (int64_t dim = 0; dim < shape.size(); ++dim) {
     if (decided_true((strides[dim] == layout.strides[dim]) | (shape[dim] == 1) | (product(shape) == 0)))
       continue;
@@ -66,7 +98,6 @@ bool Variable::shares(const Bindings& bindings) {
   return true;
 }
 
-// NOLINTBEGIN(misc-no-recursion): shares() limits the depth
 Arg Variable::read(const Bindings& bindings) {
   if (writes_seen_ != family_->writes_ && shares(bindings)) {
     Value value = parent_->read(bindings).tensor();
@@ -81,6 +112,13 @@ Arg Variable::read(const Bindings& bindings) {
 }
 
 void Variable::write(Value content, const Bindings& bindings) {
+  Variable* at = this;
+  while (at->shares(bindings) && !at->repeats_elements()) at = at->parent_;
+  if (!at->shares(bindings) && at->shared_weight < 0) return write_through_views(content, bindings);
+  call_by_name("taper::write_overlapping", {Arg::pointing_to(this), content});
+}
+
+void Variable::write_through_views(Value content, const Bindings& bindings) {
   if (shares(bindings)) {
     const std::span<Value> steps = Tracer::current().region().array<Value>(views_.size() + 1);
     steps[0] = parent_->read(bindings).tensor();
@@ -89,7 +127,7 @@ void Variable::write(Value content, const Bindings& bindings) {
     for (size_t at = views_.size(); at-- > 0;) {
       whole = views_[at]->op->view->write(steps[at + 1].node(), steps[at], whole);
     }
-    parent_->write(whole, bindings);
+    parent_->write_through_views(whole, bindings);
     parent_value_ = whole;
   }
   value_ = content;
@@ -104,7 +142,7 @@ SymInt Variable::storage_offset(const Bindings& bindings) {
   const std::string_view written = recorded->offset.expression;
   if (written.empty() || bindings.try_parse(written) || !shares(bindings))
     return bindings.size(recorded->offset);
-  Layout layout{parent_->storage_offset(bindings), bindings.strides(parent_->recorded->strides)};
+  Layout layout{parent_->storage_offset(bindings), parent_->strides(bindings)};
   for (const Node* view : views_) view->op->view->layout(*view, true, layout);
   return layout.offset;
 }

@@ -10,6 +10,9 @@
 
 namespace taper {
 
+// Calls an operator that only the builds that need it link.
+Value call_by_name(std::string_view name, std::initializer_list<Arg> args);
+
 // One of PyTorch's tensors, or a number.
 class Variable {
  public:
@@ -33,13 +36,23 @@ class Variable {
   // sizes.
   bool may_be_written() const { return family_->writes_ > 0; }
 
+  // For a weight whose storage has other weights in it, or repeats its elements: its place in
+  // Program::inputs.
+  int64_t shared_weight = -1;
+
   const ExportedValue* recorded = nullptr;  // set by whoever names it first
   const Origin* unverified = nullptr;  // the node that made it, until its type is compared with the file's
 
  private:
   enum class Sharing : uint8_t { kUndecided, kShared, kCopied };
 
+  friend class OverlappingWrite;
+
   bool shares(const Bindings& bindings);
+  bool repeats_elements() const;
+  bool has_recorded_rank() const;
+  Shape strides(const Bindings& bindings);
+  void write_through_views(Value content, const Bindings& bindings);
 
   Arg value_;
   Variable* parent_ = nullptr;

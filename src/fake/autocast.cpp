@@ -32,14 +32,16 @@ void apply_autocast(const Resolution& resolution, std::span<Arg> args) {
   const FakePass& pass = FakePass::current();
   const ExportedNode& node = pass.node();
   std::string_view name = node.target;
-  if (!strip_prefix(name, "aten::") || resolution.in_place || resolution.schema.results.items[0].aliased ||
-      node.outputs.empty() || node.outputs[0].kind != ExportedArg::Kind::kValue) {
+  if (!strip_prefix(name, "aten::") || resolution.in_place || node.outputs.empty() ||
+      node.outputs[0].kind != ExportedArg::Kind::kValue) {
     return;
   }
   const ExportedValue& result = pass.graph().values[node.outputs[0].integer];
   const DType dtype = real_type(result.dtype);
   if (result.kind != ExportedValue::Kind::kTensor || !is_eligible(dtype)) return;
-  if (dtype != DType::kFloat32 && find_word(kProducts, take_until(name, ".")) < 0) {
+  const bool is_product = find_word(kProducts, take_until(name, ".")) >= 0;
+  if (resolution.schema.results.items[0].aliased && !is_product) return;
+  if (dtype != DType::kFloat32 && !is_product) {
     for (const Arg& arg : args) {
       for (const Arg& item : arg.flat()) {
         if (is_eligible(item) && item.tensor().dtype() == dtype) return;

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "fake/recorded.h"
+#include "formats/pt2.h"
 #include "graph/sources.h"
 #include "ops/elementwise/promotion.h"
 
@@ -26,13 +27,6 @@ Value stored(Value x, DType dtype) {
   return dtype == compute_type(dtype) || dtype == DType::kBool ? x : rounded(x);
 }
 
-// Only the builds that need them link the operators of complex numbers.
-Value call_by_name(std::string_view name, std::initializer_list<Arg> args) {
-  const Operator* const op = Tracer::current().catalog().find_operator(name);
-  if (op == nullptr) fail("this build of taper lacks {}", name);
-  return call(*op, args);
-}
-
 [[noreturn]] void fail_disagreement(Arg value, const ExportedValue& recorded, const Origin& origin) {
   Ints sizes;
   for (const RecordedSize& size : recorded.sizes) sizes.push_back(size.value);
@@ -47,6 +41,7 @@ FakePass::FakePass(const Program& program, const Signature& signature, std::span
     : bindings_(program),
       outer_(current_pass),
       program_(program),
+      signature_(signature),
       at_export_sizes_(std::ranges::equal(sizes, signature.export_sizes())) {
   signature.declare(sizes, bindings_);
   // Empty inputs are rare, and ruling them out simplifies most sizes.
@@ -60,7 +55,8 @@ FakePass& FakePass::current() { return *current_pass; }
 
 void FakePass::run() {
   const ExportedGraph& graph = program_.graph;
-  const Variables inputs = new_variables(graph.inputs.size());
+  for (const std::string_view guard : signature_.rare_guards()) call_by_name("taper::rare_guard", {guard});
+  const Variables inputs = inputs_ = new_variables(graph.inputs.size());
   const std::span<Value> sources = Tracer::current().region().array<Value>(inputs.size());
   for (int64_t at = 0; at < std::ssize(inputs); ++at) {
     if (graph.inputs[at].kind != ExportedArg::Kind::kValue) continue;
@@ -72,6 +68,7 @@ void FakePass::run() {
     }
     inputs[at] =
         &Variable::make(sources[at].defined() ? Arg(sources[at]) : Arg(bindings_.size(recorded.number)));
+    if (archive != nullptr && archive->shares_elements(at)) inputs[at]->shared_weight = at;
   }
 
   const Variables results = trace(graph, inputs);
@@ -245,7 +242,8 @@ Variable& FakePass::variable(const ExportedArg& arg) {
   switch (arg.kind) {
     case ExportedArg::Kind::kValue: return *scope_[arg.integer];
     case ExportedArg::Kind::kInt:
-    case ExportedArg::Kind::kDType: return Variable::make(arg.integer);
+    case ExportedArg::Kind::kDType:
+      return Variable::make(arg.text.empty() ? Scalar(arg.integer) : bindings_.parse(arg.text));
     case ExportedArg::Kind::kFloat: return Variable::make(arg.real);
     case ExportedArg::Kind::kBool: return Variable::make(arg.integer != 0);
     case ExportedArg::Kind::kString: return Variable::make(arg.text);

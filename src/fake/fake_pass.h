@@ -11,6 +11,8 @@
 
 namespace taper {
 
+class Pt2;
+
 using Variables = std::span<Variable*>;
 
 // It works in the current Symbols and Tracer, which must be new.
@@ -26,9 +28,14 @@ class FakePass {
   // for those that the program may write: Graph::writes has each such input.
   void run();
 
+  // Tells which weights share memory. Only a pass that computes no values may go without it.
+  const Pt2* archive = nullptr;
+
   // The rest is for definitions that need more than their arguments' values, as higher-order operators do.
   static FakePass& current();
   const ExportedNode& node() const { return *node_; }
+  bool is_in_node() const { return node_ != nullptr; }
+  Variables inputs() const { return inputs_; }  // one for each of Program::inputs
   const ExportedGraph& graph() const { return *graph_; }
   const Bindings& bindings() const { return bindings_; }
 
@@ -40,6 +47,9 @@ class FakePass {
   // Runs a subgraph, and gives its outputs.
   Variables trace(const ExportedGraph& graph, Variables inputs);
 
+  // Runs a node of the current graph. The checker overrides it.
+  virtual void run_node(const ExportedNode& node);
+
   // Names the current node's results.
   void define_outputs(Variables results);
 
@@ -47,8 +57,7 @@ class FakePass {
   void (*cast_arguments)(const Resolution& resolution, std::span<Arg> args) = nullptr;
 
  protected:
-  // The checker overrides these two, and compares results with the file in its own way.
-  virtual void run_node(const ExportedNode& node);
+  // The checker overrides this, and compares results with the file in its own way.
   virtual Arg call_operator(const Resolution& resolution, std::span<const Arg> args);
   void trust_results() { at_export_sizes_ = false; }
 
@@ -66,6 +75,8 @@ class FakePass {
 
   FakePass* outer_;
   const Program& program_;
+  const Signature& signature_;
+  Variables inputs_;
   bool at_export_sizes_;  // at others, a result's rank may differ from the file's, as squeeze() at batch 1
                           // does
   const ExportedGraph* graph_ = nullptr;

@@ -1,8 +1,11 @@
-// Parts of a model under `with torch.no_grad()` or `with torch.autocast(...)`. They run in line.
-#include "core/fail.h"
+// Higher-order operators that only mark a part of a model, as `with torch.no_grad()` does. They run in line.
+#include <utility>
+#include <vector>
+
 #include "fake/autocast.h"
 #include "fake/fake_pass.h"
-#include "graph/define.h"
+#include "formats/strings.h"
+#include "ops/ops.h"
 
 namespace taper {
 namespace {
@@ -29,8 +32,75 @@ void with_autocast() {
   pass.cast_arguments = outer;
 }
 
+// invoke_subgraph(body, name, operands...)
+void invoke_subgraph() {
+  FakePass& pass = FakePass::current();
+  const std::span<const ExportedArg> args = pass.node().inputs;
+  if (args.size() < 2 || args[0].kind != ExportedArg::Kind::kGraph) fail("the region has no body");
+  pass.define_outputs(pass.trace(*args[0].graph, pass.variables(args.subspan(2))));
+}
+
+// hints_wrapper(body, operands, named operands, hints)
+void with_hints() {
+  FakePass& pass = FakePass::current();
+  const std::span<const ExportedArg> args = pass.node().inputs;
+  if (args.size() < 3 || args[0].kind != ExportedArg::Kind::kGraph) fail("the region has no body");
+  const Variables operands =
+      Tracer::current().region().array<Variable*>(args[1].items.size() + args[2].items.size());
+  Variable** next = operands.data();
+  for (const ExportedArg& list : args.subspan(1, 2)) {
+    for (const ExportedArg& item : list.items) *next++ = &pass.variable(item);
+  }
+  pass.define_outputs(pass.trace(*args[0].graph, operands));
+}
+
+// The node's tensors, its numbers and a tensor of its result's dtype all promote together.
+void promote_with_result(const Resolution& /*resolution*/, std::span<Arg> args) {
+  const FakePass& pass = FakePass::current();
+  DType dtype = pass.graph().values[pass.node().outputs[0].integer].dtype;
+  const auto is_tensor = [](const Arg& arg) { return arg.kind() == Arg::Kind::kTensor; };
+  std::vector<Value> operands = {full({1}, 0, dtype)};
+  for (const Arg& arg : args) {
+    if (is_tensor(arg)) operands.push_back(arg.tensor());
+  }
+  dtype = result_type(operands);
+  for (Arg& arg : args) {
+    if (is_tensor(arg) && !arg.tensor()->weak) arg = cast(arg.tensor(), dtype);
+  }
+}
+
+// out_dtype(operator, dtype, arguments...)
+void with_out_dtype() {
+  FakePass& pass = FakePass::current();
+  ExportedNode& call = Tracer::current().region().make<ExportedNode>() = pass.node();
+  if (call.inputs.size() < 2 || call.inputs[0].kind != ExportedArg::Kind::kString ||
+      !starts_with(call.inputs[0].text, "aten::") || call.outputs.size() != 1 ||
+      call.outputs[0].kind != ExportedArg::Kind::kValue) {
+    fail("it names no operator with one result");
+  }
+  call.target = call.inputs[0].text;
+  call.inputs = call.inputs.subspan(2);
+  const auto outer = std::exchange(pass.cast_arguments, promote_with_result);
+  pass.run_node(call);
+  pass.cast_arguments = outer;
+  const Arg result = pass.variable(call.outputs[0]).read(pass.bindings());
+  if (result.kind() != Arg::Kind::kTensor) fail("{} gives no tensor", call.target);
+  Variable* made =
+      &Variable::make(rounded(cast(result.tensor(), pass.graph().values[call.outputs[0].integer].dtype)));
+  pass.define_outputs({&made, 1});
+}
+
+// The library never writes to a terminal.
+void print_nothing(std::string_view /*text*/) {}
+void format_nothing() {}
+
 }  // namespace
 
+extern constexpr Operator kInvokeSubgraph = def<"higher_order::invoke_subgraph() -> ()", invoke_subgraph>();
+extern constexpr Operator kHintsWrapper = def<"higher_order::hints_wrapper() -> ()", with_hints>();
+extern constexpr Operator kOutDtype = def<"higher_order::out_dtype() -> ()", with_out_dtype>();
+extern constexpr Operator kHigherOrderPrint = def<"higher_order::print() -> ()", format_nothing>();
+extern constexpr Operator kAtenPrint = def<"aten::_print(str s) -> ()", print_nothing>();
 extern constexpr Operator kWithGradMode =
     def<"higher_order::wrap_with_set_grad_enabled() -> ()", with_grad_mode>();
 extern constexpr Operator kWithAutocast = def<"higher_order::wrap_with_autocast() -> ()", with_autocast>();

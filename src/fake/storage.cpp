@@ -37,7 +37,7 @@ Value write_strided(const Node& node, Value memory, Value content) {
   return scatter(memory, 0, flatten(replay(node, iota(memory.size(0)))), flatten(content));
 }
 
-constexpr ViewRules kStridedRules{strided_layout, write_strided};
+constexpr ViewRules kStridedRules{strided_layout, nullptr};
 
 int64_t bytes_in(DType dtype) { return static_cast<int64_t>(element_size(dtype)); }
 

@@ -26,6 +26,7 @@ struct ExportedValue {
   Kind kind = Kind::kTensor;
   DType dtype = DType::kFloat32;
   bool requires_grad = false;
+  bool is_sparse = false;
   Device device;
   std::span<const RecordedSize> sizes;
   std::span<const RecordedSize> strides;  // as many as sizes
@@ -39,7 +40,7 @@ struct ExportedArg {
   enum class Kind : uint8_t {
     kNone,
     kValue,  // `integer` indexes the graph's values
-    kInt,    // also a memory format or a layout, by its number in the file
+    kInt,    // also a memory format or a layout, by its number in the file. One past int64 is in `text`
     kFloat,
     kBool,
     kDType,
@@ -60,6 +61,7 @@ struct ExportedArg {
 
 struct ExportedNode {
   // "aten::add.Tensor", "aten::relu" (no ".default"), "higher_order::cond", "_operator::mul", "math::trunc"
+  // With a sparse operand, "aten::mm" becomes "sparse::mm".
   std::string_view target;
   std::string_view name;
   std::string_view source;  // the innermost frame of the user's code, as "model.py:41", or empty

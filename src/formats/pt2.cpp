@@ -106,6 +106,8 @@ Tensor Pt2::weight(int64_t input) const try {
 
 int64_t Pt2::storage_id(int64_t input) const { return impl_->weights.storage_id(input); }
 
+bool Pt2::shares_elements(int64_t input) const { return impl_->weights.shares_elements(input); }
+
 const StoredTensor& Pt2::placement(int64_t input) const { return impl_->weights.placement(input); }
 
 std::vector<Tensor> Pt2::sample_inputs() const try {

@@ -41,6 +41,9 @@ class Pt2 {
   // Equal for two weights exactly when they share a storage.
   int64_t storage_id(int64_t input) const;
 
+  // Whether an input is a weight whose storage has other weights in it, or that repeats its own elements.
+  bool shares_elements(int64_t input) const;
+
   // Where a weight lies in its storage.
   const StoredTensor& placement(int64_t input) const;
 

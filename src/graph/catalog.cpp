@@ -43,7 +43,7 @@ bool precedes(const Entry& a, const Entry& b) {
 }  // namespace
 
 Catalog::Catalog(Registry registry, Modes modes)
-    : registry_(registry.begin(), registry.end()), next_(registry.size(), Index::kAbsent) {
+    : modes_(modes), registry_(registry.begin(), registry.end()), next_(registry.size(), Index::kAbsent) {
   for (int64_t at = 0; at < std::ssize(registry); ++at) {
     if (!is_enabled(*registry[at], modes)) continue;
     // An insertion sort along the chain, whose new last link is `at`.

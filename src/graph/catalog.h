@@ -17,6 +17,9 @@ class Catalog {
   explicit Catalog(Registry registry, Modes modes = {});
   ~Catalog();
 
+  Registry entries() const { return registry_; }
+  Modes modes() const { return modes_; }
+
   const Operator* find_operator(std::string_view name) const;
   const Pass* find_pass(std::string_view name) const;
 
@@ -37,6 +40,7 @@ class Catalog {
  private:
   const Entry* next(std::string_view key, const Entry* last) const;
 
+  Modes modes_;
   std::vector<const Entry*> registry_;
   Index first_;                // by an operator's base name, and by the address of what an entry implements
   std::vector<int64_t> next_;  // chains the entries with one key

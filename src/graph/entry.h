@@ -64,7 +64,8 @@ struct ViewRules {
   // branches on sizes to find a view wherever there is one; without, it assumes nothing.
   bool (*layout)(const Node& node, bool exact, Layout& layout);
 
-  // What `operand` becomes when the view of it is overwritten with `content`.
+  // What `operand` becomes when the view of it is overwritten with `content`. Null for a view that may
+  // repeat elements, where that depends on which of them were written.
   Value (*write)(const Node& node, Value operand, Value content);
 };
 

@@ -48,7 +48,7 @@ TensorType Graph::output_type(int64_t at) const {
 Tracer::Tracer(const Catalog& catalog)
     : outer_(std::exchange(current_tracer, this)),
       outermost_(outer_ != nullptr ? outer_->outermost_ : this),
-      catalog_(catalog),
+      catalog_(&catalog),
       origin_(&kNoOrigin) {}
 
 Tracer::~Tracer() { current_tracer = outer_; }

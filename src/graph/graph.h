@@ -82,7 +82,13 @@ class Tracer {
 
   Graph& graph() { return graph_; }
   Region& region() { return region_; }
-  const Catalog& catalog() const { return catalog_; }
+  const Catalog& catalog() const { return *catalog_; }
+
+  // For the rest of the tracer's life. It must have all that the old one has.
+  void use_catalog(std::shared_ptr<const Catalog> catalog) {
+    catalog_ = catalog.get();
+    own_catalog_ = std::move(catalog);
+  }
 
   // What the next nodes are attributed to. It must outlive the tracer.
   void set_origin(const Origin* origin) { origin_ = origin; }
@@ -110,7 +116,8 @@ class Tracer {
   Tracer* outer_;
   Tracer* outermost_;
   int64_t nodes_counted_ = 0;
-  const Catalog& catalog_;
+  const Catalog* catalog_;
+  std::shared_ptr<const void> own_catalog_;
   const Origin* origin_;
   Region region_;
   Graph graph_;

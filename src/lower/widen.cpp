@@ -1,5 +1,6 @@
 // A value of a narrow dtype may be replaced by one in its compute type. Only a cast rounds it, so a
 // decomposition keeps its precision, and no kernel needs a copy for each dtype.
+#include "core/symbols.h"
 #include "graph/sources.h"
 #include "lower/passes.h"
 #include "lower/rebuild.h"
@@ -26,11 +27,19 @@ bool takes_stored_dtypes(const Node& node) {
          Tracer::current().catalog().implementation(*node.op, node.dtype(), node.result_dtype()) != nullptr;
 }
 
+bool may_pass_64_bits(Scalar number) {
+  if (number.is_constant() || number.category() != Category::kInteger) return false;
+  const Symbols::Facts facts = Symbols::current().facts(number.word());
+  return facts.name.empty() && (is_saturated(facts.range.min) || is_saturated(facts.range.max));
+}
+
 // Returns what replaces the node's results, or None if it stays.
 Arg widened(Node& node) {
   if (node.op == &kCast) return converted(follow(node.operand(0)), node.result().dtype());
   if (node.op == &kScalar) {
     const DType dtype = node.result().dtype();
+    if (const Scalar number = node.args[0].number(); may_pass_64_bits(number))
+      node.args[0] = calculate(is_float(dtype) ? ScalarOp::kFloat : ScalarOp::kWrap, number);
     if (dtype == DType::kBool || dtype == compute_type(dtype)) return {};
     return scalar(node.args[0].number(), compute_type(dtype));
   }

@@ -79,7 +79,7 @@ Status Executor::bind(std::span<const int64_t> symbols) {
   }
   if (bound_) return {};
   laid_out_ = false;
-  evaluate({plan_.exprs.begin(), plan_.exprs.end()}, 0, values_);
+  if (!evaluate({plan_.exprs.begin(), plan_.exprs.end()}, 0, values_)) return kIntegerTooWide;
   const Status status = check(-1);
   bound_ = status.ok();
   return status;
@@ -208,7 +208,7 @@ Status Executor::run_stages(Context& context, std::span<void* const> inputs) {
     const Stage& begin = plan_.stages[stage];
     if (stage > 0) {
       std::memcpy(&values_[begin.symbol], views_[begin.source].data, sizeof(int64_t));
-      evaluate({plan_.exprs.begin(), plan_.exprs.end()}, begin.symbol, values_);
+      if (!evaluate({plan_.exprs.begin(), plan_.exprs.end()}, begin.symbol, values_)) return kIntegerTooWide;
       if (const Status status = check(begin.symbol); !status.ok()) return status;
     }
     if (const Status status = stage > 0 ? lay_out_stage(stage) : lay_out(); !status.ok()) return status;

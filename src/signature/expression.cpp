@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 
 #include "core/fail.h"
 #include "formats/strings.h"
@@ -10,6 +11,7 @@
 namespace taper {
 namespace {
 
+constexpr int64_t kUnlikelyStride = (int64_t{1} << 40) + 1;
 constexpr int kMaxExpressionDepth = 100;
 constexpr size_t kMaxExpressionBytes = size_t{1} << 18;
 
@@ -18,7 +20,8 @@ constexpr const char* kFunctionNames =
     "Add Sub Mul Rational,IntTrueDiv,FloatTrueDiv FloorDiv,CleanDiv Mod,PythonMod "
     "Pow,PowByNatural,FloatPow,pow "
     "Min,min,sym_min Max,max,sym_max Equality,Eq Unequality,Ne StrictLessThan LessThan StrictGreaterThan "
-    "GreaterThan And Or LShift RShift Integer,Identity Neg Abs,abs Not,sym_not ToFloat,float,sym_float "
+    "GreaterThan And,BitwiseFn_bitwise_and Or,BitwiseFn_bitwise_or Xor,BitwiseFn_bitwise_xor "
+    "LShift RShift Integer,Identity Neg Abs,abs Not,sym_not ToFloat,float,sym_float "
     "FloorToInt,floor CeilToInt,ceil,ceiling TruncToInt,trunc,int,sym_int RoundToInt,round "
     "OpaqueUnaryFn_sqrt,sqrt,_sym_sqrt";
 
@@ -28,7 +31,9 @@ enum Precedence : uint8_t {
   kAnd,
   kNot,
   kCompare,
-  kBits,
+  kBitOr,
+  kBitXor,
+  kBitAnd,
   kShift,
   kTerm,
   kFactor,
@@ -43,7 +48,7 @@ struct Infix {
 };
 
 // A token comes before those that begin it.
-constexpr std::array<Infix, 19> kInfixes = {{
+constexpr std::array<Infix, 20> kInfixes = {{
     {"or", kOr, ScalarOp::kOr},
     {"and", kAnd, ScalarOp::kAnd},
     {"<<", kShift, ScalarOp::kShiftLeft},
@@ -54,8 +59,9 @@ constexpr std::array<Infix, 19> kInfixes = {{
     {">=", kCompare, ScalarOp::kGreaterEqual},
     {"<", kCompare, ScalarOp::kLess},
     {">", kCompare, ScalarOp::kGreater},
-    {"|", kBits, ScalarOp::kOr},
-    {"&", kBits, ScalarOp::kAnd},
+    {"|", kBitOr, ScalarOp::kOr},
+    {"^", kBitXor, ScalarOp::kXor},
+    {"&", kBitAnd, ScalarOp::kAnd},
     {"+", kTerm, ScalarOp::kAdd},
     {"-", kTerm, ScalarOp::kSub},
     {"**", kPower, ScalarOp::kPow},
@@ -68,8 +74,14 @@ constexpr std::array<Infix, 19> kInfixes = {{
 // NOLINTBEGIN(misc-no-recursion): the depth is limited
 class ExpressionParser {
  public:
-  ExpressionParser(const Bindings& bindings, std::string_view expression, bool is_stride, int depth = 0)
-      : bindings_(bindings), whole_(expression), rest_(expression), is_stride_(is_stride), depth_(depth) {}
+  ExpressionParser(const Bindings& bindings, std::string_view expression, bool is_stride, int depth = 0,
+                   RareFunction* rare = nullptr)
+      : bindings_(bindings),
+        rare_(rare),
+        whole_(expression),
+        rest_(expression),
+        is_stride_(is_stride),
+        depth_(depth) {}
 
   std::optional<Scalar> try_parse() {
     if (whole_.size() > kMaxExpressionBytes)
@@ -81,7 +93,8 @@ class ExpressionParser {
 
   Scalar parse() {
     const std::optional<Scalar> value = try_parse();
-    if (!value) fail("the size expression {} has a symbol that no input gives", whole_);
+    if (!value)
+      fail("the size expression {} has an unknown function, or a symbol that no input gives", whole_);
     return *value;
   }
 
@@ -102,10 +115,12 @@ class ExpressionParser {
     // The right side of the last comparison, since a < b < c means a < b and b < c.
     std::optional<Scalar> compared;
     while (const Infix* infix = take_infix(lowest)) {
-      const Scalar right = expression(infix->precedence == kPower ? kSign : infix->precedence + 1);
+      Scalar right = expression(infix->precedence == kPower ? kSign : infix->precedence + 1);
       const bool chained = compared && infix->precedence == kCompare;
-      const bool is_logical = left.category() == Category::kBool && right.category() == Category::kBool;
-      expect(infix->precedence != kBits || is_logical);
+      if (infix->precedence <= kAnd) {
+        left = left.as_bool();
+        right = right.as_bool();
+      }
       const Scalar result = calculate(infix->op, chained ? *compared : left, right);
       left = chained ? calculate(ScalarOp::kAnd, left, result) : result;
       if (infix->precedence == kCompare) compared = right;
@@ -142,8 +157,9 @@ class ExpressionParser {
     std::string_view name = word();
     while (strip_prefix(rest_, ".")) name = word();
     if (take("(")) return function(name);
-    const int truth = find_word("False True false true ", name);
-    return truth >= 0 ? Scalar(truth % 2 == 1) : symbol(name);
+    const int constant = find_word("False True false true inf nan ", name);
+    if (constant >= 4) return constant == 4 ? double{INFINITY} : double{NAN};
+    return constant >= 0 ? Scalar(constant % 2 == 1) : symbol(name);
   }
 
   Scalar closed_by(const char* bracket) {
@@ -171,12 +187,17 @@ class ExpressionParser {
     double real = 0;
     const std::string_view digits(rest_.data(), std::from_chars(rest_.data(), end, real).ptr);
     rest_.remove_prefix(digits.size());
-    int64_t integer = 0;
-    return parse_integer(digits, integer) ? Scalar(integer) : Scalar(real);
+    if (digits.find_first_of(".eE") != std::string_view::npos) return real;
+    Scalar integer = 0;
+    for (const char digit : digits) integer = integer * 10 + (digit - '0');
+    return integer;
   }
 
   Scalar symbol(std::string_view name) {
     const std::optional<SymInt> value = bindings_.find(name);
+    // An example input that was a slice has strides of their own, which equal no other size.
+    if (int64_t number = 0; !value && is_stride_ && strip_prefix(name, "s") && parse_integer(name, number))
+      return kUnlikelyStride + number % kUnlikelyStride * 2;
     unbound_ = unbound_ || !value;
     return value.value_or(1);
   }
@@ -184,10 +205,11 @@ class ExpressionParser {
   Scalar function(std::string_view name) {
     auto op = ScalarOp::kAdd;
     for (const char* at = kFunctionNames; schema_detail::take_word(at) != name; ++at) {
-      expect(*at != '\0');
+      if (*at == '\0') return rare_function(name, expression(kTernary));
       if (*at == ' ') op = static_cast<ScalarOp>(static_cast<int>(op) + 1);
     }
     Scalar value = expression(kTernary);
+    if (op == ScalarOp::kRound && starts_with(rest_, ",")) return rare_function(name, value);
     if (op >= ScalarOp::kIdentity) value = calculate(op, value);
     while (op < ScalarOp::kIdentity && take(",")) {
       const Scalar next = expression(kTernary);
@@ -195,6 +217,13 @@ class ExpressionParser {
     }
     expect(take(")"));
     return value;
+  }
+
+  Scalar rare_function(std::string_view name, Scalar first) {
+    const Scalar second = take(",") ? expression(kTernary) : 0;
+    expect(take(")"));
+    unbound_ = unbound_ || rare_ == nullptr;
+    return rare_ == nullptr ? first : rare_(name, first, second);
   }
 
   Scalar recorded(const RecordedSize& size) const {
@@ -224,11 +253,11 @@ class ExpressionParser {
     if (arg.kind != ExportedArg::Kind::kValue) return arg.integer;
     const ExportedValue& value = program.graph.values[arg.integer];
     if (take(".size()[") || take(".shape[")) return item_of(value.sizes);
-    if (take(".stride()[")) return item_of(value.strides);
-    return recorded(take(".storage_offset()") ? value.offset : value.number);
+    return recorded(value.number);
   }
 
   const Bindings& bindings_;
+  RareFunction* rare_;
   std::string_view whole_;
   std::string_view rest_;
   bool is_stride_;
@@ -268,8 +297,8 @@ std::optional<Scalar> Bindings::try_parse(std::string_view expression) const {
   return ExpressionParser(*this, expression, false).try_parse();
 }
 
-Scalar Bindings::parse(std::string_view expression) const {
-  return ExpressionParser(*this, expression, false).parse();
+Scalar Bindings::parse(std::string_view expression, RareFunction* rare) const {
+  return ExpressionParser(*this, expression, false, 0, rare).parse();
 }
 
 SymInt Bindings::size(const RecordedSize& recorded) const { return sizes({&recorded, 1})[0]; }

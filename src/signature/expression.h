@@ -12,6 +12,9 @@
 
 namespace taper {
 
+// Computes a function that tables of expressions lack, such as math.log2. Most ignore `second`.
+using RareFunction = Scalar(std::string_view name, Scalar first, Scalar second);
+
 // The values of PyTorch's symbols, such as s53 and u0.
 class Bindings {
  public:
@@ -23,11 +26,11 @@ class Bindings {
   void bind(std::string_view symbol, SymInt value);
   std::optional<SymInt> find(std::string_view symbol) const;
 
-  // Nothing if the text has a symbol that is not bound. A malformed text is an Error.
+  // Nothing if the text has a symbol that is not bound, or a rare function. A malformed text is an Error.
   std::optional<Scalar> try_parse(std::string_view expression) const;
 
-  // Here an unbound symbol is an Error too.
-  Scalar parse(std::string_view expression) const;
+  // Here those are Errors too, unless `rare` computes the function.
+  Scalar parse(std::string_view expression, RareFunction* rare = nullptr) const;
   SymInt size(const RecordedSize& recorded) const;
   Shape sizes(std::span<const RecordedSize> recorded) const;
 

@@ -36,6 +36,11 @@ void append_port_type(std::string& out, const Port& port) {
   out += ']';
 }
 
+// How the example lay in memory says nothing of the values that a call may have.
+bool is_about_memory(std::string_view guard) {
+  return contains(guard, "._base.") || contains(guard, ".stride()") || contains(guard, ".storage_offset()");
+}
+
 // Makes room for one more item in a span that was cut from a longer array.
 template <class T>
 T& grow(std::span<T>& items) {
@@ -133,7 +138,13 @@ void Signature::add_conditions(const Bindings& bindings) {
     if (constraint.min > kWaivedMinimum) add(*size >= range.min, text("{} >= {}", *size, range.min));
     if (constraint.max) add(*size <= range.max, text("{} <= {}", *size, range.max));
   }
-  for (const std::string_view guard : program_.guards) add(bindings.parse(guard).as_bool(), guard);
+  rare_guards_ = region_.array<std::string_view>(program_.guards.size()).first(0);
+  for (const std::string_view guard : program_.guards) {
+    if (is_about_memory(guard)) continue;
+    const std::optional<Scalar> holds = bindings.try_parse(guard);
+    if (holds) add(holds->as_bool(), guard);
+    if (!holds) grow(rare_guards_) = guard;
+  }
 }
 
 void Signature::declare(std::span<const int64_t> sizes, Bindings& bindings) const {
@@ -187,7 +198,7 @@ std::span<const int64_t> Signature::bind(std::span<const Tensor> inputs, std::ve
     }
     values[at] = value;
   }
-  evaluate(table_, std::ssize(symbols_), values.data());
+  if (!evaluate(table_, std::ssize(symbols_), values.data())) fail(kIntegerTooWide);
   for (const Extent& extent : extents_) {
     const int64_t wanted = value_of(extent.size, values.data());
     if (measure(extent) == wanted) continue;

@@ -31,6 +31,9 @@ class Signature {
   // The symbols' values during the export.
   std::span<const int64_t> export_sizes() const { return export_sizes_; }
 
+  // The guards that bind() leaves to lowering, since they call functions that its table lacks.
+  std::span<const std::string_view> rare_guards() const { return rare_guards_; }
+
   // Makes the symbols the first rows of the current table, at these values.
   void declare(std::span<const int64_t> sizes, Bindings& bindings) const;
 
@@ -73,6 +76,7 @@ class Signature {
   std::span<Extent> extents_;
   std::span<Symbol> symbols_;
   std::span<Condition> conditions_;
+  std::span<std::string_view> rare_guards_;
   std::vector<int64_t> export_sizes_;
   std::vector<Expr> table_;
 };

@@ -8,21 +8,18 @@
 namespace taper {
 namespace {
 
-// The gradients' entries come first, since some take the place of plain operators.
-std::vector<const Entry*> with_gradients(Registry plain) {
+std::vector<const Entry*> for_training(Registry plain) {
   if (linked_gradients().empty()) {
     fail(
         "this build of taper has no gradients, so it cannot train\n"
         "  rebuild with: taper build --train, or for the whole library with -DTAPER_GRADIENTS=ON");
   }
-  std::vector<const Entry*> both(linked_gradients().size() + plain.size());
-  std::ranges::copy(plain, std::ranges::copy(linked_gradients(), both.begin()).out);
-  return both;
+  return with_gradients(plain);
 }
 
 }  // namespace
 
-DerivedModel::DerivedModel(const Model& plain) : DerivedModel(plain, with_gradients(plain.impl()->entries)) {}
+DerivedModel::DerivedModel(const Model& plain) : DerivedModel(plain, for_training(plain.impl()->entries)) {}
 
 DerivedModel::DerivedModel(const Model& plain, std::vector<const Entry*> both)
     : Impl(plain, both), own_entries_(std::move(both)) {}

@@ -109,7 +109,8 @@ TrainingState::TrainingState(const Model& model, const TrainerOptions& options) 
     if (firsts[input] != input) {
       places_.insert(name, places_.find(program.inputs[firsts[input]].name));
     } else if (places_.insert(name, std::ssize(weights)) == std::ssize(weights)) {
-      require_own_elements(source, firsts, input, sharers);
+      // The graph itself passes a write to a buffer on to the weights that share its elements.
+      if (trained[input] != 0) require_own_elements(source, firsts, input, sharers);
       add_weight(name, source.archive.weight(input), trained[input] != 0, options);
     }
   }

@@ -52,6 +52,9 @@ TEST_F(Expressions, SizesAreReadInBothNotations) {
       {"-2 ** 2", "-4"},
       {"-7 // 2", "-4"},
       {"-7 % 3", "2"},
+      {"-7 >> 1", "-4"},
+      {"-6 & 7 | 8 ^ 1", "11"},
+      {"BitwiseFn_bitwise_and(Integer(6), Integer(3))", "2"},
   };
   for (const auto& [expression, want] : cases)
     EXPECT_EQ(text("{}", bindings.parse(expression)), want) << expression;
@@ -66,6 +69,28 @@ TEST_F(Expressions, GuardsMeanWhatTheyDoInPython) {
   };
   for (const auto& [guard, want] : cases)
     EXPECT_EQ(bindings.parse(guard).as_bool().as_int().estimate(), want) << guard;
+}
+
+TEST_F(Expressions, IntegersPassSixtyFourBitsAsInPython) {
+  const std::vector<std::pair<const char*, int64_t>> cases = {
+      {"s1 * 4611686018427387904 % 18446744073709551616 >> 60", 8},
+      {"(s1 * 6364136223846793005 + 1442695040888963407) % 1000003", 216070},
+      {"-(s1 ** 40) // 10 ** 29", -134},
+      {"s1 ** 40 % -(7 ** 22)", -2854625856816363461},
+      {"((s1 << 100) - 1) & 1023", 1023},
+      {"((s1 << 70) ^ (5 << 70)) >> 70", 3},
+      {"max(s1 << 70, 7 << 70) >> 70", 7},
+      {"(s1 << 70) > (1 << 72) and (s1 << 70) < (1 << 73)", 1},
+      {"math.floor((s1 << 90) / 2 ** 88)", 24},
+      {"9223372036854775807 + s1 - 9223372036854775808", 5},
+  };
+  for (const auto& [expression, want] : cases) {
+    const SymInt size = bindings.parse(expression).as_int();
+    EXPECT_EQ(size.estimate(), want) << expression;
+    const Range range = symbols.facts(size).range;
+    EXPECT_TRUE(range.min <= want && want <= range.max) << expression;
+  }
+  EXPECT_THAT([&] { bindings.parse("(s1 << 300) % 7"); }, ThrowsMessage<Error>(HasSubstr("255 bits")));
 }
 
 TEST_F(Expressions, WhatCannotBeReadIsRefused) {

@@ -29,23 +29,25 @@ def call(*command):
     return done.stdout
 
 
-def require_close(name, got, want, slack):
+def wrong_elements(got, want, slack):
     """Floats may differ by tolerance * (|want| + the tensor's typical size). All else is exact."""
-    if got.dtype != want.dtype or got.shape != want.shape:
-        raise Failure(f"{name} is {got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}")
-    if want.is_complex():
-        got, want = torch.view_as_real(got), torch.view_as_real(want)
     if want.dtype in TOLERANCE:
         tolerance = TOLERANCE[want.dtype] * slack
         got, want = got.double(), want.double()
         sizes = want[want.isfinite()].abs()
         typical = sizes.mean().clamp(1e-2, 10).item() if sizes.numel() else 1.0
-        wrong = ~torch.isclose(got, want, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
-    elif want.is_floating_point():
-        got, want = got.float(), want.float()
-        wrong = ~torch.isclose(got, want, rtol=0, atol=0, equal_nan=True)
-    else:
-        wrong = got != want
+        return ~torch.isclose(got, want, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
+    if want.is_floating_point():
+        return ~torch.isclose(got.float(), want.float(), rtol=0, atol=0, equal_nan=True)
+    return got != want
+
+
+def require_close(name, got, want, slack):
+    if got.dtype != want.dtype or got.shape != want.shape:
+        raise Failure(f"{name} is {got.dtype}{list(got.shape)}, not {want.dtype}{list(want.shape)}")
+    if want.is_complex():
+        got, want = torch.view_as_real(got), torch.view_as_real(want)
+    wrong = wrong_elements(got, want, slack)
     if wrong.any():
         at = tuple(wrong.nonzero()[0].tolist())
         raise Failure(

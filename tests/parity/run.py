@@ -29,7 +29,8 @@ SUBSETS = {
     "ci": "(?<!:core)$|^(writes|signatures|models)/",
     # PyTorch will not differentiate running statistics that are inputs.
     "gradients": "^(?!norms/training)"
-    "(gradients|models|recurrent|convolution|pooling|attention|norms|jagged|complex|vision)/[^:]*$",
+    "(gradients|models|recurrent|convolution|pooling|attention|norms|jagged|complex|vision|sparse)"
+    "/[^:]*$|^transforms/(vmap|jvp$|jvp_(ind|lay|of)|prims)[^:]*$",
 }
 
 

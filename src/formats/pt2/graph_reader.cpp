@@ -13,6 +13,9 @@
 namespace taper {
 namespace {
 
+// torch.sparse_coo, by its number in the file.
+constexpr int64_t kCoordinateLayout = 1;
+
 // The schema's table for each ExportedValue::Kind.
 constexpr std::array<std::array<char, 17>, 4> kValueTables = {
     {{"tensor_values"}, {"sym_int_values"}, {"sym_float_values"}, {"sym_bool_values"}}};
@@ -41,6 +44,7 @@ class GraphReader {
     for (size_t place = 0; place < items.size(); ++place) read_node(items[place], nodes[place]);
     result.nodes = nodes;
     result.outputs = read_args(after_tokens(graph.at("outputs"), tokens), Use::kRead);
+    if (has_sparse(result.outputs)) fail("a graph returns a sparse tensor: convert it with to_dense()");
     result.values = values_.first(defined_);
     return result;
   }
@@ -88,7 +92,7 @@ class GraphReader {
     RecordedSize recorded{-1, keep(size.at("expr_str"))};
     if (recorded.expression.empty()) size.fail_expecting("an expression");
     const Json& hint = size.find("hint");
-    if (!hint.is_null() && !equals(hint.choice().key, "as_float")) recorded.value = hint.choice().integer();
+    if (!hint.is_null() && !parse_integer(hint.choice().text, recorded.value)) recorded.value = -1;
     return recorded;
   }
 
@@ -104,7 +108,7 @@ class GraphReader {
     return sizes;
   }
 
-  void read_value(const Record& record, ExportedValue& value) {
+  void read_value(const Record& record, Use use, ExportedValue& value) {
     const Json& meta = *record.meta;
     value.name = region_.copy(meta.key);
     value.kind = record.kind;
@@ -115,7 +119,9 @@ class GraphReader {
       value.number = read_size(meta);
       return;
     }
-    value.dtype = read_tensor_dtype(meta, value.name);
+    value.is_sparse = use == Use::kDefineOnly && meta.at("layout").integer() == kCoordinateLayout;
+    value.dtype = value.is_sparse ? read_scalar_type(meta.at("dtype"), value.name)
+                                  : read_tensor_dtype(meta, value.name);
     value.requires_grad = meta.at("requires_grad").integer() != 0;
     value.device = read_device(meta.at("device"));
     value.sizes = read_sizes(meta.at("sizes"));
@@ -134,7 +140,7 @@ class GraphReader {
       return record.place;
     }
     if (record.place >= 0) fail("the graph defines '{}' twice", name);
-    read_value(record, values_[defined_]);
+    read_value(record, use, values_[defined_]);
     return record.place = defined_++;
   }
 
@@ -204,6 +210,10 @@ class GraphReader {
       case kFormat:
       case kBool:
         arg.kind = found == kBool ? Kind::kBool : Kind::kInt;
+        if (found == kInt && json.kind == Json::Kind::kNumber && !parse_integer(json.text, arg.integer)) {
+          arg.text = region_.copy(json.text);
+          break;
+        }
         arg.integer = json.integer();
         if (found == kBool && arg.integer != 0) arg.integer = 1;
         break;
@@ -260,6 +270,15 @@ class GraphReader {
     return args;
   }
 
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as the JSON
+  bool has_sparse(std::span<const ExportedArg> args) const {
+    for (const ExportedArg& arg : args) {
+      if (arg.kind == ExportedArg::Kind::kValue ? values_[arg.integer].is_sparse : has_sparse(arg.items))
+        return true;
+    }
+    return false;
+  }
+
   void read_node(const Json& json, ExportedNode& node) {
     const Json& metadata = json.find("metadata");
     node.source = region_.copy(innermost_source(metadata.find("stack_trace").text));
@@ -271,6 +290,10 @@ class GraphReader {
     try {
       node.inputs = read_args(after_tokens(inputs, 2 * tokens), Use::kRead);
       if (tokens > 0) node.target = read_operator(inputs.children[1].at("arg").at("as_operator"));
+      if (std::string_view name = node.target; has_sparse(node.inputs)) {
+        strip_prefix(name, "aten::");
+        node.target = region_.copy(text("sparse::{}", name));
+      }
       node.outputs = read_args(after_tokens(json.at("outputs"), tokens), Use::kDefineOnly);
     } catch (const Error& error) {
       fail(node.source.empty() ? "{} (at {})" : "{} (at {}, {})", error.what(), node.target, node.source);

@@ -113,6 +113,23 @@ const Weights::Weight& Weights::at(int64_t input) const {
   return weights_[inputs_.find(program_.inputs[input].name)];
 }
 
+bool Weights::shares_elements(int64_t input) const {
+  if (program_.inputs[input].role == ExportedInput::Role::kUser) return false;
+  const Weight& weight = at(input);
+  const StoredTensor& tensor = weight.tensor;
+  // The file's numbers are not checked yet, and doubles cannot overflow.
+  double count = 1;
+  double span = 1;
+  bool is_broadcast = false;
+  for (int64_t dim = 0; dim < std::min(tensor.sizes.size(), tensor.strides.size()); ++dim) {
+    const auto size = static_cast<double>(tensor.sizes[dim]);
+    count *= size;
+    span += (size - 1) * static_cast<double>(tensor.strides[dim]);
+    is_broadcast = is_broadcast || (tensor.strides[dim] == 0 && size > 1);
+  }
+  return count > 0 && (weights_[weight.first_sharer].shared || is_broadcast || count > span);
+}
+
 Tensor Weights::load(int64_t input) const {
   const Weight& weight = at(input);
   const Weight& first = weights_[weight.first_sharer];

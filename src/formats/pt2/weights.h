@@ -22,6 +22,7 @@ class Weights {
 
   Tensor load(int64_t input) const;
   int64_t storage_id(int64_t input) const { return at(input).first_sharer; }
+  bool shares_elements(int64_t input) const;
   const StoredTensor& placement(int64_t input) const { return at(input).tensor; }
 
  private:

@@ -23,7 +23,7 @@ void layer_norm_gradient(const Backward& b) {
 // Two sums over the batch serve all three gradients. Lowering shares the statistics with the forward pass.
 void batch_norm_gradient(const Backward& b) {
   const bool training = b.arg(5).integer() != 0;
-  if (!training || b.operand().rank() < 2) return b.decline();
+  if (!training || b.operand().rank() < 2 || decided_true(b.operand().numel() == 0)) return b.decline();
   if (!b.has_gradient(0)) return;
   const Value x = cast(b.operand(), compute_type(b.operand().dtype()));
   const Ints dims = dims_outside({1}, x.rank());

@@ -1,9 +1,9 @@
 // Gradients of pooling. Of equal maxima, the first gets the whole gradient.
+#include "ops/images/pooling.h"
 #include "grad/rule.h"
 #include "graph/implement.h"
 #include "graph/rules.h"
 #include "kernels/images/pool_gradient.h"
-#include "ops/images/sliding.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -38,6 +38,16 @@ void sum_pool_gradient(const Backward& b) {
   b.give(0, g);
 }
 
+// Forward mode differentiates a gradient again.
+void unpool_gradient(const Backward& b) {
+  const Shape& pooled = b.operand(1).shape();
+  const Sliding sliding{b.arg(2).integers(), b.arg(3).integers(), b.arg(4).integers(), b.arg(5).integers(),
+                        pooled.slice(1, 3)};
+  const Value best = call(kMaxPool, {b.operand(), b.arg(2), b.arg(3), b.arg(4), b.arg(5), sliding.output});
+  const Value chosen = positions_of_maxima(b.operand(), best, sliding);
+  b.give(1, reshape(gather(flatten(b.gradient(), 1, 2), 1, flatten(chosen, 1, 2)), pooled));
+}
+
 void max_pool3d_gradient(const Backward& b) {
   const Value x = b.operand();
   const Value chosen = call_boxed(kAtenMaxPool3dWithIndices, b.node().args).items()[1].tensor();
@@ -58,6 +68,7 @@ extern constexpr Kernel kUnpoolMaximaFloat64 = impl<kUnpoolMaxima, unpool_kernel
 extern constexpr Gradient kMaxPoolGradient = rule(kMaxPool, [](const Backward& b) {
   b.give(0, call(kUnpoolMaxima, {b.operand(), b.gradient(), b.arg(1), b.arg(2), b.arg(3), b.arg(4)}));
 });
+extern constexpr Gradient kUnpoolMaximaGradient = rule(kUnpoolMaxima, unpool_gradient);
 extern constexpr Gradient kSumPoolGradient = rule(kSumPool, sum_pool_gradient);
 extern constexpr Gradient kAtenMaxPool3dGradient = rule(kAtenMaxPool3d, max_pool3d_gradient);
 extern constexpr Gradient kAtenMaxPool3dWithIndicesGradient =

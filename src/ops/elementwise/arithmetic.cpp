@@ -35,16 +35,27 @@ Value sub(Value a, Value b, Scalar alpha) {
 }
 
 Value rsub(Value a, Value b, Scalar alpha) { return sub(b, a, alpha); }
-Value mul(Value a, Value b) { return a * b; }
-Value true_div(Value a, Value b) { return a / b; }
+
+// PyTorch does not round a single factor or divisor to half precision.
+Value scaled_by(Value (*operation)(Value, Value), Value a, Value b) {
+  const DType dtype = result_type({a, b});
+  const DType wide = compute_type(dtype);
+  if (b->weak || b.dtype() == dtype || !is_float(dtype) || wide == dtype || !decided_true(b.numel() == 1))
+    return operation(a, b);
+  return cast(operation(cast(cast(a, dtype), wide), cast(b, wide)), dtype);
+}
+
+Value mul(Value a, Value b) { return scaled_by(operator*, a, b); }
+Value true_div(Value a, Value b) { return scaled_by(operator/, a, b); }
+Value floor_divide(Value a, Value b) { return scaled_by(floor_div, a, b); }
 Value neg(Value x) { return -x; }
 Value reciprocal(Value x) { return 1 / x; }
 Value square(Value x) { return pow(x, 2); }
 
 Value div_with_mode(Value a, Value b, Maybe<std::string_view> mode) {
-  if (!mode) return a / b;
+  if (!mode) return true_div(a, b);
   if (*mode != "trunc" && *mode != "floor") fail("'{}' is not a rounding mode", *mode);
-  return *mode == "trunc" ? trunc_div(a, b) : floor_div(a, b);
+  return scaled_by(*mode == "trunc" ? trunc_div : floor_div, a, b);
 }
 
 // Whether a remainder that was rounded towards zero lies on the wrong side of it.
@@ -151,7 +162,7 @@ extern constexpr Operator kAtenDiv = def<"aten::div.Tensor(Tensor self, Tensor o
 extern constexpr Operator kAtenDivMode =
     def<"aten::div.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor", div_with_mode>();
 extern constexpr Operator kAtenFloorDivide =
-    def<"aten::floor_divide(Tensor self, Tensor other) -> Tensor", floor_div>();
+    def<"aten::floor_divide(Tensor self, Tensor other) -> Tensor", floor_divide>();
 extern constexpr Operator kAtenFmod = def<"aten::fmod.Tensor(Tensor self, Tensor other) -> Tensor", fmod>();
 extern constexpr Operator kAtenRemainder =
     def<"aten::remainder.Tensor(Tensor self, Tensor other) -> Tensor", remainder>();

@@ -33,7 +33,7 @@ Value adaptive_average(Value x, int64_t dim, SymInt count) {
 }
 
 Value adaptive_avg_pool(Value x, const Shape& output) {
-  require_rank(x, output.size() + 1, kMaxRank);
+  require_rank(x, output.size() + (product(output).is(1) ? 0 : 1), kMaxRank);
   if (product(output).is(1)) return mean(x, identity_order(x.rank()).slice(x.rank() - output.size()), true);
   for (int64_t dim = -output.size(); dim < 0; ++dim)
     x = adaptive_average(x, dim, output[output.size() + dim]);

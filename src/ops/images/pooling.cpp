@@ -87,12 +87,7 @@ std::array<Value, 2> max_pool_with_indices(Value x, const Ints& size, const Ints
   const Value images = to_images(x, kRank);
   const Sliding sliding = pool_sliding(images, size, stride, padding, dilation, ceil_mode);
   const Value best = pool_images(kMaxPool, images, sliding);
-  const Shape plane = images.shape().with(0, 1).with(kRank + 1, 1);
-  const Value positions = sliding_windows(reshape(iota(product(plane)), plane), sliding, INT64_MAX);
-  const Value windows = sliding_windows(images, sliding, lowest_of(x.dtype()));
-  const Value chosen =
-      position_of_maximum(windows, with_trailing_dims(best, windows.rank()), positions, window_dims(sliding));
-  return {from_images(best, x.rank()), from_images(chosen, x.rank())};
+  return {from_images(best, x.rank()), from_images(positions_of_maxima(images, best, sliding), x.rank())};
 }
 
 // How many elements each window averages: a product of one count for each dimension.
@@ -142,6 +137,14 @@ Value avg_pool1d(Value x, const Ints& size, const Ints& stride, const Ints& padd
 }
 
 }  // namespace
+
+Value positions_of_maxima(Value images, Value best, const Sliding& sliding) {
+  const Shape plane = images.shape().with(0, 1).with(images.rank() - 1, 1);
+  const Value positions = sliding_windows(reshape(iota(product(plane)), plane), sliding, INT64_MAX);
+  const Value windows = sliding_windows(images, sliding, lowest_of(images.dtype()));
+  return position_of_maximum(windows, with_trailing_dims(best, windows.rank()), positions,
+                             window_dims(sliding));
+}
 
 Value position_of_maximum(Value windows, Value best, Value positions, const Ints& dims) {
   const Value first = amin(where(windows == best, positions, INT64_MAX), dims);

@@ -147,6 +147,6 @@ extern constexpr Operator kAtenChannelShuffle =
 extern constexpr Operator kAtenNativeChannelShuffle =
     def<"aten::native_channel_shuffle(Tensor self, SymInt groups) -> Tensor", channel_shuffle>();
 extern constexpr Operator kAtenSumToSize =
-    def<"aten::sum_to_size(Tensor self, SymInt[] size) -> Tensor", sum_to_size>();
+    def<"aten::sum_to_size(Tensor(a) self, SymInt[] size) -> Tensor(a)", sum_to_size>();
 
 }  // namespace taper

@@ -90,7 +90,7 @@ extern constexpr Operator kAtenLiftFresh = def<"aten::lift_fresh(Tensor(a) self)
 extern constexpr Operator kAtenView =
     def<"aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)", reshape>();
 extern constexpr Operator kAtenUnsafeView =
-    def<"aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor", reshape>();
+    def<"aten::_unsafe_view(Tensor(a) self, SymInt[] size) -> Tensor(a)", reshape>();
 extern constexpr Operator kAtenReshape =
     def<"aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", reshape>();
 extern constexpr Operator kAtenViewAs =

@@ -133,7 +133,7 @@ extern constexpr Operator kAtenDstack = def<"aten::dstack(Tensor[] tensors) -> T
 extern constexpr Operator kAtenColumnStack =
     def<"aten::column_stack(Tensor[] tensors) -> Tensor", column_stack>();
 extern constexpr Operator kAtenCartesianProd =
-    def<"aten::cartesian_prod(Tensor[] tensors) -> Tensor", cartesian_prod>();
+    def<"aten::cartesian_prod(Tensor(a)[] tensors) -> Tensor(a)", cartesian_prod>();
 extern constexpr Operator kAtenCombinations =
     def<"aten::combinations(Tensor self, int r=2, bool with_replacement=False) -> Tensor", combinations>();
 extern constexpr Operator kAtenBlockDiag = def<"aten::block_diag(Tensor[] tensors) -> Tensor", block_diag>();

@@ -128,24 +128,18 @@ bool diagonal_layout(const Node& /*node*/, bool /*exact*/, Layout& layout) {
   return true;
 }
 
-// For a view with no inverse of its own: the same view of the elements' positions tells where each one goes.
-Value write_by_position(const Node& node, Value operand, Value content) {
+// The same view of the elements' positions tells where each one goes.
+Value write_diagonal(const Node& node, Value operand, Value content) {
   const Value positions = replay(node, reshape(iota(operand.numel()), operand.shape()));
   return reshape(scatter(flatten(operand), 0, flatten(positions), flatten(content)), operand.shape());
 }
 
-Value write_expand(const Node& node, Value operand, Value content) {
-  require((operand.numel() == content.numel()) | (content.numel() == 0),
-          "cannot write to a broadcast tensor, whose elements share memory");
-  return decided_true(content.numel() == 0) ? operand : write_reshape(node, operand, content);
-}
-
 constexpr ViewRules kReshapeRules{reshape_layout, write_reshape};
 constexpr ViewRules kPermuteRules{permute_layout, write_permute};
-constexpr ViewRules kExpandRules{expand_layout, write_expand};
+constexpr ViewRules kExpandRules{expand_layout, nullptr};
 constexpr ViewRules kSliceRules{slice_layout, write_slice};
-constexpr ViewRules kWindowRules{window_layout, write_by_position};
-constexpr ViewRules kDiagonalRules{diagonal_layout, write_by_position};
+constexpr ViewRules kWindowRules{window_layout, nullptr};
+constexpr ViewRules kDiagonalRules{diagonal_layout, write_diagonal};
 
 // A block spans the same run of elements on both sides.
 shard::Split reshape_split(const shard::Cut& cut) {

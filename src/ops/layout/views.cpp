@@ -177,6 +177,7 @@ SymInt wrap_position(SymInt position, SymInt size) {
 SliceBounds slice_bounds(SymInt size, Maybe<SymInt> start, Maybe<SymInt> end, SymInt step) {
   require(step > 0, "a slice's step must be positive");
   const auto clamped = [&](SymInt position) { return min(max(wrap_position(position, size), 0), size); };
+  if (end && end->is(INT64_MAX)) end = size;
   const SymInt first = clamped(start.value_or(0));
   const SymInt span = max(clamped(end.value_or(size)) - first, 0);
   return {first, (span - 1) / step + 1};

@@ -55,6 +55,11 @@ namespace {
 
 Value scaled_dot_product_attention(Value query, Value key, Value value, Maybe<Value> mask, double dropped,
                                    bool causal, Maybe<Scalar> scale, bool grouped) {
+  // PyTorch adds a float32 mask to half-precision scores without rounding it.
+  const DType dtype = query.dtype();
+  if (mask && mask->dtype() != dtype && mask->dtype() == compute_type(dtype)) {
+    for (Value* x : {&query, &key, &value}) *x = cast(*x, mask->dtype());
+  }
   // The dimensions before the last two, of which the heads are the last.
   const auto leading = [](Value x) {
     require_rank(x, 2, kMaxRank);
@@ -85,7 +90,7 @@ Value scaled_dot_product_attention(Value query, Value key, Value value, Maybe<Va
                                  : call(kAttention, {q, k, v, mask, causal, factor});
   Shape shape = std::max({query.rank(), key.rank(), value.rank()}) == 2 ? Shape{} : batch;
   shape.append(Shape{queries, value.size(-1)});
-  return reshape(transpose(out, 1, 2), shape);
+  return cast(reshape(transpose(out, 1, 2), shape), dtype);
 }
 
 }  // namespace

@@ -258,7 +258,7 @@ Value cross_along(Value a, Value b, int64_t dim) { return cross(a, b, dim); }
 }  // namespace
 
 extern constexpr Operator kAtenEinsum =
-    def<"aten::einsum(str equation, Tensor[] tensors, *, int[]? path=None) -> Tensor", einsum>();
+    def<"aten::einsum(str equation, Tensor(a)[] tensors, *, int[]? path=None) -> Tensor(a)", einsum>();
 extern constexpr Operator kAtenTensordot =
     def<"aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor",
         tensordot>();

@@ -24,6 +24,9 @@ Value normalize_channels(Value x, Maybe<Value> weight, Maybe<Value> bias, Value 
 Maybe<Value> moved_towards(Maybe<Value> running, Value current, double momentum) {
   if (!running) return running;
   require_same_shape(running->shape(), current.shape());
+  // No gradient passes through running statistics. Only the gradients' registry has this operator.
+  const Operator* const detach = Tracer::current().catalog().find_operator("taper::detach");
+  if (detach != nullptr) current = call(*detach, {current});
   return cast(*running * (1 - momentum) + current * momentum, running->dtype());
 }
 
@@ -39,11 +42,13 @@ BatchNorm normalize_batch(Value x, Maybe<Value> weight, Maybe<Value> bias, Maybe
   }
   const Ints dims = dims_outside({1}, x.rank());
   const Value values = cast(x, compute_type(x.dtype()));
-  const Value centre = mean(values, dims);
-  const Value spread = variance(values, dims, 0);
+  // The NaN that is the mean of nothing would reach the weight's gradient.
+  const bool is_empty = decided_true(x.numel() == 0);
+  const Value centre = is_empty ? sum(values, dims) : mean(values, dims);
+  const Value spread = is_empty ? centre : variance(values, dims, 0);
   BatchNorm result{normalize_channels(x, weight, bias, centre, spread, epsilon), cast(centre, saved),
                    cast(rsqrt(spread + epsilon), saved), running_mean, running_variance};
-  if (!running_mean || decided_true(x.numel() == 0)) return result;
+  if (!running_mean || is_empty) return result;
   result.running_mean = moved_towards(running_mean, centre, momentum);
   result.running_variance = moved_towards(running_variance, variance(values, dims, 1), momentum);
   return result;
@@ -92,7 +97,10 @@ std::array<Value, 5> batch_norm_functional(Value x, Maybe<Value> weight, Maybe<V
                                            double momentum, double epsilon) {
   const BatchNorm norm =
       normalize_batch(x, weight, bias, running_mean, running_variance, training, momentum, epsilon);
-  return {norm.output, norm.centre, norm.inverse_deviation, *norm.running_mean, *norm.running_variance};
+  // An export records these two in the dtype that they were computed in, and then casts them.
+  const DType wide = compute_type(x.dtype());
+  return {norm.output, norm.centre, norm.inverse_deviation, cast(*norm.running_mean, wide),
+          cast(*norm.running_variance, wide)};
 }
 
 // The fourth result of the next three is cuDNN's workspace.

@@ -9,17 +9,21 @@
 namespace taper {
 namespace {
 
+// PyTorch accumulates these in double, so that a large mean hides no spread and no square overflows.
+Value as_accumulated(Value x) { return x.dtype() == DType::kFloat32 ? cast(x, DType::kFloat64) : x; }
+
 // The variance, or with kRoot the standard deviation, in each of ATen's three spellings.
 template <bool kRoot>
 Value spread(Value x, const Maybe<Ints>& dims, Maybe<Scalar> correction, bool keepdim) {
-  const Value squared = variance(x, dims.value_or(Ints{}), correction.value_or(1), keepdim);
-  return kRoot ? power_of_size(squared, 0.5) : squared;
+  const Value squared = variance(as_accumulated(x), dims.value_or(Ints{}), correction.value_or(1), keepdim);
+  return cast(kRoot ? power_of_size(squared, 0.5) : squared, real_type(x.dtype()));
 }
 
 template <bool kRoot>
 std::array<Value, 2> spread_and_mean(Value x, const Maybe<Ints>& dims, Maybe<Scalar> correction,
                                      bool keepdim) {
-  return {spread<kRoot>(x, dims, correction, keepdim), mean(x, dims.value_or(Ints{}), keepdim)};
+  return {spread<kRoot>(x, dims, correction, keepdim),
+          cast(mean(as_accumulated(x), dims.value_or(Ints{}), keepdim), x.dtype())};
 }
 
 template <auto kSpread>

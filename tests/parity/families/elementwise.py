@@ -29,5 +29,11 @@ CASES = [
     case("compare", lambda x, y: (x < y, x >= 0, x == y, y != 2.5), i32(4, 9), i64(9)),
     case("where_clamp", lambda m, x: torch.where(m, x.clamp(-0.5, 0.5), 3), mask(4, 1), f32(4, 9)),
     case("casts", lambda x: (x.int(), x.bool(), x.half(), x.double()), f32(40, low=-50, high=50)),
+    case(
+        "half_by_single",
+        lambda x, s: (x * s, x / s.reciprocal(), x // s),
+        f16(9, high=0.1),
+        f32(low=7e4, high=9e4),
+    ),
     case("empty", lambda x, y: x * y + 1, f32(0, 3), f32(3)),
 ]

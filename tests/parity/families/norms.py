@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from case import case, f32, i64
+from case import case, f16, f32, i64, module
 
 
 def in_training(x, mean, variance):
@@ -24,6 +24,17 @@ CASES = [
     ),
     case("group", nn.GroupNorm(2, 6), f32(2, 6, 3, 5)),
     case("unit_length", lambda x: F.normalize(x), f32(3, 17)),
+    case(
+        "reads_its_statistics",
+        module(lambda m, x: m.norm.train()(x) + m.norm.running_var, norm=nn.BatchNorm1d(3)),
+        f32(5, 3),
+    ),
+    case("empty_batch", nn.BatchNorm1d(3, track_running_stats=False), f32(0, 3)),
+    case(
+        "half_statistics",
+        module(lambda m, x: m.norm.train()(x), norm=nn.BatchNorm1d(4, affine=False).half()),
+        f16(6, 4),
+    ),
     case("training", in_training, f32(3, 4, 5), f32(4), f32(4, low=1, high=2)),
     case(
         "weights",

@@ -42,6 +42,7 @@ def grid_sample(x, theta):
 
 
 CASES = [
+    case("global_of_matrix", nn.AdaptiveAvgPool2d(1), f32(4, 5), core=False),
     case("max", nn.MaxPool2d(3, 2, 1), f32(2, 19, 9, 8)),
     case("max_indices", nn.MaxPool2d(2, ceil_mode=True, return_indices=True), f32(1, 2, 5, 7)),
     case("average", nn.AvgPool2d(3, 2, 1, ceil_mode=True, count_include_pad=False), f32(1, 5, 8, 9)),
