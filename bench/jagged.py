@@ -1,28 +1,19 @@
 """Times taper's jagged operators beside FBGEMM's, each as a model of one operator, after checking its answer.
 
-example: scripts/torch-python bench/jagged.py --threads 1
+example: scripts/torch-python bench/jagged.py --only dense
 """
 
-import argparse
 import importlib
-import json
-import re
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
+from functools import partial
 
 import torch
-from safetensors.torch import load_file, save_file
-from torch.utils import _pytree as pytree
+
+from single_operators import Arguments, parse_options, race, time_call
 
 SEGMENTS, LONGEST, WIDTH = 1024, 64, 64
 FEATURES = 32
-ROUNDS = 3
-
-Arguments = tuple[object, ...]
 
 
 def workloads() -> dict[str, Arguments]:
@@ -56,76 +47,14 @@ def workloads() -> dict[str, Arguments]:
     }
 
 
-def tensors_in(tree: object) -> list[torch.Tensor]:
-    return [leaf for leaf in pytree.tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
-
-
-class Operator(torch.nn.Module):
-    """One call. Its tensors are the model's inputs, and its other arguments are constants."""
-
-    def __init__(self, name: str, arguments: Arguments) -> None:
-        super().__init__()
-        self.function = getattr(torch.ops.fbgemm, name)
-        leaves, self.layout = pytree.tree_flatten(arguments)
-        self.constants = [None if isinstance(leaf, torch.Tensor) else leaf for leaf in leaves]
-
-    def forward(self, *tensors: torch.Tensor) -> list[torch.Tensor]:
-        given = iter(tensors)
-        leaves = [next(given) if constant is None else constant for constant in self.constants]
-        return tensors_in(self.function(*pytree.tree_unflatten(leaves, self.layout)))
-
-
-def export_and_check(taper: Path, operator: Operator, inputs: list[torch.Tensor], folder: Path) -> list[str]:
-    """Returns the arguments that make taper run it."""
-    model, given, answer = (str(folder / name) for name in ("model.pt2", "in.safetensors", "out.safetensors"))
-    program = torch.export.export(operator, tuple(inputs))
-    torch.export.save(program, model)
-    save_file(dict(zip(program.graph_signature.user_inputs, inputs, strict=True)), given)
-    subprocess.run([taper, "run", model, "-i", given, "-o", answer], check=True)
-    ours = load_file(answer)
-    for i, theirs in enumerate(operator(*inputs)):
-        torch.testing.assert_close(ours[f"output_{i}"], theirs, rtol=1e-4, atol=1e-4)
-    return [model, "-i", given]
-
-
-def fbgemm_ms(operator: Operator, arguments: Arguments, seconds: float) -> float:
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
-        start = time.perf_counter()
-        operator.function(*arguments)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--taper", type=Path, default=Path("build/taper"))
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--seconds", type=float, default=0.3, help=f"for each of {ROUNDS} turns of each side")
-    parser.add_argument("--only", default="", metavar="REGEX", help="what an operator's name must contain")
-    args = parser.parse_args()
+    args = parse_options(__doc__)
     importlib.import_module("fbgemm_gpu")
-    torch.set_num_threads(args.threads)
-    chosen = {name: arguments for name, arguments in workloads().items() if re.search(args.only, name)}
-    if not chosen:
-        parser.error("no operator matches")
-
-    bench = [args.taper, "bench", "--json", f"--threads={args.threads}", f"--seconds={args.seconds}"]
-    ratios = []
-    print(f"{'':32}{'taper ms':>10}{'FBGEMM ms':>11}{'ratio':>7}")
-    for name, arguments in chosen.items():
-        operator = Operator(name, arguments)
-        ours = theirs = float("inf")
-        with tempfile.TemporaryDirectory() as folder:
-            call = export_and_check(args.taper, operator, tensors_in(arguments), Path(folder))
-            for _ in range(ROUNDS):
-                ours = min(ours, json.loads(subprocess.check_output([*bench, *call]))["median_ms"])
-                theirs = min(theirs, fbgemm_ms(operator, arguments, args.seconds))
-        ratios.append(ours / theirs)
-        print(f"{name:32}{ours:10.3f}{theirs:11.3f}{ratios[-1]:7.2f}", flush=True)
-    mean = statistics.geometric_mean(ratios)
-    print(f"{'geometric mean':53}{mean:7.2f}")
-    return 0 if mean <= 1 else 1
+    timers = {
+        name: partial(time_call, getattr(torch.ops.fbgemm, name), arguments)
+        for name, arguments in workloads().items()
+    }
+    return 0 if statistics.geometric_mean(race("jagged", "FBGEMM", timers, args)) <= 1 else 1
 
 
 if __name__ == "__main__":

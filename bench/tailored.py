@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from records import Table
+from records import ROOT, Table
 
 LEVELS = ("baseline", "avx2", "avx512")
 ROUNDS = 3
@@ -55,6 +55,11 @@ def time_ratio(taper: Path, runner: Path, case: Path, seconds: float) -> float:
     return statistics.median(median_ms(runner, "--bench") / median_ms(taper, "bench") for _ in range(ROUNDS))
 
 
+def demo_bytes(taper: Path, runner: Path, *options: str) -> int:
+    call([taper, "build", ROOT / "examples/digits/digits.pt2", "-o", runner.parent, *options])
+    return runner.stat().st_size
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
@@ -79,7 +84,8 @@ def main() -> int:
             )
             sizes = f"{runner.stat().st_size:,}", f"{narrow:,}"
             table.add(model.parent.name, *sizes, f"{took:.1f}", "yes" if same else "NO", ratio)
-    table.finish("tailored")
+        plain, training = (demo_bytes(args.taper, runner, *options) for options in ([], ["--train"]))
+    table.finish("tailored", f"The demo's runner has {plain:,} bytes, and {training:,} with `--train`.")
     return 0 if all_same else 1
 
 

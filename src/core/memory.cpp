@@ -1,6 +1,5 @@
 #include "core/memory.h"
 
-#include <cstring>
 #include <new>
 #include <utility>
 
@@ -53,10 +52,17 @@ std::byte* Memory::grow(int64_t bytes) {
 }
 
 bool are_plain_bools(std::span<const std::byte> bools) {
-  uint64_t seen = 0;
-  size_t at = 0;
-  for (uint64_t word = 0; at + 8 <= bools.size(); at += 8, seen |= word) std::memcpy(&word, &bools[at], 8);
-  for (; at < bools.size(); ++at) seen |= static_cast<uint64_t>(bools[at]);
+  // This runs on each mask of each call, and the file is compiled for size: so no helper is called.
+  using Words [[gnu::vector_size(16)]] = uint64_t;
+  struct [[gnu::packed, gnu::may_alias]] Unaligned {
+    Words words;
+  };
+  const std::byte* next = bools.data();
+  const std::byte* const end = next + bools.size();
+  Words words = {};
+  for (; end - next >= 16; next += 16) words |= reinterpret_cast<const Unaligned*>(next)->words;
+  uint64_t seen = words[0] | words[1];
+  for (; next != end; ++next) seen |= static_cast<uint64_t>(*next);
   return (seen & 0xFEFEFEFEFEFEFEFE) == 0;
 }
 

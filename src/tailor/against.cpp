@@ -27,7 +27,9 @@ std::string shortfall_of_build(const std::string& folder, const Model::Impl& mod
     // A runner does not know its folder.
     std::string message = error.what();
     message.resize(std::min(message.size(), message.rfind(" --ops-list DIR/")));
-    return text("{} --ops-list {}/selected_operators.yaml -o {}", message, folder, folder);
+    const bool has_libraries = loading.operators.size() > linked_registry().size();
+    return text("{} --ops-list {}/selected_operators.yaml{} -o {}", message, folder,
+                has_libraries ? " --library FILE.cpp" : "", folder);
   }
 }
 

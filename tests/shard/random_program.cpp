@@ -100,7 +100,8 @@ Value RandomProgram::layer(Value x, int64_t dim) {
   const int64_t width = any_size();
   const int64_t groups = 1 + below(2);
   const Value images = reshape(x, {x.size(0), 1, -1, 1}) * floats({1, 2 * groups, 1, 3});
-  switch (below(9)) {
+  const auto rois = [&] { return pad(floats({width, 4}) * 2, 1, 1, 0, 0); };
+  switch (below(11)) {
     case 0: return linear(x, floats({width, x.size(-1)}), floats({width}));
     case 1:
       return matmul(x,
@@ -114,6 +115,11 @@ Value RandomProgram::layer(Value x, int64_t dim) {
       return aten("aten::conv2d", {images, floats({groups * width, 2, 2, 2}), floats({groups * width}),
                                    Ints{1}, Ints{1}, Ints{1}, groups});
     case 7: return aten("aten::max_pool2d", {images, Ints{1, 2}, Ints{1}, Ints{0}, Ints{1}, false});
+    case 8: return aten("torchvision::roi_align", {images, rois(), 1.0, 2, 1, 2, false});
+    case 9: {
+      const char* name = below(2) == 0 ? "torchvision::roi_pool" : "torchvision::ps_roi_pool";
+      return aten(name, {images, rois(), 1.0, 2, 1});
+    }
     default: {
       const Shape keys = {x.size(0), groups, width, 3};
       return aten("aten::scaled_dot_product_attention",

@@ -204,9 +204,9 @@ def calibrate_batch_norms(spec):
         norm.eval().running_var.add_(norm.running_var.mean() / 4)
 
 
-def build(name):
+def build(name, makers=ARCHITECTURES):
     torch.manual_seed(zlib.crc32(name.encode()))
-    spec = ARCHITECTURES[name]()
+    spec = makers[name]()
     spec.module.eval()
     with torch.no_grad():
         seed_weights(spec.module)

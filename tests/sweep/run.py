@@ -1,4 +1,4 @@
-"""Compares taper with PyTorch on the whole models of architectures.py.
+"""Compares taper with PyTorch on the whole models of architectures.py and detectors.py.
 
 Each is exported once, to CACHE/NAME, as the files that tests/parity/oracle.py describes.
 """
@@ -18,11 +18,23 @@ import torch
 sys.path.append(str(Path(__file__).parents[1] / "parity"))
 
 from architectures import ARCHITECTURES, build, require_lively
+from detectors import DETECTORS
 from modes import check_run
 from oracle import named_outputs, save
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "taper" / "sweep"
-CI_SUBSET = ("efficientnet", "swin_v2", "lraspp", "wav2vec2", "modernbert", "t5", "qwen3")
+MODELS = ARCHITECTURES | DETECTORS
+CI_SUBSET = (
+    "efficientnet",
+    "swin_v2",
+    "lraspp",
+    "wav2vec2",
+    "modernbert",
+    "t5",
+    "qwen3",
+    "ssdlite320_mobilenet_v3_large",
+    "fasterrcnn_mobilenet_v3_large_320_fpn",
+)
 SLACK = 5  # on the tolerance of one operator
 
 
@@ -31,7 +43,7 @@ def exported(name):
     folder, draft = CACHE / name, CACHE / f"{name}.draft"
     if folder.exists():
         return folder
-    spec = build(name)
+    spec = build(name, MODELS)
     require_lively(spec)
     draft.mkdir(parents=True, exist_ok=True)
     with torch.no_grad():
@@ -55,7 +67,7 @@ def main():
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
-    names = [name for name in (CI_SUBSET if args.subset else ARCHITECTURES) if re.search(args.only, name)]
+    names = [name for name in (CI_SUBSET if args.subset else MODELS) if re.search(args.only, name)]
     if not names:
         sys.exit("error: no model matches")
     failed = 0

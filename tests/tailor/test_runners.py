@@ -146,7 +146,7 @@ class Runners(Case):
         runner = self.build("acme", example / "trend.pt2", "--library", source)
         check = (TAPER, "check", example / "trend.pt2", "--library", BUILD / "libacme.so", "--against")
         self.assertIn("No problems", self.call(*check, runner.parent))
-        self.assertIn("acme::smooth", self.call(*check, self.gru.parent, status=1))
+        self.assertRegex(self.call(*check, self.gru.parent, status=1), "(?s)acme::smooth.*--library")
         self.call(runner, example / "trend.pt2", "-i", example / "input.safetensors", "-o", "answer")
         got, want = (
             array.array("f", read_tensors(path)["output_0"][2])

@@ -23,14 +23,15 @@ void spread_kernel(Context& context, Strided /*x*/, Strided gradient, Dense imag
   kernels::bin_means_gradient<T>(context, gradient, {images, rows, columns}, by_position, out);
 }
 
-void bin_maxima_gradient(const Backward& b) {
-  const Value x = b.operand();
-  const Value places = call(kBinArgmax, {x, b.arg(1), b.arg(2), b.arg(3)});
-  const Value planes = with_trailing_dims(b.operand(1), 4) * x.size(1) + along(iota(x.size(1)), 1, 4);
-  const Value targets = planes * (x.size(2) * x.size(3)) + maximum(places, 0);
-  const Value shares = where(places >= 0, b.gradient(), 0);
-  b.give(0, reshape(scatter(flatten(full_like(x, 0)), 0, flatten(targets), flatten(shares), Combine::kSum),
-                    x.shape()));
+TensorType unpooled_bins_type(Value x, Value /*gradient*/, Value /*images*/, Value /*rows*/,
+                              Value /*columns*/) {
+  return x.type();
+}
+
+template <class T>
+void unpool_bins_kernel(Context& context, Strided x, Strided gradient, Dense images, Dense rows,
+                        Dense columns, Dense out) {
+  kernels::bin_maxima_gradient<T>(context, x, gradient, {images, rows, columns}, out);
 }
 
 // torchvision's forward pass leaves out the image's last row and column, but its backward pass does not.
@@ -52,10 +53,19 @@ extern constexpr Kernel kSpreadBinsFloat32 =
 extern constexpr Kernel kSpreadBinsFloat64 =
     with_scratch(impl<kSpreadBins, spread_kernel<double>>(DType::kFloat64));
 
+extern constexpr Operator kUnpoolBins =
+    def<"taper::bin_maxima_gradient(Tensor x, Tensor gradient, Tensor images, Tensor rows, Tensor columns) "
+        "-> Tensor",
+        unpooled_bins_type>();
+extern constexpr Kernel kUnpoolBinsFloat32 = impl<kUnpoolBins, unpool_bins_kernel<float>>(DType::kFloat32);
+extern constexpr Kernel kUnpoolBinsFloat64 = impl<kUnpoolBins, unpool_bins_kernel<double>>(DType::kFloat64);
+
 extern constexpr Gradient kBinMeansGradient = rule(kBinMeans, [](const Backward& b) {
   b.give(0, call(kSpreadBins, {b.operand(), b.gradient(), b.arg(1), b.arg(2), b.arg(3), b.arg(4)}));
 });
-extern constexpr Gradient kBinMaximaGradient = rule(kBinMaxima, bin_maxima_gradient);
+extern constexpr Gradient kBinMaximaGradient = rule(kBinMaxima, [](const Backward& b) {
+  b.give(0, call(kUnpoolBins, {b.operand(), b.gradient(), b.arg(1), b.arg(2), b.arg(3)}));
+});
 extern constexpr Gradient kTorchvisionPsRoiPoolGradient = rule(kTorchvisionPsRoiPool, ps_roi_pool_gradient);
 
 }  // namespace taper

@@ -8,7 +8,8 @@
 
 namespace taper {
 
-extern const Operator kOrder, kOrderRows, kPivotOrder, kRunningExtreme, kSearchSorted;
+extern const Operator kOrder, kOrderRows, kPivotOrder, kRunningExtreme, kSearchSorted, kBinArgmax,
+    kSurvivingBoxes;
 
 namespace {
 
@@ -41,6 +42,8 @@ extern constexpr Gradient kOrderRowsGradient = rule(kOrderRows, give_nothing);
 extern constexpr Gradient kPivotOrderGradient = rule(kPivotOrder, give_nothing);
 extern constexpr Gradient kRunningExtremeGradient = rule(kRunningExtreme, give_nothing);
 extern constexpr Gradient kSearchSortedGradient = rule(kSearchSorted, give_nothing);
+extern constexpr Gradient kBinArgmaxGradient = rule(kBinArgmax, give_nothing);
+extern constexpr Gradient kSurvivingBoxesGradient = rule(kSurvivingBoxes, give_nothing);
 
 namespace {
 

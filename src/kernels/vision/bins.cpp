@@ -1,42 +1,13 @@
 #include "kernels/vision/bins.h"
 
 #include <array>
-#include <cfloat>
 #include <type_traits>
 
 #include "kernels/ranges.h"
 #include "kernels/vision/bin_taps.h"
+#include "kernels/vision/pixel_bins.h"
 
 namespace taper::kernels {
-namespace {
-
-template <class T, class Result, class Block>
-void bin_maximum(Block block, const View& x, const T* plane, const int64_t* rows, const int64_t* columns,
-                 Result* out, int64_t out_stride) {
-  constexpr bool kGivesPlaces = std::is_same_v<Result, int64_t>;
-  const int64_t stride = x.stride(1);
-  std::array<T, Block::kWidth> best;
-  std::array<int64_t, Block::kWidth> places;
-  best.fill(rows[0] < rows[1] && columns[0] < columns[1] ? -FLT_MAX : 0);
-  places.fill(-1);
-  for (int64_t row = rows[0]; row < rows[1]; ++row) {
-    for (int64_t column = columns[0]; column < columns[1]; ++column) {
-      const T* const pixel = plane + row * x.stride(2) + column * x.stride(3);
-#pragma GCC unroll 4
-      for (int lane = 0; lane < Block::kWidth; ++lane) {
-        const T value = pixel[block.offset(lane, stride)];
-        if (kGivesPlaces) places[lane] = value > best[lane] ? row * x.size(3) + column : places[lane];
-        best[lane] = value > best[lane] ? value : best[lane];
-      }
-    }
-  }
-#pragma GCC unroll 32
-  for (int lane = 0; lane < Block::kWidth; ++lane)
-    out[block.offset(lane, out_stride)] =
-        kGivesPlaces ? static_cast<Result>(places[lane]) : static_cast<Result>(best[lane]);
-}
-
-}  // namespace
 
 template <class T>
 void bin_means(Context& context, const View& x, const Bins& bins, bool by_position, const View& out) {
@@ -65,23 +36,18 @@ void bin_means(Context& context, const View& x, const Bins& bins, bool by_positi
 
 template <class T, class Result>
 void bin_maxima(Context& context, const View& x, const Bins& bins, const View& out) {
-  const bool adjacent = x.stride(1) == 1 && out.stride(1) == 1;
-  const auto pool = [&](int64_t box, int64_t channel, auto block) {
-    const T* const plane = x.as<T>() + bins.images.as<int64_t>()[box] * x.stride(0) + channel * x.stride(1);
-    Result* const own = out.as<Result>() + box * out.stride(0) + channel * out.stride(1);
-    for (int64_t row = 0; row < out.size(2); ++row) {
-      for (int64_t column = 0; column < out.size(3); ++column) {
-        bin_maximum(block, x, plane, bins.rows.as<int64_t>() + 2 * (box * out.size(2) + row),
-                    bins.columns.as<int64_t>() + 2 * (box * out.size(3) + column),
-                    own + row * out.stride(2) + column * out.stride(3), out.stride(1));
-      }
-    }
+  constexpr bool kGivesPlaces = std::is_same_v<Result, int64_t>;
+  const auto store = [results = out.as<Result>(), stride = out.stride(1)](int64_t /*channel*/, int64_t at,
+                                                                          const auto& found) {
+#pragma GCC unroll 4
+    for (int64_t lane = 0; lane < found.kCount; ++lane)
+      results[at + lane * stride] =
+          kGivesPlaces ? static_cast<Result>(found.places[lane]) : static_cast<Result>(found.values[lane]);
   };
   for_ranges(context, out.size(0), out.numel() * kTypicalBinPixels,
              [&](int64_t first, int64_t last, int /*worker*/) {
                for (int64_t box = first; box < last; ++box)
-                 for_channel_blocks(0, out.size(1), adjacent,
-                                    [&](int64_t channel, auto block) { pool(box, channel, block); });
+                 for_each_maximum<kGivesPlaces, T>(x, bins, out, box, 0, out.size(1), store);
              });
 }
 

@@ -29,4 +29,9 @@ void bin_means_gradient(Context& context, const View& gradient, const Bins& bins
 template <class T, class Result>
 void bin_maxima(Context& context, const View& x, const Bins& bins, const View& out);
 
+// Gives each bin's gradient to that maximum. `out` is contiguous.
+template <class T>
+void bin_maxima_gradient(Context& context, const View& x, const View& gradient, const Bins& bins,
+                         const View& out);
+
 }  // namespace taper::kernels

@@ -3,6 +3,7 @@
 #include "ops/vision/regions.h"
 
 #include "graph/implement.h"
+#include "graph/sharding.h"
 #include "kernels/vision/bins.h"
 #include "ops/ops.h"
 #include "ops/sizes.h"
@@ -37,6 +38,15 @@ void bin_means_kernel(Context& context, Strided x, Dense images, Dense rows, Den
 template <class T, class Result>
 void bin_maxima_kernel(Context& context, Strided x, Dense images, Dense rows, Dense columns, Strided out) {
   kernels::bin_maxima<T, Result>(context, x, {images, rows, columns}, out);
+}
+
+// By boxes, or by channels unless each bin has its own.
+shard::Split bins_split(const shard::Cut& cut) {
+  constexpr int64_t kResult = 4;
+  if (cut.dim == 0 && cut.port > 0)
+    return {{}, cut.through(1, 0), cut.through(2, 0), cut.through(3, 0), cut.through(kResult, 0)};
+  if (cut.dim != 1 || cut.port % kResult != 0 || cut.size(0, 1) != cut.size(kResult, 1)) return {};
+  return {cut.through(0, 1), {}, {}, {}, cut.through(kResult, 1)};
 }
 
 Value widened(Value x) { return cast(x, compute_type(x.dtype())); }
@@ -124,6 +134,7 @@ std::array<Value, 2> roi_pool(Value x, Value rois, Scalar scale, SymInt height, 
     const auto [first, end] = whole_pixels(axis, 1, axis.pixels);
     return stack(std::array{cast(first, DType::kInt64), cast(end, DType::kInt64)}, 2);
   });
+  require(x.size(2) * x.size(3) <= INT32_MAX, "the images {} have more pixels than int32 counts", x);
   return {cast(call(kBinMaxima, {widened(x), images, rows, columns}), x.dtype()),
           cast(call(kBinArgmax, {widened(x), images, rows, columns}), DType::kInt32)};
 }
@@ -148,6 +159,7 @@ extern constexpr Kernel kBinMeansFloat32 =
     with_scratch(impl<kBinMeans, bin_means_kernel<float>>(DType::kFloat32));
 extern constexpr Kernel kBinMeansFloat64 =
     with_scratch(impl<kBinMeans, bin_means_kernel<double>>(DType::kFloat64));
+extern constexpr ShardingRule kBinMeansSharding = sharding(kBinMeans, bins_split);
 
 extern constexpr Operator kBinMaxima =
     def<"taper::bin_maxima(Tensor x, Tensor images, Tensor rows, Tensor columns) -> Tensor", bins_type>();
@@ -155,6 +167,7 @@ extern constexpr Kernel kBinMaximaFloat32 =
     impl<kBinMaxima, bin_maxima_kernel<float, float>>(DType::kFloat32);
 extern constexpr Kernel kBinMaximaFloat64 =
     impl<kBinMaxima, bin_maxima_kernel<double, double>>(DType::kFloat64);
+extern constexpr ShardingRule kBinMaximaSharding = sharding(kBinMaxima, bins_split);
 
 extern constexpr Operator kBinArgmax =
     def<"taper::bin_argmax(Tensor x, Tensor images, Tensor rows, Tensor columns) -> Tensor",
@@ -163,6 +176,7 @@ extern constexpr Kernel kBinArgmaxFloat32 =
     impl<kBinArgmax, bin_maxima_kernel<float, int64_t>>(DType::kFloat32);
 extern constexpr Kernel kBinArgmaxFloat64 =
     impl<kBinArgmax, bin_maxima_kernel<double, int64_t>>(DType::kFloat64);
+extern constexpr ShardingRule kBinArgmaxSharding = sharding(kBinArgmax, bins_split);
 
 extern constexpr Operator kTorchvisionRoiAlign =
     def<"torchvision::roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt "
