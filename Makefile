@@ -12,6 +12,7 @@
 #   make tsan       those with threads, under TSan
 #   make fuzz       each fuzz target briefly; FUZZ="--seconds 1200" for longer
 #   make parity     the live comparison with PyTorch; PARITY="--only conv" narrows it
+#   make differential    the same for random programs; DIFFERENTIAL="--count 20000" for more
 #   make sweep      the same for whole models of torchvision, timm and transformers; SWEEP narrows it
 #   make operators  rewrites docs/operators.md
 #   make tailor     the checks of tailored builds, with their size budget
@@ -30,6 +31,7 @@ ONLY ?=
 PARITY ?=
 BENCH ?=
 SWEEP ?=
+DIFFERENTIAL ?=
 FUZZ ?=
 PREFIX ?= /usr/local
 
@@ -46,7 +48,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DTAPER_MPI=ON $(CMAKE_FL
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 .PHONY: all install deb wheel demo demo-train test test-native test-python sanitize tsan fuzz parity sweep
-.PHONY: operators tailor cross bench bench-python bench-process microbench lint clean
+.PHONY: differential operators tailor cross bench bench-python bench-process microbench lint clean
 .NOTPARALLEL:
 
 all:
@@ -135,6 +137,9 @@ parity: wheel
 	scripts/torch-python tests/parity/training.py --taper $(BUILD)/taper
 	$(install_beside_torch)
 	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/package_test.py
+
+differential: all
+	scripts/torch-python tests/parity/differential.py --taper $(BUILD)/taper $(DIFFERENTIAL)
 
 sweep: all
 	scripts/torch-python tests/sweep/run.py --taper $(BUILD)/taper $(SWEEP)

@@ -14,7 +14,7 @@ add_library(taper_runner STATIC EXCLUDE_FROM_ALL
   ${PROJECT_SOURCE_DIR}/cli/runner/main.cpp ${PROJECT_SOURCE_DIR}/cli/runner/train.cpp $<TARGET_OBJECTS:taper_calls>)
 add_library(taper::runner ALIAS taper_runner)
 foreach(target IN ITEMS taper_calls taper_runner)
-  target_compile_options(${target} PRIVATE -Os)
+  taper_build_small(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/cli)
   target_include_directories(${target} SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
   target_link_libraries(${target} PRIVATE taper_options)

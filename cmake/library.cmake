@@ -31,12 +31,7 @@ list(FILTER sources EXCLUDE REGEX "/src/(tools|tailor)/[^/]*$")  # see tools.cma
 add_library(taper STATIC ${sources} ${PROJECT_BINARY_DIR}/registry.cpp ${PROJECT_BINARY_DIR}/gradients.cpp)
 add_library(taper::taper ALIAS taper)
 target_compile_features(taper PUBLIC cxx_std_20)
-target_compile_options(taper PRIVATE -Os)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"
-   AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
-  # Shorter instructions, and no padding of each small table to 32 bytes.
-  target_compile_options(taper PRIVATE -Oz -malign-data=abi)
-endif()
+taper_build_small(taper)
 if(TAPER_SANITIZE MATCHES address)
   set_source_files_properties(src/core/memory.cpp PROPERTIES COMPILE_DEFINITIONS TAPER_ASAN)
 endif()

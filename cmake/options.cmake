@@ -26,6 +26,18 @@ if(TAPER_SANITIZE)
   add_link_options(-fsanitize=${TAPER_SANITIZE})
 endif()
 
+# For what goes into runners and is not hot.
+function(taper_build_small target)
+  target_compile_options(${target} PRIVATE -Os)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"
+     AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    # Shorter instructions, and no padding of each small table to 32 bytes.
+    target_compile_options(${target} PRIVATE -Oz -malign-data=abi -fno-move-loop-invariants)
+    # GCC does not count the unwinding tables, which grow with each function and with each of its exits.
+    target_compile_options(${target} PRIVATE --param=uninlined-function-insns=16 -fno-optimize-sibling-calls)
+  endif()
+endfunction()
+
 # Compiles each folder of a target's sources as one unit, which takes a fraction of the time. It is not for
 # what goes into runners: the linker can drop a file's literals only as a whole.
 function(taper_join_folders target)

@@ -5,8 +5,8 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "core/dims.h"
 #include "core/fail.h"
+#include "core/sizes/dims.h"
 #include "core/threads.h"
 #include "formats/strings.h"
 #include "shared/numbers.h"

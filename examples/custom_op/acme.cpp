@@ -21,12 +21,24 @@ void smooth_kernel(Context& context, Dense x, double decay, Dense out) {
   });
 }
 
-Value snake(Value x) { return x + sin(x) * sin(x); }
-
 constexpr Operator kSmooth = def<"acme::smooth(Tensor x, float decay) -> Tensor", smooth_type>();
 constexpr Kernel kSmoothFloat32 = impl<kSmooth, smooth_kernel>(DType::kFloat32);
+
+// The same average, from the last step to the first.
+constexpr Gradient kSmoothGradient = rule(kSmooth, [](const Backward& backward) {
+  backward.give(0, flip(call(kSmooth, {flip(backward.gradient(), 1), backward.arg(1)}), 1));
+});
+
+// It works within the last dimension, so ranks can share out the rows.
+constexpr ShardingRule kSmoothSharding = sharding(kSmooth, shard::by_batch<1>);
+constexpr Cost kSmoothCost = cost(kSmooth, [](const Node& node) { return 3 * node.result().numel(); });
+constexpr Linearity kSmoothLinearity = linear_in(kSmooth, {0});
+
+Value snake(Value x) { return x + sin(x) * sin(x); }
 constexpr Operator kSnake = def<"acme::snake(Tensor x) -> Tensor", snake>();
 
 }  // namespace
 
-constexpr taper::Library taper_library = taper::library<kSmooth, kSmoothFloat32, kSnake>();
+constexpr taper::Library taper_library =
+    taper::library<kSmooth, kSmoothFloat32, kSmoothGradient, kSmoothSharding, kSmoothCost, kSmoothLinearity,
+                   kSnake>();

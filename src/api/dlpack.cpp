@@ -1,8 +1,8 @@
 #include "api/dlpack.h"
 
-#include "core/dims.h"
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "core/sizes/dims.h"
 
 namespace taper {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "graph/value.h"
 #include "taper/fake.h"
 

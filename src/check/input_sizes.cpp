@@ -52,7 +52,9 @@ InputSizes::InputSizes(const Program& program, const Signature& signature)
     ports_.push_back({is_number, bindings.sizes(is_number ? std::span(&value.number, 1) : value.sizes)});
   }
   for (const std::string_view guard : program.guards) {
-    if (!known(bindings.parse(guard).as_bool())) guards_.push_back(guard);
+    if (is_about_memory(guard)) continue;
+    const std::optional<Scalar> holds = bindings.try_parse(guard);
+    if (!holds || !known(holds->as_bool())) guards_.push_back(guard);
   }
   table_ = table.table();
   only_symbol_ = only_symbols(table_);

@@ -3,10 +3,10 @@
 #include <bit>
 #include <cstring>
 
-#include "core/dims.h"
 #include "core/dtype.h"
 #include "core/float8.h"
 #include "core/half.h"
+#include "core/sizes/dims.h"
 
 namespace taper {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <utility>
 
-#include "core/dims.h"
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/memory.h"
+#include "core/sizes/dims.h"
 #include "core/view.h"
 
 namespace taper {

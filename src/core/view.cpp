@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "core/dims.h"
+#include "core/sizes/dims.h"
 
 namespace taper {
 

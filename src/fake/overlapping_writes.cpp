@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "fake/fake_pass.h"
 #include "formats/pt2.h"
 #include "formats/stored_tensor.h"

@@ -124,7 +124,7 @@ class Batcher {
         "unseen_write "
         "reinterpret as_pairs as_complex lu cholesky qr solve_triangle symmetric_eigen svd matrix_exp ";
     // These keep the gradients that they have beside their decompositions'.
-    constexpr const char* kElementwise = "relu clamp clamp_min clamp_max clip hardtanh ";
+    constexpr const char* kElementwise = "relu leaky_relu clamp clamp_min clamp_max clip hardtanh ";
     std::string_view name = node.op->name();
     const bool is_uniform = strip_prefix(name, "taper::")
                                 ? node.op->role == Role::kPointwise || find_word(kUniform, name) >= 0

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/dims.h"
+#include "core/sizes/dims.h"
 #include "formats/blob.h"
 #include "taper/tensor.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "graph/graph.h"
 
 namespace taper {

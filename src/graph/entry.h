@@ -81,6 +81,9 @@ struct Operator : Entry {
   // Whether the least change of an operand can move a floating-point result by a step, as with rounding.
   bool jumps = false;
 
+  // A pass replaces its nodes before any gradient or sharding rule is asked.
+  bool transient = false;
+
   constexpr bool has_effect() const { return role == Role::kItem || role == Role::kEffect; }
   constexpr std::string_view name() const { return schema_name(schema); }
 };

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/region.h"
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "graph/catalog.h"
 #include "graph/entry.h"
 #include "graph/value.h"

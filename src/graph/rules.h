@@ -54,4 +54,9 @@ constexpr Operator jumping(Operator op) {
   return op;
 }
 
+constexpr Operator transient(Operator op) {
+  op.transient = true;
+  return op;
+}
+
 }  // namespace taper

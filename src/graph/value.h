@@ -11,8 +11,8 @@
 
 #include "core/device.h"
 #include "core/dtype.h"
-#include "core/scalar.h"
-#include "core/sym_int.h"
+#include "core/sizes/scalar.h"
+#include "core/sizes/sym_int.h"
 
 namespace taper {
 

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/dims.h"
+#include "core/sizes/dims.h"
 #include "core/view.h"
 
 namespace taper::kernels {

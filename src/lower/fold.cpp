@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "graph/sources.h"
 #include "lower/passes.h"
 #include "lower/planner.h"

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "core/memory.h"
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "runtime/steps.h"
 
 namespace taper {

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "core/region.h"
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "signature/signature.h"
 
 namespace taper {

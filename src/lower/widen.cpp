@@ -1,6 +1,6 @@
 // A value of a narrow dtype may be replaced by one in its compute type. Only a cast rounds it, so a
 // decomposition keeps its precision, and no kernel needs a copy for each dtype.
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "graph/sources.h"
 #include "lower/passes.h"
 #include "lower/rebuild.h"

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "graph/implement.h"
 #include "graph/rules.h"
 #include "graph/sharding.h"

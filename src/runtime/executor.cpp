@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/dtype.h"
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 
 namespace taper {
 namespace {

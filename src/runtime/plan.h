@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "core/expr.h"
+#include "core/sizes/expr.h"
 #include "kernels/elementwise/loop.h"
 #include "runtime/kernel_arg.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/index.h"
-#include "core/scalar.h"
+#include "core/sizes/scalar.h"
 #include "formats/program.h"
 
 namespace taper {

@@ -36,11 +36,6 @@ void append_port_type(std::string& out, const Port& port) {
   out += ']';
 }
 
-// How the example lay in memory says nothing of the values that a call may have.
-bool is_about_memory(std::string_view guard) {
-  return contains(guard, "._base.") || contains(guard, ".stride()") || contains(guard, ".storage_offset()");
-}
-
 // Makes room for one more item in a span that was cut from a longer array.
 template <class T>
 T& grow(std::span<T>& items) {
@@ -49,6 +44,10 @@ T& grow(std::span<T>& items) {
 }
 
 }  // namespace
+
+bool is_about_memory(std::string_view guard) {
+  return contains(guard, "._base.") || contains(guard, ".stride()") || contains(guard, ".storage_offset()");
+}
 
 Signature::Signature(const Program& program) : program_(program) {
   size_t extent_count = 0;

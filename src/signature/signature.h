@@ -6,12 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "graph/value.h"
 #include "signature/expression.h"
 #include "taper/model.h"
 
 namespace taper {
+
+// Such a guard tells how the example lay in memory, which says nothing of the values that a call may have.
+bool is_about_memory(std::string_view guard);
 
 class Signature {
  public:

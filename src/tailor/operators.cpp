@@ -68,7 +68,7 @@ class Survey {
   bool passes_no_tensor(const Operator& op) const {
     const Schema schema = parse_schema(op.schema);
     const auto is_tensor = [](const Param& param) { return param.kind == Param::Kind::kTensor; };
-    return std::ranges::none_of(schema.args, is_tensor) || op.role == Role::kItem ||
+    return std::ranges::none_of(schema.args, is_tensor) || op.role == Role::kItem || op.transient ||
            (op.role == Role::kKernel && catalog_.next_entry(op) == nullptr && !is_of_library(op));
   }
 

@@ -70,6 +70,36 @@ TEST_F(Tool, TheCustomOperatorExampleIsCheckedAndRun) {
   EXPECT_THAT(error_of("taper ops --library absent.so"), mentions("absent.so"));
 }
 
+TEST_F(Tool, TheCustomOperatorExampleHasAGradientAShardingRuleAndACost) {
+  const std::string model = " " EXAMPLE "trend.pt2 -i " EXAMPLE "input.safetensors --library " TAPER_ACME;
+  EXPECT_THAT(output_of("taper ops --json --library " TAPER_ACME),
+              mentions(R"("acme::smooth","kind":"primitive","gradient":"own","sharding":"own")",
+                       R"("acme::snake","kind":"composite","gradient":"derived","sharding":"derived")"));
+  EXPECT_THAT(output_of("taper check --json" + model), mentions(R"("flops":180)"));
+
+  std::ofstream(path("rows.yaml")) << "version: 1\nplacements: {signal: Shard(0)}\n";
+  EXPECT_THAT(output_of("taper shard --ranks 3 --shard rows.yaml --json" + model),
+              testing::AllOf(mentions("Shard(0)"), testing::Not(mentions(R"("node":"smooth")"))));
+
+  // With the answer as its own cotangent, this is the gradient of half its square.
+  output_of("taper grad --cotangents " EXAMPLE "expected.safetensors -o gradient" + model);
+  const Tensor signal = read_tensors(EXAMPLE "input.safetensors")[0].tensor;
+  const Tensor answer = read_tensors(EXAMPLE "expected.safetensors")[0].tensor;
+  const Tensor want = Tensor::empty(DType::kFloat32, signal.shape());
+  for (int64_t row = 0; row < 3; ++row) {
+    const auto cotangent = [&](int64_t at) {
+      return at < 0 || at == 19 ? 0 : answer.values<float>()[row * 19 + at];
+    };
+    double level = 0;
+    for (int64_t at = 19; at >= 0; --at) {
+      level = 0.9 * level + 0.1 * (cotangent(at - 1) - cotangent(at));
+      want.values<float>()[row * 20 + at] =
+          static_cast<float>(level * (1 + std::sin(2 * signal.values<float>()[row * 20 + at])));
+    }
+  }
+  expect_close(read_tensors(path("gradient"))[0].tensor, want);
+}
+
 TEST_F(Tool, AFaultyLibraryDoesNotCompile) {
   const Outcome outcome =
       shell(TAPER_COMPILER " -std=c++20 -fsyntax-only -I" TAPER_SOURCE "/include -I" TAPER_SOURCE

@@ -1,11 +1,11 @@
-#include "core/sym_int.h"
+#include "core/sizes/sym_int.h"
 
 #include <gmock/gmock.h>
 
 #include <array>
 #include <random>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "taper/error.h"
 
 namespace taper {

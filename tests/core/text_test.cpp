@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "core/dims.h"
 #include "core/fail.h"
+#include "core/sizes/dims.h"
 
 namespace taper {
 namespace {

@@ -31,6 +31,12 @@ class Docs(Case):
                 self.assertTrue(target.exists())
                 self.assertTrue(not anchor or anchor in anchors(target))
 
+    def test_the_first_operator_is_the_example_that_the_tests_run(self):
+        page = (ROOT / "docs/adding-an-operator.md").read_text()
+        shown = re.search(r"```cpp\n(.*?)```", page, re.DOTALL)[1]
+        self.assertIn("kSmoothCost", shown)
+        self.assertIn(shown, (ROOT / "examples/custom_op/acme.cpp").read_text())
+
     def write_the_readers_files(self):
         (self.folder / "examples").symlink_to(ROOT / "examples")
         (self.folder / "build").symlink_to(BUILD)

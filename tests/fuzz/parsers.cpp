@@ -1,7 +1,7 @@
 #include <cstdlib>
 
 #include "core/fail.h"
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 #include "formats/inflate.h"
 #include "formats/npy.h"
 #include "formats/pt2/torch_save.h"

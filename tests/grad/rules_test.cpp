@@ -8,6 +8,7 @@
 
 #include "fake/resolve.h"
 #include "grad/reverse.h"
+#include "grad/rule.h"
 #include "graph/body.h"
 #include "lower/lowered.h"
 #include "ops/control_flow.h"
@@ -96,7 +97,7 @@ const std::vector<Row> kRows = {
   {{{7}}, [](X x) { return each({"aten::erfinv", "taper::normal_quantile"}, {x[0]}); }, 0.1, 0.9},
   {{{7}}, [](X x) { return each({"taper::hurwitz_zeta", "taper::lower_gamma", "taper::upper_gamma"}, {full_like(x[0], 2.5), x[0]}); }, 0.5, 4},
   {{{7}}, [](X x) { return op("taper::scaled_bessel_i", {x[0], cast(indices(7, 3) == 1, DType::kFloat64)}); }},
-  {{{24}}, [](X x) { return each({"aten::relu", "aten::relu6", "aten::hardsigmoid", "aten::hardswish", "aten::sigmoid", "aten::silu", "aten::gelu", "aten::selu"}, {x[0]}); }, -8, 8},
+  {{{24}}, [](X x) { return each({"aten::relu", "aten::relu6", "aten::hardsigmoid", "aten::hardswish", "aten::sigmoid", "aten::silu", "aten::gelu", "aten::selu", "aten::leaky_relu"}, {x[0]}); }, -8, 8},
   {{{3, 4}}, [](X x) { return each({"aten::softmax.int", "aten::log_softmax.int", "aten::_safe_softmax", "aten::max.dim", "aten::min.dim", "aten::cumsum", "aten::logcumsumexp"}, {x[0], 0}); }},
   {{{2, 3}, {2, 3}}, [](X x) { return op("aten::binary_cross_entropy", {x[0], x[1]}); }, 0.1, 0.9},
   {{{3, 4}}, [](X x) { return each({"aten::amax", "aten::amin", "aten::logsumexp", "aten::sum.dim_IntList"}, {x[0], Ints{1}}); }},
@@ -119,6 +120,7 @@ const std::vector<Row> kRows = {
   {{{2, 4, 5, 6}, {4, 2, 3, 2}, {4}}, [](X x) { return op("aten::conv2d", {x[0], x[1], x[2], Ints{2, 1}, Ints{1, 2}, Ints{1, 2}, 2}); }},
   {{{1, 2, 6, 7}, {2, 1, 2, 1}}, [](X x) { return op("aten::conv2d", {x[0], x[1], {}, Ints{2, 3}, Ints{1}, Ints{2, 1}, 2}); }},
   {{{1, 2, 5, 5}}, [](X x) { return each({"aten::max_pool2d", "aten::avg_pool2d"}, {x[0], Ints{3}, Ints{2}, Ints{1}}); }},
+  {{{1, 2, 5, 5}}, [](X x) { const Value y = op("aten::max_pool2d", {x[0], Ints{3}, Ints{2}}); return differentiate({{y}}, {{y * y}}, x)[0]; }},
   {{{1, 2, 5, 6}}, [](X x) { return op("aten::avg_pool2d", {x[0], Ints{2, 4}, Ints{2, 4}, Ints{1, 0}}); }},
   {{{1, 3, 3, 3}}, [](X x) { return each({"aten::max_pool3d", "aten::max_pool3d_with_indices"}, {x[0], Ints{2}, Ints{1}}); }},
   {{{3, 2, 2, 12}, {2, 12, 2}, {2, 2, 2}, {2, 2, 3}, {2, 2, 3}}, [](X x) { return op("taper::lstm_steps", {x[0], x[1], x[2], x[3], x[4]}); }},
@@ -194,8 +196,8 @@ TEST(GradientRules, EachEqualsFiniteDifferences) {
   }
   for (const Entry* entry : linked_gradients()) {
     if (entry->kind != Entry::Kind::kGradient) continue;
-    // The rule of the one only refuses, and the other has a test of its own.
-    if (entry->op->name() == "aten::as_strided_scatter" || entry->op->name() == "taper::detach") continue;
+    if (static_cast<const Gradient*>(entry)->apply == give_nothing) continue;
+    if (entry->op->name() == "aten::as_strided_scatter") continue;  // its rule only refuses
     EXPECT_TRUE(used.contains(entry->op)) << "no row checks the rule of " << entry->op->name();
   }
 }

@@ -25,8 +25,9 @@ inline void write_input(Value input, Value content) {
 
 class Lowered {
  public:
-  Lowered(const Builder& build, const std::vector<Tensor>& inputs, Registry registry = linked_registry())
-      : inputs_(inputs), catalog_(registry) {
+  Lowered(const Builder& build, const std::vector<Tensor>& inputs, Registry registry = linked_registry(),
+          Modes modes = {})
+      : inputs_(inputs), catalog_(registry, modes) {
     const Symbols symbols;
     Tracer tracer(catalog_);
     std::vector<Value> sources;

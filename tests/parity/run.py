@@ -1,6 +1,7 @@
 """Compares taper with PyTorch, live, on the cases in families/.
 
 Each case runs as FAMILY/NAME, as it is exported, and as FAMILY/NAME:core, after run_decompositions().
+A run of all the exported forms also fails if it leaves out an overload that taper has.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import torch
 
 from modes import MODES, Failure
 from oracle import Exported
+from overload_coverage import Coverage
 
 FORMS = {"": lambda program: program, ":core": lambda program: program.run_decompositions()}
 
@@ -79,6 +81,8 @@ def main():
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
     passed = failed = 0
+    is_whole = args.mode == "run" and args.subset in ("all", "exported", "ci") and not args.only
+    coverage = Coverage(shlex.split(args.taper)) if is_whole else None
     for stem, case in find_cases().items():
         export = functools.cache(functools.partial(Exported, case))
         for form in FORMS if case.core else [""]:
@@ -86,9 +90,15 @@ def main():
             if not (re.search(SUBSETS[args.subset], name) and re.search(args.only, name)):
                 continue
             with tempfile.TemporaryDirectory() as scratch:
-                why = attempt(case, export, form, (args.keep or Path(scratch)) / name, args)
+                folder = (args.keep or Path(scratch)) / name
+                why = attempt(case, export, form, folder, args)
+                if coverage and not why:
+                    coverage.add(folder / "model.pt2")
             print(f"FAIL {name}: {why}" if why else f"ok   {name}", flush=True)
             passed, failed = passed + (not why), failed + bool(why)
+    for name in coverage.missing() if coverage else ():
+        print(f"FAIL no case runs {name}")
+        failed += 1
     if passed + failed == 0:
         sys.exit("error: no case matches")
     print(f"{passed} passed, {failed} failed")

@@ -3,10 +3,10 @@
 #include <array>
 #include <bit>
 
-#include "core/dims.h"
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/index.h"
+#include "core/sizes/dims.h"
 #include "formats/pt2/provenance.h"
 #include "formats/strings.h"
 

@@ -12,7 +12,7 @@
 namespace taper {
 
 extern const Operator kAtenRelu, kAtenRelu6, kAtenHardtanh, kAtenHardsigmoid, kAtenElu, kAtenSelu, kAtenCelu,
-    kAtenSoftplus, kAtenSafeSoftmax, kAtenBinaryCrossEntropy;
+    kAtenLeakyRelu, kAtenSoftplus, kAtenSafeSoftmax, kAtenBinaryCrossEntropy;
 
 namespace {
 
@@ -47,6 +47,9 @@ extern constexpr Gradient kAtenReluGradient =
     rule(kAtenRelu, [](const Backward& b) { b.give(0, where(b.result() <= 0, 0, b.gradient())); });
 extern constexpr Gradient kAtenRelu6Gradient = rule(kAtenRelu6, [](const Backward& b) {
   b.give(0, where((b.result() <= 0) | (b.result() >= 6), 0, b.gradient()));
+});
+extern constexpr Gradient kAtenLeakyReluGradient = rule(kAtenLeakyRelu, [](const Backward& b) {
+  b.give(0, where(b.operand() > 0, b.gradient(), b.gradient() * b.operand(1)));
 });
 extern constexpr Gradient kAtenHardtanhGradient =
     rule(kAtenHardtanh, [](const Backward& b) { give_between(b, b.operand(1), b.operand(2), b.gradient()); });

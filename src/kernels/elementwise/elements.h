@@ -65,8 +65,6 @@ T where(T a, T b, bool condition) {
 }
 
 inline int64_t bit_and(int64_t a, int64_t b) { return a & b; }
-inline int64_t bit_or(int64_t a, int64_t b) { return a | b; }
-inline int64_t bit_xor(int64_t a, int64_t b) { return a ^ b; }
 
 // The lowest integer divided by -1 would trap.
 inline int64_t trunc_div(Status& status, int64_t a, int64_t b) {

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "graph/implement.h"
+#include "graph/sources.h"
 #include "kernels/elementwise/float_loops.h"
 #include "ops/ops.h"
 
@@ -35,7 +36,12 @@ Value hardtanh(Value x, Value low, Value high) {
   return clamp(x, cast(low, x.dtype()), cast(high, x.dtype()));
 }
 Value relu6(Value x) { return hardtanh(x, 0, 6); }
-Value leaky_relu(Value x, Value slope) { return where(x > 0, x, x * slope); }
+Value leaky_relu(Value x, Value slope) {
+  // Without a comparison, the layer before it need not keep zeros exact.
+  const Maybe<Scalar> number = slope->weak ? number_in(slope) : std::nullopt;
+  const bool is_gentle = number && number->is_constant() && number->real() > 1e-6 && number->real() <= 1;
+  return is_gentle ? maximum(x, x * slope) : where(x > 0, x, x * slope);
+}
 
 Value elu(Value x, Scalar alpha, Scalar scale, Scalar input_scale) {
   return where(x > 0, x * scale, expm1(x * input_scale) * (alpha * scale));

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "graph/layout.h"
+#include "graph/rules.h"
 #include "ops/elementwise/elementary.h"
 #include "ops/ops.h"
 
@@ -80,11 +81,12 @@ Value angle_of(Value x) {
 
 }  // namespace
 
-extern constexpr Operator kAsPairs = def<"taper::as_pairs(Tensor z) -> Tensor", pairs_type>(kAsPairsRules);
+extern constexpr Operator kAsPairs =
+    transient(def<"taper::as_pairs(Tensor z) -> Tensor", pairs_type>(kAsPairsRules));
 extern constexpr Operator kAsComplex =
-    def<"taper::as_complex(Tensor pairs) -> Tensor", from_pairs_type>(kAsComplexRules);
+    transient(def<"taper::as_complex(Tensor pairs) -> Tensor", from_pairs_type>(kAsComplexRules));
 extern constexpr Operator kConjugate =
-    def<"taper::conjugate(Tensor z) -> Tensor", unary_type>(kConjugateRules);
+    transient(def<"taper::conjugate(Tensor z) -> Tensor", unary_type>(kConjugateRules));
 extern constexpr Operator kComplexNumber =
     def<"taper::complex_number(float real, float imag) -> Tensor", complex_number_type>();
 

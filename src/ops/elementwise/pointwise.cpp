@@ -33,11 +33,6 @@ Value promoted(const Operator& op, const Operator& on_bools, Value a, Value b) {
   return promoted(result_type({a, b}) == DType::kBool ? on_bools : op, a, b);
 }
 
-Value bitwise(const Operator& op, const Operator& on_bools, Value a, Value b) {
-  if (is_float(result_type({a, b}))) fail("bitwise operators take integers and bools");
-  return promoted(op, on_bools, a, b);
-}
-
 Value comparison(const Operator& op, Value a, Value b) {
   DType dtype = result_type({a, b});
   if (dtype == DType::kBool && &op != &kEqual) dtype = DType::kInt64;
@@ -72,10 +67,6 @@ extern constexpr Operator kMinimum =
     def<"taper::minimum(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
 extern constexpr Operator kBitAnd =
     def<"taper::bit_and(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
-extern constexpr Operator kBitOr =
-    def<"taper::bit_or(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
-extern constexpr Operator kBitXor =
-    def<"taper::bit_xor(Tensor a, Tensor b) -> Tensor", binary_type>(Role::kPointwise);
 extern constexpr Operator kEqual =
     def<"taper::equal(Tensor a, Tensor b) -> Tensor", comparison_type>(Role::kPointwise);
 extern constexpr Operator kLess =
@@ -175,10 +166,16 @@ Value where(Value condition, Value a, Value b) {
 }
 
 Value operator!(Value x) { return pointwise(kEqual, x.dtype(), {x, 0}); }
-Value operator&(Value a, Value b) { return bitwise(kBitAnd, kMinimum, a, b); }
-Value operator|(Value a, Value b) { return bitwise(kBitOr, kMaximum, a, b); }
+
+Value operator&(Value a, Value b) {
+  if (is_float(result_type({a, b}))) fail("bitwise operators take integers and bools");
+  return promoted(kBitAnd, kMinimum, a, b);
+}
+
+// A sum counts the bits that both have twice.
+Value operator|(Value a, Value b) { return result_type({a, b}) == DType::kBool ? a + b : a - (a & b) + b; }
 Value operator^(Value a, Value b) {
-  return result_type({a, b}) == DType::kBool ? a != b : bitwise(kBitXor, kBitXor, a, b);
+  return result_type({a, b}) == DType::kBool ? a != b : a - (a & b) * 2 + b;
 }
 
 Value floor(Value x) { return on_floats_only(kFloor, x); }

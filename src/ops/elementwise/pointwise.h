@@ -8,7 +8,7 @@
 namespace taper {
 
 extern const Operator kAdd, kSub, kMul, kDiv, kTruncDiv, kFmod, kPow, kMaximum, kMinimum, kNeg, kAbs;
-extern const Operator kEqual, kLess, kLessEqual, kWhere, kBitAnd, kBitOr, kBitXor;
+extern const Operator kEqual, kLess, kLessEqual, kWhere, kBitAnd;
 extern const Operator kFloor, kRound, kSqrt, kExp, kExpm1, kLog, kLog1p, kSin, kCos, kTanh, kErf;
 
 // Shape rules for elementwise primitives.

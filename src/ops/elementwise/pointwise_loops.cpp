@@ -56,8 +56,7 @@ extern constexpr Loop kPowFloat64 = loop<element::pow<double>>(kPow);
 extern constexpr Loop kPowInt64 = loop<element::pow<int64_t>>(kPow);
 extern constexpr Loop kTruncDivInt64 = loop<element::trunc_div>(kTruncDiv);
 extern constexpr Loop kBitAndInt64 = loop<element::bit_and>(kBitAnd);
-extern constexpr Loop kBitOrInt64 = loop<element::bit_or>(kBitOr);
-extern constexpr Loop kBitXorInt64 = loop<element::bit_xor>(kBitXor);
+
 extern constexpr Loop kWrapIndexInt64 = loop<element::wrap_index>(kWrapIndex);
 
 extern constexpr Loop kDivFloat32 = simd_loop(kDiv, kernels::div_loop);

@@ -28,6 +28,8 @@ MergedIndex merge_indices(Value x, Values indices) {
     if (next > x.rank()) fail("there are too many indices for {}", x);
     const Shape sizes = x.shape().slice(dim, next);
     if (is_mask) require_same_shape(item.shape(), sizes);
+    // PyTorch checks an index where it reads an element.
+    if (!is_mask && known((x.numel() == 0) & (sizes[0] > 0))) item = item * 0;
     item = is_mask ? true_positions(item) : wrap_index(item, sizes[0]);
     if (positions.defined()) {
       positions = positions * product(x.shape().slice(end, next)) + item;

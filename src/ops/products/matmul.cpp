@@ -1,5 +1,6 @@
 #include "ops/products/matmul.h"
 
+#include "graph/implement.h"
 #include "graph/rules.h"
 #include "graph/sharding.h"
 #include "kernels/products/gemm.h"

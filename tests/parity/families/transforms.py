@@ -30,7 +30,7 @@ def write_mapped_view(x):
 
 
 def second_derivative(x):
-    return jvp(lambda y: jvp(lambda z: (z * y).sin(), (y,), (y,))[1], (x,), (x * 2,))
+    return jvp(lambda y: jvp(lambda z: (z * y).sin(), (y.cos(),), (y.exp(),))[1], (x,), (x * 2,))
 
 
 def printing(x):

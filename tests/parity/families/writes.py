@@ -82,7 +82,7 @@ CASES = [
     ),
     case("through_expand", through(lambda y: y.expand(4, 3)[2, 1:]), f32(3), core=False),
     case("through_windows", through(lambda y: y.unfold(0, 3, 1)[1]), f32(6), core=False),
-    case("through_squeeze", through(lambda y: y.squeeze().narrow(-1, 1, 2)), f32(Size(3, 1), 4)),
+    case("through_squeeze", through(lambda y: y.squeeze().narrow(-1, 1, 2)), f32(Size(3, 1), 4), core=False),
     case("fill_broadcast", through(lambda y: y[1:].expand(4, 2), lambda y: y.fill_(7)), f32(3), core=False),
     case(
         "mask_broadcast",

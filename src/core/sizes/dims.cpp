@@ -1,4 +1,4 @@
-#include "core/dims.h"
+#include "core/sizes/dims.h"
 
 #include "core/fail.h"
 

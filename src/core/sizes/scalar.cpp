@@ -1,7 +1,7 @@
-#include "core/scalar.h"
+#include "core/sizes/scalar.h"
 
 #include "core/fail.h"
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 
 namespace taper {
 namespace {

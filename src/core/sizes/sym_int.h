@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include "core/dims.h"
+#include "core/sizes/dims.h"
 #include "core/text.h"
 
 namespace taper {

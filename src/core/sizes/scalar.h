@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/dtype.h"
-#include "core/sym_int.h"
+#include "core/sizes/sym_int.h"
 
 namespace taper {
 

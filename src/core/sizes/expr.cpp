@@ -1,4 +1,4 @@
-#include "core/expr.h"
+#include "core/sizes/expr.h"
 
 #include <bit>
 #include <cmath>

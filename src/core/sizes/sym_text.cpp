@@ -1,7 +1,7 @@
 // Prints size expressions as Python would write them.
 #include <bit>
 
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 
 namespace taper {
 namespace {

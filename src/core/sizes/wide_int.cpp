@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "core/expr.h"
+#include "core/sizes/expr.h"
 
 namespace taper {
 namespace {

@@ -2,12 +2,12 @@
 //   sum = term | term + sum        term = constant | product | constant * product
 //   product = atom | atom * product
 // Terms and atoms are ordered by row, and a constant term comes last. Anything but kAdd and kMul is an atom.
-#include "core/sym_int.h"
+#include "core/sizes/sym_int.h"
 
 #include <numeric>
 
 #include "core/fail.h"
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 
 namespace taper {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/sym_int.h"
+#include "core/sizes/sym_int.h"
 
 namespace taper {
 

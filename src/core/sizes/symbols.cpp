@@ -1,4 +1,4 @@
-#include "core/symbols.h"
+#include "core/sizes/symbols.h"
 
 #include <array>
 #include <utility>

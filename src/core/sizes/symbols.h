@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/expr.h"
 #include "core/index.h"
 #include "core/region.h"
+#include "core/sizes/expr.h"
 
 namespace taper {
 
