@@ -284,6 +284,9 @@ class GraphReader {
     node.source = region_.copy(innermost_source(metadata.find("stack_trace").text));
     node.module = region_.copy(innermost_module(metadata.find("nn_module_stack").text));
     node.target = read_operator(json.at("target"));
+    // `taper quantize` notes on an alias what may be done to the activations that meet a weight.
+    if (std::string_view note = metadata.find("custom").text; strip_prefix(note, R"({"taper": ")"))
+      node.target = region_.copy(text("allowance::{}", take_until(note, "\"")));
     // with_effects(token, operator, arguments...) returns (token, results...).
     const size_t tokens = equals(node.target, "higher_order::with_effects") ? 1 : 0;
     const Json& inputs = json.at("inputs");
