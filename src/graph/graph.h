@@ -27,6 +27,7 @@ struct Node {
   int64_t position = 0;    // in the graph
   bool sensitive = false;  // its results feed a comparison or a rounding, so exact ones must stay exact
   bool constant = false;   // its results are the same in every call
+  bool widened = false;    // the model has it in a narrower dtype than it is computed in
   bool needed = false;     // set by a pass that walks back from some results
 
   Value operand(int64_t at) const { return args[at].tensor(); }

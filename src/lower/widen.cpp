@@ -60,7 +60,8 @@ Arg widened(Node& node) {
   if (!changes) return {};
 
   const Arg results = Arg::list(node.results.size());
-  const Node& wide = Tracer::current().add_like(node, node.args);
+  Node& wide = Tracer::current().add_like(node, node.args);
+  wide.widened = true;
   for (size_t at = 0; at < node.results.size(); ++at) {
     const Value result = wide.results[at];
     const bool is_bool = result.dtype() == DType::kBool;
