@@ -33,13 +33,15 @@ void for_each_item(Context& context, int64_t count, int64_t multiplies, const Bo
 // Aligned scratch memory for each worker, which remembers what its last task left there.
 class WorkerScratch {
  public:
-  WorkerScratch(Context& context, int64_t floats)
+  WorkerScratch(Context& context, int64_t floats, int64_t shared_floats = 0)
       : stride_(kLineFloats + round_up(floats, kLineFloats)),
-        data_(context.scratch<float>(stride_ * context.workers())) {
+        data_(context.scratch<float>(stride_ * context.workers() + shared_floats)),
+        shared_(stride_ * context.workers()) {
     for (int worker = 0; worker < context.workers() && !context.measuring; ++worker) label(worker, -1);
   }
 
   float* of(int worker) const { return data_ + worker * stride_ + kLineFloats; }
+  float* shared() const { return data_ + shared_; }
 
   // Notes that the memory is to hold `contents`, and tells whether the caller has yet to put them there.
   bool needs_filling(int worker, int64_t contents) const {
@@ -56,6 +58,7 @@ class WorkerScratch {
 
   int64_t stride_;
   float* data_;
+  int64_t shared_;
 };
 
 }  // namespace taper::kernels

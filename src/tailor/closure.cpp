@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "graph/watcher.h"
 #include "lower/lower.h"
+#include "lower/quantized/affine.h"
 #include "lower/size_search.h"
 
 namespace taper::tailor {
@@ -23,6 +24,11 @@ std::optional<DType> first_compute_type(std::span<const Arg> args) {
     }
   }
   return std::nullopt;
+}
+
+// Where these decline, they sway nothing.
+bool is_for_quantized(const Entry& entry) {
+  return entry.is_rewrite() && static_cast<const Rewrite&>(entry).priority == kQuantizedPriority;
 }
 
 class Recorder final : public Watcher {
@@ -45,7 +51,7 @@ class Recorder final : public Watcher {
   void start() { stack_.clear(); }
 
   void found(const Entry& entry) override {
-    consulted.add(entry, cause_of(entry));
+    if (!is_for_quantized(entry)) consulted.add(entry, cause_of(entry));
     if (!is_shortcut(entry)) used.add(entry, cause_of(entry));
   }
 
@@ -55,7 +61,10 @@ class Recorder final : public Watcher {
       const std::optional<DType> dtype = first_compute_type(args);
       if (dtype && !callers_.contains({&entry, *dtype})) callers_[{&entry, *dtype}] = caller_of(entry);
       // Whether a composite has any entry decides whether it becomes a node.
-      const Entry* const any = full_catalog().next_entry(static_cast<const Operator&>(entry));
+      const Entry* any = nullptr;
+      do {
+        any = full_catalog().next_entry(static_cast<const Operator&>(entry), any);
+      } while (any != nullptr && is_for_quantized(*any));
       if (any != nullptr && is_for_running(*any)) consulted.add(*any, cause_of(*any));
     }
     stack_.push_back(&entry);

@@ -49,8 +49,8 @@ class Lowered {
                                  [](const Step& step) { return step.kernel != Step::kRemoved; });
   }
 
-  std::vector<Tensor> run() const {
-    Workspace workspace;
+  std::vector<Tensor> run(ThreadPool* pool = nullptr) const {
+    Workspace workspace(pool);
     HeapExecutor executor(*plan_);
     executor.bind({});
     return executor.run(workspace, addresses_);

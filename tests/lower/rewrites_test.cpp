@@ -4,10 +4,9 @@
 
 #include <cmath>
 #include <random>
-#include <set>
 
 #include "graph/rules.h"
-#include "graph/watcher.h"
+#include "lower/applied_rewrites.h"
 #include "lower/lowered.h"
 #include "ops/elementwise/activations.h"
 #include "ops/products/matmul.h"
@@ -84,21 +83,9 @@ Tensor awkward_image(float unit, bool with_infinities) {
   return image;
 }
 
-struct AppliedRewrites final : Watcher {
-  void found(const Entry& /*entry*/) override {}
-  void enter(const Entry& entry, std::span<const Arg> /*args*/) override { open.push_back(&entry); }
-  void leave(bool applied) override {
-    if (applied && open.back()->is_rewrite()) entries.insert(open.back());
-    open.pop_back();
-  }
-
-  std::vector<const Entry*> open;
-  std::set<const Entry*> entries;
-};
-
 bool replaces_a_graph(const Entry& entry) {
   // Packing is the only way to run a primitive that has it, and int8 is asked for.
-  return entry.is_rewrite() && !entry.is_for_int8() &&
+  return entry.is_rewrite() && !entry.is_for_int8() && !is_for_quantized(entry) &&
          !(entry.kind == Entry::Kind::kPacking && entry.op->primitive);
 }
 

@@ -19,6 +19,15 @@ struct WeightShape {
   Window window{};
 };
 
+// Where a layer whose x is bytes also takes or gives them. A byte stands for (byte - zero) * scale.
+struct ByteEnds {
+  const uint8_t* addend = nullptr;  // shaped as the result, and added after the epilogue's terms
+  float addend_scale = 0;
+  float addend_zero = 0;
+  float out_inverse = 0;  // of the scale
+  float out_zero = 0;
+};
+
 // out = epilogue(x times the weights), in float32. Once packed, weights serve inputs of every size.
 struct Layer {
   WeightShape shape;
@@ -27,12 +36,13 @@ struct Layer {
   View plain;   // the weights as pack took them, for a format that says so
   Epilogue epilogue;
   View out;  // contiguous
+  const ByteEnds* bytes = nullptr;
 };
 
 struct WeightFormat {
   const char* name;
 
-  // How many floats `pack` writes.
+  // How many floats `pack` writes. Integer weights are packed in their own way: see quantized/formats.h.
   int64_t (*packed_size)(const WeightShape& shape);
 
   // `weights` is [out_channels, in_channels / groups], and then [height, width] for filters, with any
@@ -53,10 +63,6 @@ extern const WeightFormat kFloatMatrix;
 
 // As kFloatMatrix packs it, and then rounded to float16 or bfloat16.
 extern const WeightFormat kHalfMatrix;
-
-// Each column has a scale of its own, and each row of x gets one as it comes. Sums this long fit 32 bits.
-extern const WeightFormat kInt8Matrix;
-inline constexpr int64_t kMaxInt8Depth = 1 << 17;
 
 // For any convolution.
 extern const WeightFormat kDirectFilters;

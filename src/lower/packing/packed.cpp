@@ -47,15 +47,26 @@ TensorType packed_product_type(Maybe<Value> /*rows*/, Maybe<Value> /*images*/, V
                                Maybe<Value> /*plain*/, const WeightFormat* /*format*/,
                                std::span<const SymInt> /*geometry*/, const Shape& shape, Values /*terms*/,
                                SymInt /*factors*/, Scalar /*min*/, Scalar /*max*/,
-                               Maybe<const Loop*> /*activation*/) {
+                               Maybe<const Loop*> /*activation*/, Maybe<Value> /*byte_addend*/,
+                               Maybe<Value> /*addend_coding*/, Maybe<Value> /*result_coding*/) {
   return {DType::kFloat32, shape};
 }
 
+template <bool kOnBytes>
 void packed_product_kernel(Context& context, const Maybe<Rows>& rows, const Maybe<Dense>& images,
                            Dense packed, const Maybe<Strided>& plain, const WeightFormat* format,
                            Extents geometry, Extents /*shape*/, std::span<const Dense> operands,
                            int64_t factors, double min, double max, Maybe<const Loop*> activation,
-                           Dense out) {
+                           const Maybe<Dense>& byte_addend, const Maybe<Dense>& addend_coding,
+                           const Maybe<Dense>& result_coding, Dense out) {
+  kernels::ByteEnds bytes;
+  if (kOnBytes && byte_addend && !context.measuring)
+    bytes = {byte_addend->as<uint8_t>(), elements_of<float>(addend_coding)[0],
+             elements_of<float>(addend_coding)[1]};
+  if (kOnBytes && result_coding && !context.measuring) {
+    bytes.out_inverse = result_coding->as<float>()[0];
+    bytes.out_zero = result_coding->as<float>()[1];
+  }
   kernels::Term terms[kernels::kMaxTerms];
   for (size_t at = 0; at < operands.size(); ++at)
     terms[at] = {operands[at].as<float>(), operands[at].rank == 1 ? 0 : out.size(-1),
@@ -65,7 +76,7 @@ void packed_product_kernel(Context& context, const Maybe<Rows>& rows, const Mayb
                                       static_cast<float>(max),
                                       activation ? (*activation)->function() : nullptr};
   format->run(context, {shape_of(geometry), rows ? View(*rows) : View(*images), packed,
-                        plain.value_or(Strided()), epilogue, out});
+                        plain.value_or(Strided()), epilogue, out, kOnBytes ? &bytes : nullptr});
 }
 
 // By the textbook's count, which Winograd's method undercuts.
@@ -81,13 +92,16 @@ extern constexpr Operator kPack =
     def<"taper::pack(Tensor weights, Any format, int[] geometry) -> Tensor", pack_type>();
 extern constexpr Kernel kPackFloat32 = impl<kPack, pack_kernel>(DType::kFloat32);
 
-// It takes either rows or images.
-extern constexpr Operator kPackedProduct = def<
-    "taper::packed_product(Tensor? rows, Tensor? images, Tensor packed, Tensor? plain, Any format, int[] "
-    "geometry, SymInt[] shape, Tensor[] terms, int factors, float min, float max, Any? activation) -> Tensor",
-    packed_product_type>();
+// It takes either rows, or images or bytes, which are contiguous.
+extern constexpr Operator kPackedProduct =
+    def<"taper::packed_product(Tensor? rows, Tensor? images, Tensor packed, Tensor? plain, Any format, int[] "
+        "geometry, SymInt[] shape, Tensor[] terms, int factors, float min, float max, Any? activation, "
+        "Tensor? bytes, Tensor? coding, Tensor? out) -> Tensor",
+        packed_product_type>();
 extern constexpr Kernel kPackedProductFloat32 =
-    with_scratch(impl<kPackedProduct, packed_product_kernel>(DType::kFloat32));
+    with_scratch(impl<kPackedProduct, packed_product_kernel<false>>(DType::kFloat32));
+extern constexpr Kernel kPackedProductUInt8 =
+    with_scratch(impl<kPackedProduct, packed_product_kernel<true>>(DType::kUInt8));
 extern constexpr Cost kPackedProductCost = cost(kPackedProduct, packed_product_flops);
 
 Value pack_matrices(const WeightFormat& format, Value weights) {
@@ -96,25 +110,29 @@ Value pack_matrices(const WeightFormat& format, Value weights) {
 
 kernels::WeightShape weight_shape(const Node& layer) { return shape_of(geometry_of(layer)); }
 
+Value pack_layer(const WeightFormat& format, const Node& layer) {
+  return call(kPack, {layer.operand(1), Arg::pointing_to(&format), geometry_of(layer)});
+}
+
+Value multiply_packed(const WeightFormat& format, const Node& layer, Value x, Value packed, Value plain) {
+  std::array<Arg, kResultCodingArg + 1> args;
+  args[x.rank() == 2 && x.dtype() == DType::kFloat32 ? 0 : 1] = x;
+  args[2] = packed;
+  args[3] = plain;
+  args[kFormatArg] = Arg::pointing_to(&format);
+  args[kGeometryArg] = geometry_of(layer);
+  args[kGeometryArg + 1] = layer.result().shape();
+  args[kTermsArg] = Arg::list(0);
+  args[kFactorsArg] = 0;
+  args[kMinArg] = -INFINITY;
+  args[kMaxArg] = INFINITY;
+  return call_boxed(kPackedProduct, args).tensor();
+}
+
 Arg in_format(const WeightFormat& format, const Node& layer, Value (*stored)(const Node&, Value)) {
-  const Value x = layer.operand(0);
-  const Value weight = layer.operand(1);
-  const Arg geometry = geometry_of(layer);
-  const Arg chosen = Arg::pointing_to(&format);
-  const Value packed = call(kPack, {weight, chosen, geometry});
-  const bool is_matrix = weight.rank() == 2;
-  return call(kPackedProduct, {is_matrix ? x : Value(),
-                               is_matrix ? Value() : x,
-                               stored != nullptr ? stored(layer, packed) : packed,
-                               format.needs_plain ? weight : Value(),
-                               chosen,
-                               geometry,
-                               layer.result().shape(),
-                               Arg::list(0),
-                               0,
-                               -INFINITY,
-                               INFINITY,
-                               {}});
+  const Value packed = pack_layer(format, layer);
+  return multiply_packed(format, layer, layer.operand(0), stored != nullptr ? stored(layer, packed) : packed,
+                         format.needs_plain ? layer.operand(1) : Value());
 }
 
 extern constexpr Rewrite kPackDense = rewrite(

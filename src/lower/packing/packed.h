@@ -15,7 +15,17 @@ inline constexpr int kGeometryArg = 5;
 
 // Its epilogue, which fusions fill: see kernels::Epilogue. `kFactorsArg` has a bit for each term that
 // multiplies, and the activation is a Loop.
-enum EpilogueArg { kTermsArg = 7, kFactorsArg, kMinArg, kMaxArg, kActivationArg };
+// The last three are kernels::ByteEnds, where a coding is two floats.
+enum EpilogueArg {
+  kTermsArg = 7,
+  kFactorsArg,
+  kMinArg,
+  kMaxArg,
+  kActivationArg,
+  kByteAddendArg,
+  kAddendCodingArg,
+  kResultCodingArg
+};
 
 // Which format wins where several suit a layer.
 enum FormatPriority {
@@ -35,9 +45,16 @@ kernels::WeightShape weight_shape(const Node& layer);
 Arg in_format(const WeightFormat& format, const Node& layer,
               Value (*stored)(const Node& layer, Value packed) = nullptr);
 
-// Likewise for a recurrent layer's steps.
-Arg lstm_in_format(const WeightFormat& format, const Node& steps);
-Arg gru_in_format(const WeightFormat& format, const Node& steps);
-Arg rnn_in_format(const WeightFormat& format, const Node& steps);
+// Its two halves. `x` takes the place of the node's first operand.
+Value pack_layer(const WeightFormat& format, const Node& layer);
+Value multiply_packed(const WeightFormat& format, const Node& layer, Value x, Value packed, Value plain = {});
+
+// Likewise for a recurrent layer's steps, with their matrices packed.
+Arg lstm_in_format(const WeightFormat& format, const Node& steps, Value packed, Value projection);
+Arg gru_in_format(const WeightFormat& format, const Node& steps, Value packed, Value projection);
+Arg rnn_in_format(const WeightFormat& format, const Node& steps, Value packed, Value projection);
+
+// An LSTM's, or undefined.
+inline Value projection_of(const Node& steps) { return steps.args.size() > 4 ? steps.operand(4) : Value(); }
 
 }  // namespace taper

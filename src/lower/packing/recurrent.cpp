@@ -40,18 +40,22 @@ void packed_rnn_kernel(Context& context, Dense inputs, Dense packed, Dense initi
   kernels::rnn_steps(context, {inputs, packed.as<float>(), initial, out, format}, relu);
 }
 
-Arg with_packed_matrices(const Operator& packed, const WeightFormat& format, const Node& steps) {
+Arg with_packed_matrices(const Operator& op, const WeightFormat& format, const Node& steps, Value packed,
+                         Value projection) {
   const std::span<Arg> args = Arg::list(steps.args.size() + 1).items();
   std::ranges::copy(steps.args, args.begin());
-  args[1] = pack_matrices(format, steps.operand(1));
-  if (!args[4].is_none()) args[4] = pack_matrices(format, steps.operand(4));
+  args[1] = packed;
+  args[4] = projection;
   args.back() = Arg::pointing_to(&format);
-  return call_boxed(packed, args);
+  return call_boxed(op, args);
 }
 
 template <auto kInFormat>
 Arg in_float32(const Node& steps) {
-  return kInFormat(kernels::kFloatMatrix, steps);
+  const auto packed = [](Value weights) {
+    return weights.defined() ? pack_matrices(kernels::kFloatMatrix, weights) : weights;
+  };
+  return kInFormat(kernels::kFloatMatrix, steps, packed(steps.operand(1)), packed(projection_of(steps)));
 }
 
 }  // namespace
@@ -66,8 +70,8 @@ extern constexpr Cost kPackedLstmCost = only_if(kHasLstm, cost(kPackedLstm, recu
 extern constexpr Rewrite kPackLstm =
     only_if(kHasLstm, rewrite(Entry::Kind::kPacking, kLstmSteps, in_float32<lstm_in_format>));
 
-Arg lstm_in_format(const WeightFormat& format, const Node& steps) {
-  return with_packed_matrices(kPackedLstm, format, steps);
+Arg lstm_in_format(const WeightFormat& format, const Node& steps, Value packed, Value projection) {
+  return with_packed_matrices(kPackedLstm, format, steps, packed, projection);
 }
 
 extern constexpr Operator kPackedGru =
@@ -80,8 +84,8 @@ extern constexpr Cost kPackedGruCost = only_if(kHasGru, cost(kPackedGru, recurre
 extern constexpr Rewrite kPackGru =
     only_if(kHasGru, rewrite(Entry::Kind::kPacking, kGruSteps, in_float32<gru_in_format>));
 
-Arg gru_in_format(const WeightFormat& format, const Node& steps) {
-  return with_packed_matrices(kPackedGru, format, steps);
+Arg gru_in_format(const WeightFormat& format, const Node& steps, Value packed, Value projection) {
+  return with_packed_matrices(kPackedGru, format, steps, packed, projection);
 }
 
 extern constexpr Operator kPackedRnn = only_if(
@@ -94,8 +98,8 @@ extern constexpr Cost kPackedRnnCost = only_if(kHasRnn, cost(kPackedRnn, recurre
 extern constexpr Rewrite kPackRnn =
     only_if(kHasRnn, rewrite(Entry::Kind::kPacking, kRnnSteps, in_float32<rnn_in_format>));
 
-Arg rnn_in_format(const WeightFormat& format, const Node& steps) {
-  return with_packed_matrices(kPackedRnn, format, steps);
+Arg rnn_in_format(const WeightFormat& format, const Node& steps, Value packed, Value projection) {
+  return with_packed_matrices(kPackedRnn, format, steps, packed, projection);
 }
 
 }  // namespace taper

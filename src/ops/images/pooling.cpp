@@ -3,6 +3,7 @@
 
 #include "graph/implement.h"
 #include "kernels/images/pool.h"
+#include "kernels/quantized/formats.h"
 #include "ops/images/sliding.h"
 #include "ops/ops.h"
 
@@ -41,6 +42,8 @@ extern constexpr Operator kMaxPool =
         "-> Tensor",
         pool_parts<max_of_windows>>();
 extern constexpr Kernel kMaxPoolFloat32 = impl<kMaxPool, pool_kernel<kernels::max_pool>>(DType::kFloat32);
+extern constexpr Kernel kMaxPoolUInt8 =
+    with_scratch(impl<kMaxPool, pool_kernel<kernels::max_pool_bytes>>(DType::kUInt8));
 
 extern constexpr Operator kSumPool =
     def<"taper::sum_pool(Tensor x, int[] size, int[] stride, int[] dilation, int[] padding, SymInt[] output) "

@@ -56,7 +56,16 @@ Value outer(Value a, Value b) {
   return unsqueeze(a, 1) * b;
 }
 
-Value widening_mm(Value a, Value b) { return mm(cast(a, DType::kInt32), cast(b, DType::kInt32)); }
+Value byte_dense_parts(Value x, Value weight) {
+  return call(kMatmul, {cast(x, DType::kInt32), transpose(cast(weight, DType::kInt32), 0, 1)});
+}
+
+Value widening_mm(Value a, Value b) {
+  const bool packs = (a.dtype() == DType::kInt8 || a.dtype() == DType::kUInt8) && b.dtype() == DType::kInt8 &&
+                     a.rank() == 2 && b.rank() == 2 && b.numel().is_constant() && !b.numel().is(0);
+  return packs ? call(kByteDense, {a, transpose(b, 0, 1)})
+               : mm(cast(a, DType::kInt32), cast(b, DType::kInt32));
+}
 
 // With a beta of zero, a NaN in `base` is ignored.
 template <auto kProduct>
@@ -91,6 +100,10 @@ extern constexpr Cost kMatmulCost = cost(kMatmul, matmul_flops);
 
 // A product whose second operand is worth packing.
 extern constexpr Operator kDense = def<"taper::dense(Tensor x, Tensor weight) -> Tensor", dense_parts>();
+
+// The same with bytes and int8 weights, and a result of int32.
+extern constexpr Operator kByteDense =
+    def<"taper::byte_dense(Tensor x, Tensor weight) -> Tensor", byte_dense_parts>();
 
 Value matmul(Value a, Value b) {
   require_rank(a, 1, kMaxRank);

@@ -7,7 +7,7 @@
 
 namespace taper {
 
-extern const Operator kMatmul, kDense, kGroupedDense;
+extern const Operator kMatmul, kDense, kByteDense, kGroupedDense;
 
 Value matmul(Value a, Value b);
 Value linear(Value x, Value weight, std::optional<Value> bias);

@@ -1,0 +1,97 @@
+#include "kernels/quantized/integer_product.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace taper::kernels {
+namespace {
+
+// Visits each of the strip's sums, less what the zero of its row adds, with its row's coding and column's
+// block.
+template <class Visit>
+void for_each_sum(const Strip& strip, const Visit& visit) {
+  for (int64_t row = 0; row < strip.rows; ++row) {
+    const RowCoding& coding = strip.a.codings[(strip.first_row + row) * strip.a.coding_stride];
+    uint32_t* const sums = static_cast<uint32_t*>(strip.sums) + row * kStripColumns;
+    for (int64_t first = 0; first < strip.columns; first += kBlockColumns) {
+      const std::byte* const block = strip.matrix.block((strip.first_column + first) / kBlockColumns);
+      for (int64_t lane = 0; lane < kBlockColumns; ++lane) {
+        uint32_t code_sum = 0;
+        std::memcpy(&code_sum, block + (kBlockColumns + lane) * 4, 4);
+        sums[first + lane] -= static_cast<uint32_t>(coding.zero) * code_sum;
+        visit(sums[first + lane], coding, reinterpret_cast<const float*>(block) + lane);
+      }
+    }
+  }
+}
+
+void add_minima(const Strip& strip) {
+  const int64_t minima = strip.matrix.minima_offset() / 4;
+  for_each_sum(strip, [&](uint32_t& sum, const RowCoding& coding, const float* head) {
+    const float value = static_cast<float>(static_cast<int32_t>(sum)) * head[0] +
+                        static_cast<float>(coding.sum) * head[minima];
+    sum = std::bit_cast<uint32_t>(value * coding.scale);
+  });
+}
+
+void store_sums(const Strip& strip, const StripEnd& end) {
+  for_each_sum(strip, [](uint32_t& /*sum*/, const RowCoding& /*coding*/, const float* /*head*/) {});
+  for (int64_t row = 0; row < strip.rows; ++row) {
+    std::memcpy(end.out + (strip.first_row + row) * end.out_stride * 4,
+                static_cast<int32_t*>(strip.sums) + row * kStripColumns, strip.columns * 4);
+  }
+}
+
+}  // namespace
+
+ByteRows rows_in(float* spare, int64_t rows, const Product& product) {
+  const int64_t groups = matrix_of(product).groups;
+  auto* const codings = reinterpret_cast<RowCoding*>(spare);
+  return {reinterpret_cast<uint8_t*>(codings + rows * groups), round_up(product.depth + 16, 4), codings,
+          groups};
+}
+
+void sum_rows(const ByteRows& a, int64_t rows, int64_t run) {
+  for (int64_t row = 0; row < rows; ++row) {
+    RowCoding& coding = a.codings[row];
+    coding.sum = static_cast<int32_t>(-coding.zero * run * a.segments);
+    for (int64_t segment = 0; segment < a.segments; ++segment) {
+      for (const uint8_t byte : std::span(a.row(row) + a.segment_offsets[segment], run)) coding.sum += byte;
+    }
+  }
+}
+
+void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& a, const ProductBlock& block,
+                    DType out_dtype, const ByteEnds& bytes) {
+  alignas(64) int32_t sums[kStripRows * kStripColumns];
+  Strip strip{matrix_of(product), a, uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni)};
+  strip.sums = sums;
+  const bool is_whole = &sum == &*sum_whole_rows;
+  const int64_t element = out_dtype == DType::kUInt8 ? 1 : 4;
+  Term moved[kMaxTerms];
+  StripEnd end;
+  end.sums_are_floats = !is_whole || strip.matrix.any_minima;
+  end.bytes = bytes;
+  end.out_stride = product.out_stride;
+  end.out_dtype = out_dtype;
+  const int64_t panels = ceil_div(block.columns, kStripColumns);
+  for (int64_t panel = 0; panel < panels; ++panel) {
+    const int64_t offset = (product.backwards ? panels - 1 - panel : panel) * kStripColumns;
+    strip.first_column = block.first_column + offset;
+    strip.columns = std::min(kStripColumns, block.columns - offset);
+    const int64_t start = block.first_row * product.out_stride + strip.first_column;
+    end.epilogue = product.epilogue.from(block.first_row, strip.first_column, moved);
+    if (bytes.addend != nullptr) end.bytes.addend = bytes.addend + start;
+    end.out = reinterpret_cast<std::byte*>(product.out) + start * element;
+    (*begin_columns)(strip, end);
+    for (strip.first_row = 0; strip.first_row < block.rows; strip.first_row += kStripRows) {
+      strip.rows = std::min(kStripRows, block.rows - strip.first_row);
+      sum(strip);
+      if (is_whole && strip.matrix.any_minima) add_minima(strip);
+      out_dtype == DType::kInt32 ? store_sums(strip, end) : (*finish_strip)(strip, end);
+    }
+  }
+}
+
+}  // namespace taper::kernels

@@ -1,0 +1,35 @@
+// What the formats of integer weights share. Product::b is an IntegerMatrix.
+#pragma once
+
+#include "kernels/quantized/integer_tiles.h"
+
+namespace taper::kernels {
+
+inline const IntegerMatrix& matrix_of(const Product& product) {
+  return *reinterpret_cast<const IntegerMatrix*>(product.b);
+}
+
+inline int64_t integer_matrix_size(const WeightShape& /*shape*/) { return kIntegerMatrixFloats; }
+
+inline int64_t integer_cost(int64_t rows, int64_t columns, int64_t depth) {
+  return product_cost(rows, columns, depth + 32) / 2;
+}
+
+// Room for the bytes and codings of a row, in groups of any size. It is less than WeightFormat::needs_spare
+// gives.
+constexpr int64_t spare_row_floats(int64_t depth) {
+  return (depth + 16) / 4 + 1 + (depth / 8 + 1) * int64_t{sizeof(RowCoding) / sizeof(float)};
+}
+
+// So many rows in such room.
+ByteRows rows_in(float* spare, int64_t rows, const Product& product);
+
+// Fills in the sum of each row's one coding, which only weights with minima need. `run` bytes of a segment
+// count.
+void sum_rows(const ByteRows& a, int64_t rows, int64_t run);
+
+// On the calling thread. `a` starts at the block's first row.
+void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& a, const ProductBlock& block,
+                    DType out_dtype = DType::kFloat32, const ByteEnds& bytes = {});
+
+}  // namespace taper::kernels

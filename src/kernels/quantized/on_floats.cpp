@@ -1,0 +1,164 @@
+// Products of float32 activations with integer weights.
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/images/taps.h"
+#include "kernels/products/tiles.h"
+#include "kernels/quantized/formats.h"
+#include "kernels/quantized/integer_product.h"
+#include "kernels/tasks.h"
+
+namespace taper::kernels {
+namespace {
+
+// Both take the block's rows from Product::a on, and `spare` for as many.
+struct Method {
+  void (*prepare)(const Product& product, int64_t rows, float* spare);
+  void (*multiply)(const Product& product, const ProductBlock& block, float* spare);
+};
+
+template <const PerLevel<QuantizeRowFunction>& kQuantize>
+void quantize_rows(const Product& product, int64_t rows, float* spare) {
+  const ByteRows a = rows_in(spare, rows, product);
+  const IntegerMatrix& matrix = matrix_of(product);
+  for (int64_t row = 0; row < rows; ++row) {
+    (*kQuantize)(product.a + row * product.a_stride, product.depth, matrix, const_cast<uint8_t*>(a.row(row)),
+                 a.codings + row * a.coding_stride);
+  }
+  if (&kQuantize == &quantize_whole_row && matrix.any_minima) sum_rows(a, rows, product.depth);
+}
+
+template <const PerLevel<StripFunction>& kSum>
+void multiply_quantized(const Product& product, const ProductBlock& block, float* spare) {
+  multiply_bytes(*kSum, product, rows_in(spare, block.rows, product), block);
+}
+
+void prepare_nothing(const Product& /*product*/, int64_t /*rows*/, float* /*spare*/) {}
+
+// Each stretch of a panel's depth is widened, in L1, and then added to those before it.
+void multiply_widened(const Product& whole, const ProductBlock& block, float* /*spare*/) {
+  constexpr int64_t kDepth = 64;
+  alignas(64) float widened[kDepth * kStripColumns];
+  Term moved[kMaxTerms];
+  for (int64_t done = 0; done < block.columns; done += kStripColumns) {
+    const int64_t column = block.first_column + done;
+    Product part{.rows = block.rows,
+                 .columns = std::min(kStripColumns, block.columns - done),
+                 .a_stride = whole.a_stride,
+                 .b = widened,
+                 .b_stride = kStripColumns,
+                 .panel_stride = tile_set->panel_width,
+                 .out = whole.out + block.first_row * whole.out_stride + column,
+                 .out_stride = whole.out_stride,
+                 .backwards = true};  // which prefetches nothing
+    for (int64_t k = 0; k < whole.depth; k += kDepth) {
+      part.a = whole.a + k;
+      part.depth = std::min(kDepth, whole.depth - k);
+      part.accumulates = k > 0;
+      if (k + kDepth >= whole.depth) part.epilogue = whole.epilogue.from(block.first_row, column, moved);
+      for (int64_t at = 0; at < part.columns; at += kBlockColumns)
+        (*widen_block)(matrix_of(whole), (column + at) / kBlockColumns, k, k + part.depth, widened + at);
+      multiply(part);
+    }
+  }
+}
+
+constexpr Method kByRows = {quantize_rows<quantize_whole_row>, multiply_quantized<sum_whole_rows>};
+constexpr Method kByGroups = {quantize_rows<quantize_row_groups>, multiply_quantized<sum_groups>};
+constexpr Method kByWidening = {prepare_nothing, multiply_widened};
+
+// For no more than kMaxBlockRows rows.
+template <const Method& kMethod>
+void multiply_steps(Context* threads, const Product& product, float* spare) {
+  kMethod.prepare(product, product.rows, spare);
+  if (threads == nullptr) return kMethod.multiply(product, {0, product.rows, 0, product.columns}, spare);
+  const int64_t panels = ceil_div(product.columns, kStripColumns);
+  const int64_t cost = integer_cost(product.rows, product.columns, product.depth);
+  const int64_t tasks = std::min(panels, useful_tasks(*threads, cost));
+  threads->run_tasks(tasks, [&](int64_t task, int) {
+    const int64_t first = panels * task / tasks * kStripColumns;
+    const int64_t last = std::min(panels * (task + 1) / tasks * kStripColumns, product.columns);
+    kMethod.multiply(product, {0, product.rows, first, last - first}, spare);
+  });
+}
+
+// A worker prepares the rows of its block, unless it has just done so.
+void run_matrix(const Method& method, Context& context, const Layer& layer) {
+  const Product whole = matrix_product(layer);
+  const int64_t cost = integer_cost(whole.rows, whole.columns, whole.depth);
+  const ProductBlocks blocks(whole.rows, whole.columns, useful_tasks(context, cost));
+  const WorkerScratch scratch(context, std::min(whole.rows, kMaxBlockRows) * spare_row_floats(whole.depth));
+  if (context.measuring) return;
+  for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
+    const ProductBlock block = blocks[index];
+    if (block.rows == 0) return;
+    Product product = whole;
+    product.a += block.first_row * whole.a_stride;
+    if (scratch.needs_filling(worker, block.first_row))
+      method.prepare(product, block.rows, scratch.of(worker));
+    method.multiply(product, block, scratch.of(worker));
+  });
+}
+
+void run_filters(const Method& method, Context& context, const Layer& layer) {
+  if (layer.out.numel() == 0) return;
+  const WeightShape& shape = layer.shape;
+  ImageTaps taps(shape, layer.x, layer.out);
+  const int64_t depth = taps.segments * taps.run;
+  const bool gathers = !taps.is_pointwise || taps.segments > 1;
+  const int64_t columns = shape.out_channels / shape.groups;
+  const int64_t cost = shape.groups * integer_cost(taps.rows, columns, depth);
+  const ProductBlocks blocks(taps.rows, columns, ceil_div(useful_tasks(context, cost), shape.groups));
+  const int64_t most_rows = std::min(taps.rows, kMaxBlockRows);
+  const int64_t spare_floats = most_rows * spare_row_floats(depth);
+  const WorkerScratch scratch(context, spare_floats + (gathers ? most_rows * depth : 0),
+                              taps.scratch_floats());
+  if (context.measuring) return;
+  const auto* const image = reinterpret_cast<const float*>(taps.stage(context, scratch.shared(), 0));
+  for_each_item(context, shape.groups * blocks.count(), cost, [&](int64_t item, int worker) {
+    const int64_t group = item / blocks.count();
+    const ProductBlock block = blocks[item % blocks.count()];
+    if (block.rows == 0) return;
+    const float* const channels = image + group * (shape.in_channels / shape.groups);
+    float* const windows = scratch.of(worker) + spare_floats;
+    Term moved[kMaxTerms];
+    const Product product{.rows = taps.rows,
+                          .columns = columns,
+                          .depth = depth,
+                          .a = gathers ? windows : channels + block.first_row * shape.in_channels,
+                          .a_stride = gathers ? depth : shape.in_channels,
+                          .b = layer.packed.as<float>() + group * kIntegerMatrixFloats,
+                          .epilogue = layer.epilogue.from(0, group * columns, moved),
+                          .out = layer.out.as<float>() + group * columns,
+                          .out_stride = shape.out_channels};
+    if (scratch.needs_filling(worker, group * taps.rows + block.first_row)) {
+      int64_t offsets[kMaxBlockRows];
+      if (gathers) taps.locate(block, offsets);
+      for (int64_t at = 0; gathers && at < block.rows * taps.segments; ++at) {
+        std::memcpy(windows + at * taps.run,
+                    channels + offsets[at / taps.segments] + taps.segment_offsets[at % taps.segments],
+                    taps.run * sizeof(float));
+      }
+      method.prepare(product, block.rows, scratch.of(worker));
+    }
+    method.multiply(product, block, scratch.of(worker));
+  });
+}
+
+template <const Method& kMethod>
+constexpr FormatPair formats_of(const char* matrix_name, const char* filters_name) {
+  return {{matrix_name, integer_matrix_size, nullptr,
+           [](Context& context, const Layer& layer) { run_matrix(kMethod, context, layer); },
+           multiply_steps<kMethod>, true},
+          {filters_name, integer_matrix_size, nullptr,
+           [](Context& context, const Layer& layer) { run_filters(kMethod, context, layer); }}};
+}
+
+}  // namespace
+
+constinit const FormatPair kInt8Rows = formats_of<kByRows>("int8_dense", "int8_conv");
+constinit const FormatPair kIntegerGroups = formats_of<kByGroups>("grouped_int_dense", "grouped_int_conv");
+constinit const FormatPair kWidenedIntegers =
+    formats_of<kByWidening>("widened_int_dense", "widened_int_conv");
+
+}  // namespace taper::kernels

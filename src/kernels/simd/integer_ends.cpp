@@ -1,0 +1,125 @@
+// From the sums of an integer product to its results.
+#include "kernels/quantized/integer_tiles.h"
+#include "kernels/simd/bytes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::TAPER_LEVEL {
+namespace {
+
+// A strip's rows and columns are finished in these steps, of which a pass takes those that it is given.
+enum Steps { kScale = 1, kAddTerms = 2, kStoreFloats = 4, kStoreBytes = 8 };
+
+// Finishes `live` columns of each row. With them fixed, all that depends on the column stays in registers.
+template <int kSteps, bool kWhole>
+HWY_INLINE void finish_vector(const Strip& strip, const StripEnd& end, int64_t column, int64_t live) {
+  const bool floats = end.sums_are_floats;
+  const int64_t coding_stride = floats ? 0 : strip.a.coding_stride;
+  const RowCoding* coding = strip.a.codings + strip.first_row * coding_stride;
+  const Ints code_sums = hn::Load(kInts, end.code_sums + column);
+  const Ints excess = hn::Mul(code_sums, hn::Set(kInts, coding->zero));
+  const bool is_uniform = !floats && coding_stride == 0;
+  const Floats factor = hn::Mul(load(end.factors + column), splat(is_uniform ? coding->scale : 1));
+  const Floats addend = load(end.addends + column);
+  const Floats min = splat(end.epilogue.min);
+  const Floats max = splat(end.epilogue.max);
+  const ByteEnds bytes = end.bytes;
+  const Ints out_zero = nearest_small(splat(bytes.out_zero));
+  const std::span<const Term> terms = end.epilogue.terms;
+  const int64_t stride = end.out_stride;
+  std::byte* const out = end.out;
+  float* sums = static_cast<float*>(strip.sums) + column;
+  const int64_t last = strip.first_row + strip.rows;
+  for (int64_t row = strip.first_row; row < last; ++row, sums += kStripColumns, coding += coding_stride) {
+    const int64_t at = row * stride + column;
+    Floats y = load(sums);
+    if constexpr ((kSteps & kScale) != 0) {
+      if (is_uniform) {
+        y = hn::ConvertTo(kFloats, hn::Sub(hn::BitCast(kInts, y), excess));
+      } else if (!floats) {
+        const Ints sum = hn::Sub(hn::BitCast(kInts, y), hn::Mul(code_sums, hn::Set(kInts, coding->zero)));
+        y = hn::Mul(hn::ConvertTo(kFloats, sum), splat(coding->scale));
+      }
+      y = hn::MulAdd(y, factor, addend);
+      if constexpr ((kSteps & kAddTerms) != 0) {
+        for (const Term& term : terms) {
+          const float* const from = term.data + row * term.stride + column;
+          const Floats operand = kWhole ? load(from) : load_first(from, live, splat(0));
+          y = term.multiplies ? hn::Mul(y, operand) : hn::Add(y, operand);
+        }
+        if (bytes.addend != nullptr) {
+          const Floats codes =
+              kWhole ? load_bytes(bytes.addend + at) : load_first_bytes(bytes.addend + at, live);
+          y = hn::MulAdd(hn::Sub(codes, splat(bytes.addend_zero)), splat(bytes.addend_scale), y);
+        }
+      }
+      y = clamp_keeping_nan(y, min, max);
+    }
+    if constexpr ((kSteps & kStoreBytes) != 0) {
+      const Ints codes = byte_of(hn::Mul(y, splat(bytes.out_inverse)), out_zero);
+      auto* const to = reinterpret_cast<uint8_t*>(out) + at;
+      kWhole ? store_bytes(codes, to) : store_first_bytes(codes, to, live);
+    } else if constexpr ((kSteps & kStoreFloats) != 0) {
+      auto* const to = reinterpret_cast<float*>(out) + at;
+      kWhole ? store(y, to) : store_first(y, to, live);
+    } else {
+      store(y, sums);
+    }
+  }
+}
+
+template <int kSteps>
+HWY_NOINLINE void finish_pass(const Strip& strip, const StripEnd& end) {
+  int64_t column = 0;
+  for (; column + kLanes <= strip.columns; column += kLanes)
+    finish_vector<kSteps, true>(strip, end, column, kLanes);
+  if (column < strip.columns) finish_vector<kSteps, false>(strip, end, column, strip.columns - column);
+}
+
+template <int kStore>
+HWY_INLINE void scale_pass(const Strip& strip, const StripEnd& end) {
+  end.epilogue.terms.empty() && end.bytes.addend == nullptr
+      ? finish_pass<kScale | kStore>(strip, end)
+      : finish_pass<kScale | kAddTerms | kStore>(strip, end);
+}
+
+}  // namespace
+
+void begin_columns(const Strip& strip, StripEnd& end) {
+  std::span<const Term>& terms = end.epilogue.terms;
+  size_t taken = 0;
+  while (taken < terms.size() && terms[taken].stride == 0) ++taken;
+  for (int64_t column = 0; column < strip.columns; column += kLanes) {
+    const auto at = static_cast<uint64_t>(strip.first_column + column);
+    const auto* const head =
+        reinterpret_cast<const float*>(strip.matrix.block(static_cast<int64_t>(at / kBlockColumns))) +
+        at % kBlockColumns;
+    Floats factor = end.sums_are_floats ? splat(1) : load(head);
+    Floats addend = splat(0);
+    for (const Term& term : terms.first(taken)) {
+      const Floats operand = column + kLanes <= strip.columns
+                                 ? load(term.data + column)
+                                 : load_first(term.data + column, strip.columns - column, splat(0));
+      if (term.multiplies) factor = hn::Mul(factor, operand);
+      addend = term.multiplies ? hn::Mul(addend, operand) : hn::Add(addend, operand);
+    }
+    store(factor, end.factors + column);
+    store(addend, end.addends + column);
+    hn::Store(end.sums_are_floats ? hn::Zero(kInts) : hn::BitCast(kInts, load(head + kBlockColumns)), kInts,
+              end.code_sums + column);
+  }
+  terms = terms.subspan(taken);
+}
+
+void finish_strip(const Strip& strip, const StripEnd& end) {
+  const bool gives_bytes = end.out_dtype == DType::kUInt8;
+  if (end.epilogue.activation == nullptr)
+    return gives_bytes ? scale_pass<kStoreBytes>(strip, end) : scale_pass<kStoreFloats>(strip, end);
+  scale_pass<0>(strip, end);
+  // Whole granules, which spare it a tail for each row. The strip's sums reach as far.
+  end.epilogue.activate(static_cast<float*>(strip.sums), kStripColumns, strip.rows,
+                        (strip.columns + kLoopGranule - 1) & -kLoopGranule);
+  gives_bytes ? finish_pass<kStoreBytes>(strip, end) : finish_pass<kStoreFloats>(strip, end);
+}
+
+}  // namespace taper::kernels::TAPER_LEVEL
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,356 @@
+// The products of bytes and packed codes.
+#include <cstring>
+
+#include "kernels/quantized/integer_tiles.h"
+#include "kernels/simd/bytes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::TAPER_LEVEL {
+namespace {
+
+constexpr int kBlockVectors = kBlockColumns / kLanes;
+constexpr int64_t kQuadBytes = kBlockColumns * 4;
+constexpr bool kMayHaveVnni = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
+constexpr hn::Repartition<int16_t, hn::ScalableTag<int32_t>> kShorts;
+
+// Highway 1.0 has none of the next three. Each takes four unsigned bytes in a lane of `a`, and signed ones in
+// `b`.
+
+// Sums of neighbouring products, which saturate at 16 bits.
+HWY_INLINE Ints pair_sums(Ints a, Ints b) {
+#if HWY_TARGET == HWY_AVX3
+  return Ints{_mm512_maddubs_epi16(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return Ints{_mm256_maddubs_epi16(a.raw, b.raw)};
+#elif HWY_ARCH_X86
+  return Ints{_mm_maddubs_epi16(a.raw, b.raw)};
+#else
+  const auto x = hn::BitCast(hn::RebindToUnsigned<decltype(kShorts)>(), a);
+  const auto y = hn::BitCast(kShorts, b);
+  const auto even = hn::Mul(hn::BitCast(kShorts, hn::ShiftRight<8>(hn::ShiftLeft<8>(x))),
+                            hn::ShiftRight<8>(hn::ShiftLeft<8>(y)));
+  return hn::BitCast(
+      kInts, hn::Add(even, hn::Mul(hn::BitCast(kShorts, hn::ShiftRight<8>(x)), hn::ShiftRight<8>(y))));
+#endif
+}
+
+HWY_INLINE Ints sum_of_halves(Ints pairs) {
+#if HWY_TARGET == HWY_AVX3
+  return Ints{_mm512_madd_epi16(pairs.raw, _mm512_set1_epi16(1))};
+#elif HWY_TARGET == HWY_AVX2
+  return Ints{_mm256_madd_epi16(pairs.raw, _mm256_set1_epi16(1))};
+#elif HWY_ARCH_X86
+  return Ints{_mm_madd_epi16(pairs.raw, _mm_set1_epi16(1))};
+#else
+  return Ints(vpaddlq_s16(hn::BitCast(kShorts, pairs).raw));
+#endif
+}
+
+template <bool kVnni>
+HWY_INLINE Ints add_products(Ints sums, Ints a, Ints b) {
+  // VNNI is written as assembly, so that the rest of the level does not need it.
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (kVnni) {
+    auto raw = sums.raw;
+    asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+    return Ints{raw};
+  }
+#elif HWY_TARGET == HWY_AVX2
+  if constexpr (kVnni) {
+    auto raw = sums.raw;
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(raw) : "x"(a.raw), "x"(b.raw));
+    return Ints{raw};
+  }
+#endif
+  return hn::Add(sums, sum_of_halves(pair_sums(a, b)));
+}
+
+// Keeps the compiler from gathering a tile's products first and adding them last, which takes more registers
+// than there are.
+HWY_INLINE void settle(Ints& sum) {
+#if HWY_ARCH_X86
+  auto raw = sum.raw;
+  asm volatile("" : "+v"(raw));
+  sum = Ints{raw};
+#else
+  static_cast<void>(sum);
+#endif
+}
+
+HWY_INLINE Ints quad_at(const uint8_t* bytes) {
+  int32_t quad = 0;
+  std::memcpy(&quad, bytes, sizeof quad);
+  return hn::Set(kInts, quad);
+}
+
+// Vector `v` of a line of 16 words, in a run of blocks.
+HWY_INLINE Ints line_at(const std::byte* line, int64_t block_bytes, int v) {
+  return hn::LoadU(kInts, reinterpret_cast<const int32_t*>(line + v / kBlockVectors * block_bytes) +
+                              v % kBlockVectors * kLanes);
+}
+
+HWY_INLINE Floats floats_at(const std::byte* line, int64_t block_bytes, int v) {
+  return hn::BitCast(kFloats, line_at(line, block_bytes, v));
+}
+
+HWY_INLINE Floats scales_at(const IntegerMatrix& matrix, const std::byte* group, int v) {
+  if (!matrix.short_scales) return floats_at(group, matrix.block_bytes, v);
+  const hn::Rebind<int16_t, hn::ScalableTag<int32_t>> halves;
+  const auto* const from = reinterpret_cast<const int16_t*>(group + v / kBlockVectors * matrix.block_bytes);
+  return hn::BitCast(
+      kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kInts, hn::LoadU(halves, from + v % kBlockVectors * kLanes))));
+}
+
+template <bool kVnni, int kRows, int kBlocks>
+struct IntegerTile {
+  static constexpr int kVectors = kBlocks * kBlockVectors;
+
+  // Rows beyond the strip repeat its last one.
+  HWY_INLINE IntegerTile(const Strip& strip, int64_t row) : block_bytes(strip.matrix.block_bytes) {
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+      rows[r] = strip.a.row(strip.first_row + HWY_MIN(row + r, strip.rows - 1));
+    }
+  }
+
+  HWY_INLINE void clear() {
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(kInts);
+    }
+  }
+
+  HWY_INLINE void add_quad(int64_t k, const std::byte* codes, int32_t mask) {
+    Ints weights[kVectors];
+    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+      weights[v] = line_at(codes, block_bytes, v);
+      if (mask != -1) weights[v] = hn::And(weights[v], hn::Set(kInts, mask));
+    }
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Ints x = quad_at(rows[r] + k);
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sums[r][v] = add_products<kVnni>(sums[r][v], x, weights[v]);
+        settle(sums[r][v]);
+      }
+    }
+  }
+
+  // Where a pair could saturate, its two products take turns.
+  HWY_INLINE void add_bytes(int64_t k, int64_t end, const std::byte*& codes, const std::byte*& large) {
+    do {
+      std::byte is_large{};
+      TAPER_UNROLL for (int b = 0; b < (kVnni ? 0 : kBlocks); ++b) is_large |= large[b * block_bytes];
+      if (HWY_UNLIKELY(is_large != std::byte{})) {
+        add_quad(k, codes, 0x00FF00FF);
+        add_quad(k, codes, ~0x00FF00FF);
+      } else {
+        add_quad(k, codes, -1);
+      }
+      codes += kQuadBytes;
+      ++large;
+    } while ((k += 4) != end);
+  }
+
+  // Here the weights are the unsigned side. Without VNNI, a whole group's products fit 16 bits.
+  HWY_INLINE void add_nibbles(int64_t k, int64_t end, const std::byte* codes) {
+    const Ints low_bits = hn::Set(kInts, 0x0F0F0F0F);
+    do {
+      TAPER_UNROLL for (int half = 0; half < 2; ++half) {
+        Ints weights[kVectors];
+        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+          const Ints both = line_at(codes, block_bytes, v);
+          weights[v] = hn::And(half == 0 ? both : hn::ShiftRight<4>(both), low_bits);
+        }
+        TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+          const Ints x = quad_at(rows[r] + k + 4 * half);
+          TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+            Ints& sum = sums[r][v];
+            sum = kVnni ? add_products<kVnni>(sum, weights[v], x)
+                        : hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, sum),
+                                                     hn::BitCast(kShorts, pair_sums(weights[v], x))));
+            settle(sum);
+          }
+        }
+      }
+      codes += kQuadBytes;
+    } while ((k += 8) != end);
+  }
+
+  int64_t block_bytes;
+  const uint8_t* rows[kRows];
+  Ints sums[kRows][kVectors];
+};
+
+template <class T>
+HWY_INLINE T* sums_at(const Strip& strip, int64_t row, int64_t block) {
+  return static_cast<T*>(strip.sums) + row * kStripColumns + block * kBlockColumns;
+}
+
+HWY_INLINE const std::byte* block_of(const Strip& strip, int64_t block) {
+  return strip.matrix.block(static_cast<int64_t>(static_cast<uint64_t>(strip.first_column) / kBlockColumns) +
+                            block);
+}
+
+template <bool kVnni, int kRows, int kBlocks>
+struct WholeRows {
+  HWY_NOINLINE static void run(const Strip& strip, int64_t first, int64_t last, int64_t block) {
+    const IntegerMatrix& matrix = strip.matrix;
+    const std::byte* const start = block_of(strip, block);
+    const int64_t segments = strip.a.segments;
+    const int64_t depth = segments == 1 ? matrix.group : matrix.group / segments;
+    for (int64_t row = first; row < last; row += kRows) {
+      IntegerTile<kVnni, kRows, kBlocks> tile(strip, row);
+      tile.clear();
+      const std::byte* codes = start + matrix.codes_offset;
+      const std::byte* large = start + matrix.group_bytes;
+      for (int64_t segment = 0; segment < segments; ++segment) {
+        const int64_t k = strip.a.segment_offsets[segment];
+        tile.add_bytes(k, k + depth, codes, large);
+      }
+      auto* const to = sums_at<int32_t>(strip, row, block);
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+        TAPER_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
+          hn::Store(tile.sums[r][v], kInts, to + r * kStripColumns + v * kLanes);
+        }
+      }
+    }
+  }
+};
+
+template <bool kNarrow, bool kVnni, int kRows, int kBlocks>
+HWY_INLINE void sum_tile_groups(const Strip& strip, int64_t row, int64_t block) {
+  const IntegerMatrix matrix = strip.matrix;
+  IntegerTile<kVnni, kRows, kBlocks> tile(strip, row);
+  const RowCoding* codings[kRows];
+  Floats totals[kRows][tile.kVectors];
+  const std::byte* group = block_of(strip, block);
+  const std::byte* trailer = group + matrix.trailer_offset();
+  TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+    codings[r] =
+        strip.a.codings + (strip.first_row + HWY_MIN(row + r, strip.rows - 1)) * strip.a.coding_stride;
+    // A row with such a zero has one scale.
+    const float offset = kNarrow ? static_cast<float>(-codings[r]->zero) * codings[r]->scale : 0;
+    TAPER_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
+      totals[r][v] =
+          offset == 0 ? splat(0) : hn::Mul(splat(offset), floats_at(trailer, matrix.block_bytes, v));
+    }
+  }
+  for (int64_t at = 0, k = 0; at < matrix.groups; ++at, k += matrix.group, group += matrix.group_bytes) {
+    tile.clear();
+    const std::byte* codes = group + matrix.codes_offset;
+    kNarrow ? tile.add_nibbles(k, k + matrix.group, codes)
+            : tile.add_bytes(k, k + matrix.group, codes, trailer);
+    TAPER_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
+      const Floats scales = scales_at(matrix, group, v);
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+        const RowCoding& coding = codings[r][at];
+        const Ints sum = kNarrow && !kVnni ? sum_of_halves(tile.sums[r][v]) : tile.sums[r][v];
+        const Ints excess = kNarrow ? hn::ShiftLeft<3>(hn::Set(kInts, coding.sum))
+                                    : hn::Mul(hn::Set(kInts, coding.zero),
+                                              line_at(group + kQuadBytes, matrix.block_bytes, v));
+        totals[r][v] = hn::MulAdd(hn::ConvertTo(kFloats, hn::Sub(sum, excess)),
+                                  hn::Mul(scales, splat(coding.scale)), totals[r][v]);
+      }
+    }
+    if (HWY_LIKELY(!matrix.any_minima)) continue;
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Floats sum = splat(static_cast<float>(codings[r][at].sum) * codings[r][at].scale);
+      TAPER_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
+        totals[r][v] =
+            hn::MulAdd(sum, floats_at(group + matrix.minima_offset(), matrix.block_bytes, v), totals[r][v]);
+      }
+    }
+  }
+  TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+    TAPER_UNROLL for (int v = 0; v < tile.kVectors; ++v)
+        store(totals[r][v], sums_at<float>(strip, row + r, block) + v * kLanes);
+  }
+}
+
+template <bool kVnni, int kRows, int kBlocks>
+struct Groups {
+  HWY_NOINLINE static void run(const Strip& strip, int64_t first, int64_t last, int64_t block) {
+    for (int64_t row = first; row < last; row += kRows) {
+      strip.matrix.is_narrow ? sum_tile_groups<true, kVnni, kRows, kBlocks>(strip, row, block)
+                             : sum_tile_groups<false, kVnni, kRows, kBlocks>(strip, row, block);
+    }
+  }
+};
+
+// Covers rows [first, last) with the widest tiles that fit.
+template <template <bool, int, int> class Tiles, bool kVnni, int kRows, int kBlocks>
+HWY_INLINE void cover_columns(const Strip& strip, int64_t first, int64_t last, int64_t block = 0) {
+  for (; (block + kBlocks - 1) * kBlockColumns < strip.columns; block += kBlocks)
+    Tiles<kVnni, kRows, kBlocks>::run(strip, first, last, block);
+  if constexpr (kBlocks > 1) cover_columns<Tiles, kVnni, kRows, kBlocks / 2>(strip, first, last, block);
+}
+
+template <template <bool, int, int> class Tiles, bool kVnni, int kRows, int kBlocks, int kLoneBlocks>
+HWY_INLINE void cover_strip(const Strip& strip) {
+  static_assert(kStripRows % kRows == 0);
+  const int64_t tall = strip.rows % kRows == 1 ? strip.rows - 1 : strip.rows;
+  if (tall > 0) cover_columns<Tiles, kVnni, kRows, kBlocks>(strip, 0, tall);
+  if (tall < strip.rows) cover_columns<Tiles, kVnni, 1, kLoneBlocks>(strip, tall, strip.rows);
+}
+
+// As many as leave registers for a line of weights and, without VNNI, for the steps of a product.
+constexpr int kPlainRows = HWY_TARGET == HWY_SSSE3 ? 2 : 4;
+constexpr int kTallBlocks = HWY_TARGET == HWY_AVX3 ? 4 : 1;
+
+// A code that is `kShift` bits below the top of its lane.
+template <int kShift, int kBits>
+HWY_INLINE Floats signed_field(Ints lanes) {
+  return hn::ConvertTo(kFloats, hn::ShiftRight<32 - kBits>(hn::ShiftLeft<kShift>(lanes)));
+}
+
+template <int kBits, int kShift>
+HWY_INLINE void widen_quad(Ints codes, Floats scales, Floats minima, float* to) {
+  store(hn::MulAdd(signed_field<kShift + 24, kBits>(codes), scales, minima), to);
+  store(hn::MulAdd(signed_field<kShift + 16, kBits>(codes), scales, minima), to + kStripColumns);
+  store(hn::MulAdd(signed_field<kShift + 8, kBits>(codes), scales, minima), to + 2 * kStripColumns);
+  store(hn::MulAdd(signed_field<kShift, kBits>(codes), scales, minima), to + 3 * kStripColumns);
+}
+
+}  // namespace
+
+void sum_whole_rows(const Strip& strip) {
+  if constexpr (kMayHaveVnni) {
+    // One row needs more columns at a time to keep the multipliers busy.
+    if (strip.vnni) return cover_strip<WholeRows, kMayHaveVnni, 6, kTallBlocks, 4>(strip);
+  }
+  cover_strip<WholeRows, false, kPlainRows, kTallBlocks, kLanes / 4>(strip);
+}
+
+void sum_groups(const Strip& strip) {
+  constexpr int kBlocks = HWY_TARGET == HWY_AVX3 ? 2 : 1;
+  if constexpr (kMayHaveVnni) {
+    if (strip.vnni) return cover_strip<Groups, kMayHaveVnni, 4, kBlocks, kBlocks>(strip);
+  }
+  cover_strip<Groups, false, kPlainRows, kBlocks, kBlocks>(strip);
+}
+
+void widen_block(const IntegerMatrix& matrix, int64_t block, int64_t first, int64_t last, float* to) {
+  const int64_t step = matrix.is_narrow ? 8 : 4;
+  for (int64_t k = first; k < last;) {
+    const int64_t at = k / matrix.group;
+    const std::byte* const group = matrix.block(block) + at * matrix.group_bytes;
+    const int64_t end = HWY_MIN(last, (at + 1) * matrix.group);
+    for (int v = 0; v < kBlockVectors; ++v) {
+      const Floats scales = scales_at(matrix, group, v);
+      const Floats minima = matrix.any_minima ? floats_at(group + matrix.minima_offset(), 0, v) : splat(0);
+      const std::byte* line = group + matrix.codes_offset + (k - at * matrix.group) / step * kQuadBytes;
+      for (int64_t row = k; row < end; row += step, line += kQuadBytes) {
+        float* const out = to + (row - first) * kStripColumns + v * kLanes;
+        if (!matrix.is_narrow) {
+          widen_quad<8, 0>(line_at(line, 0, v), scales, minima, out);
+          continue;
+        }
+        const Ints codes = hn::Xor(line_at(line, 0, v), hn::Set(kInts, ~0x77777777));
+        widen_quad<4, 4>(codes, scales, minima, out);
+        widen_quad<4, 0>(codes, scales, minima, out + 4 * kStripColumns);
+      }
+    }
+    k = end;
+  }
+}
+
+}  // namespace taper::kernels::TAPER_LEVEL
+HWY_AFTER_NAMESPACE();
