@@ -245,9 +245,9 @@ TEST_F(Quantized, RecurrentLayersKeepTheirCodes) {
 
 TEST_F(Quantized, OnlyTheRowsOfATableThatAreLookedUpAreWidened) {
   const auto program = [](Value x) {
-    const Value codes = cumsum(spread({50, 32}, -3, 3), 1);
-    const Value table = call(kWithInt8Rows, {cast(concat(std::array{cast(codes, DType::kInt8)}, 0), kSingle) *
-                                             small_scales({50, 1})});
+    const std::array halves = {spread({20, 32}, -99, 99, DType::kInt8),
+                               spread({30, 32}, -9, 9, DType::kInt8)};
+    const Value table = call(kWithInt8Rows, {cast(concat(halves, 0), kSingle) * small_scales({50, 1})});
     const Value index = cast(abs(x) * 20, DType::kInt64);
     return take(table, 0, index) + aten("taper::pool_bags", {table, index, iota(2) * 9, false});
   };
