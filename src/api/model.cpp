@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/fork.h"
 #include "fake/fake_pass.h"
+#include "formats/pt2/subclasses.h"
 #include "lower/lower.h"
 #include "runtime/heap_executor.h"
 
@@ -27,9 +28,9 @@ std::vector<Port> output_ports(const Program& program, const Graph& graph) {
 }
 
 Pt2 open_archive(const std::shared_ptr<Budget>& budget, Bytes bytes, std::string_view label,
-                 std::string_view program) {
+                 std::string_view program, const Catalog& catalog) {
   const BudgetScope scope(budget);
-  return {bytes, label, program};
+  return {bytes, label, program, unwrapper_in(catalog)};
 }
 
 std::shared_ptr<const Model::Impl> prepared(std::unique_ptr<MappedFile> file, Bytes bytes,
@@ -46,10 +47,10 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
     : budget(std::make_shared<Budget>(options.max_memory)),
       file(std::move(mapped)),
       archive_bytes(bytes),
-      archive(open_archive(budget, bytes, label, options.program)),
       entries(options.operators.empty() ? registry : options.operators),
       modes{options.int8, options.exact},
       catalog(entries, modes),
+      archive(open_archive(budget, bytes, label, options.program, catalog)),
       signature(archive.program()),
       input_count(archive.program().inputs.size()),
       constants_(&archive, file.get()) {

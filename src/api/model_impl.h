@@ -45,10 +45,10 @@ struct Model::Impl {
   std::shared_ptr<Budget> budget;
   std::unique_ptr<MappedFile> file;
   Bytes archive_bytes;
-  Pt2 archive;
   Registry entries;
   Modes modes;
   Catalog catalog;
+  Pt2 archive;
   Signature signature;
   std::vector<Port> outputs;
   std::vector<int64_t> written;  // the inputs in Graph::writes

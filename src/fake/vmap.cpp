@@ -121,7 +121,7 @@ class Batcher {
     constexpr const char* kUniform =
         "reshape permute expand slice window diagonal concat insert sum prod amax amin cumsum cumprod "
         "log_cumsum_exp running_extreme gather scatter scatter_combine matmul order check detach "
-        "unseen_write "
+        "straight_through "
         "reinterpret as_pairs as_complex lu cholesky qr solve_triangle symmetric_eigen svd matrix_exp ";
     // These keep the gradients that they have beside their decompositions'.
     constexpr const char* kElementwise = "relu leaky_relu clamp clamp_min clamp_max clip hardtanh ";

@@ -54,13 +54,13 @@ std::string choose_program(Zip& zip, std::string_view wanted) {
 }  // namespace
 
 struct Pt2::Impl {
-  Impl(Bytes bytes, std::string_view file_label, std::string_view wanted)
+  Impl(Bytes bytes, std::string_view file_label, std::string_view wanted, Unwrapper* unwrap)
       : label(region.copy(file_label)),
         zip(require_zip(bytes)),
         name(region.copy(choose_program(zip, wanted))),
-        weights(zip, name, read()) {}
+        weights({zip, name, read(), region}, unwrap) {}
 
-  const Program& read() {
+  Program& read() {
     const Blob json = zip.at(text("models/{}.json", name)).read(kMaxJsonBytes);
     read_program(chars_of(json.bytes), region, program, call);
     return program;
@@ -75,8 +75,8 @@ struct Pt2::Impl {
   Weights weights;
 };
 
-Pt2::Pt2(Bytes bytes, std::string_view label, std::string_view program) try
-    : impl_(std::make_unique<Impl>(bytes, label, program)) {
+Pt2::Pt2(Bytes bytes, std::string_view label, std::string_view program, Unwrapper* unwrap) try
+    : impl_(std::make_unique<Impl>(bytes, label, program, unwrap)) {
 } catch (const Error& error) {
   fail("{}: {}", label, error.what());
 }

@@ -15,13 +15,19 @@ namespace taper {
 
 struct CallTrees;
 struct StoredTensor;
+struct WeightSource;
+class Weights;
+
+// Makes a weight of each tensor inside the weights that are tensor subclasses.
+using Unwrapper = void(const WeightSource& source, Weights& weights);
+Unwrapper unwrap_subclasses;
 
 // Safe to use from several threads.
 class Pt2 {
  public:
   // Reads the graph and leaves the weights untouched. `bytes` must outlive this and the weights that it
   // gives. `label` names the file in errors. An empty `program` means "model", or the only one.
-  Pt2(Bytes bytes, std::string_view label, std::string_view program);
+  Pt2(Bytes bytes, std::string_view label, std::string_view program, Unwrapper* unwrap = unwrap_subclasses);
   ~Pt2();
 
   const Program& program() const;

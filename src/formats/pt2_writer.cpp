@@ -55,9 +55,9 @@ Blob stored_copy(Bytes archive) {
 }  // namespace
 
 void write_pt2(const std::string& path, Bytes archive, std::string_view program,
-               std::span<const NewWeight> weights) {
+               std::span<const NewWeight> weights, Unwrapper* unwrap) {
   const Blob copy = stored_copy(archive);
-  const Pt2 reader(copy.bytes, path, program);
+  const Pt2 reader(copy.bytes, path, program, unwrap);
   for (const NewWeight& weight : weights) {
     const Tensor stored = reader.weight(weight.input);
     const View place = view_of(stored);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/platform.h"
+#include "formats/pt2.h"
 #include "taper/tensor.h"
 
 namespace taper {
@@ -17,6 +18,6 @@ struct NewWeight {
 // The graph, the ties, the strides and every other entry stay as they are. The file is written whole or not
 // at all.
 void write_pt2(const std::string& path, Bytes archive, std::string_view program,
-               std::span<const NewWeight> weights);
+               std::span<const NewWeight> weights, Unwrapper* unwrap = unwrap_subclasses);
 
 }  // namespace taper

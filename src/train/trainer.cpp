@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "formats/pt2/subclasses.h"
 #include "formats/pt2_writer.h"
 #include "train/trainer_impl.h"
 
@@ -146,7 +147,7 @@ void Trainer::save_model(const std::string& path) const {
   for (int64_t input = 0; input < std::ssize(places); ++input) {
     if (places[input] >= 0) changed.push_back({input, state.value_of(state.weights[places[input]])});
   }
-  write_pt2(path, model.archive_bytes, model.archive.program_name(), changed);
+  write_pt2(path, model.archive_bytes, model.archive.program_name(), changed, unwrapper_in(model.catalog));
 }
 
 }  // namespace taper

@@ -126,7 +126,7 @@ TEST(Pt2, ReadsPickledStateDictsWhoseWeightsOutliveIt) {
   EXPECT_REFUSED(Opened(pack(files, {"a/", true})), "deflated twice");
 }
 
-TEST(Pt2, ReadsAPickledPayloadUnlessItIsASubclass) {
+TEST(Pt2, ReadsAPickledPayloadUnlessItIsASubclassWithElementsOfItsOwn) {
   Files files = weighted();
   files[kWeightsConfig] =
       replaced(files[kWeightsConfig], R"("weight_0", "is_param": true, "use_pickle": false)",

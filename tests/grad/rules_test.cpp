@@ -137,7 +137,7 @@ const std::vector<Row> kRows = {
   {{{1, 4, 6, 6}}, [](X x) { return each({"torchvision::roi_pool", "torchvision::ps_roi_pool"}, {x[0], two_rois(), 1.0, 2, 2}); }},
   {{{1, 4, 6, 6}}, [](X x) { return op("torchvision::roi_align", {x[0], two_rois(), 1.5, 2, 3, 2, true}); }},
   {{{6, 4}, {6}}, [](X x) { return take(x[0], 0, op("torchvision::nms", {x[0], x[1], 0.1})); }},
-  {{{4}}, [](X x) { return op("taper::unseen_write", {x[0] * 1 + 3, x[0]}); }},
+  {{{4}}, [](X x) { return op("taper::straight_through", {x[0] * 1 + 3, x[0]}); }},
 };
 // clang-format on
 

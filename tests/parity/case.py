@@ -90,6 +90,12 @@ def module(forward, **parts):
     return made
 
 
+def prepared(model, prepare):
+    """A module that `prepare` changes, as by quantising it, once its weights are seeded."""
+    model.prepare = prepare
+    return model
+
+
 @dataclass
 class Case:
     name: str

@@ -32,7 +32,8 @@ SUBSETS = {
     # PyTorch will not differentiate running statistics that are inputs.
     "gradients": "^(?!norms/training)"
     "(gradients|models|recurrent|convolution|pooling|attention|norms|jagged|complex|vision|sparse)"
-    "/[^:]*$|^transforms/(vmap|jvp$|jvp_(ind|lay|of)|prims)[^:]*$",
+    "/[^:]*$|^quantization_flows/(fake|qat)[^:]*$"
+    "|^transforms/(vmap|jvp$|jvp_(ind|lay|of)|prims)[^:]*$",
 }
 
 

@@ -24,8 +24,7 @@ Blob read_data_pickle(Zip& zip, bool was_deflated) {
 
 [[noreturn]] void fail_not_plain(std::string_view name, const Pickled& value) {
   if (value.module.empty()) fail("'{}' is not saved as a tensor", name);
-  fail("'{}' is saved as {}.{}, but taper reads only plain tensors with data, not subclasses", name,
-       value.module, value.text);
+  fail("'{}' is saved as {}.{}, whose meaning lies in its Python code", name, value.module, value.text);
 }
 
 // The arguments of the _rebuild_tensor_v2 or _v3 call inside `value`.

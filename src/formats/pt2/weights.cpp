@@ -31,8 +31,10 @@ void require_recorded_type(const StoredTensor& tensor, const ExportedValue& valu
   }
 }
 
-Weights::Weights(const Zip& zip, std::string_view program_name, const Program& program)
-    : program_(program), weights_(program.inputs.size()) {
+Weights::Weights(const WeightSource& source, Unwrapper* unwrap)
+    : program_(source.program), weights_(source.program.inputs.size()) {
+  if (unwrap != nullptr) unwrap(source, *this);
+  const auto& [zip, program_name, program, region] = source;
   const auto count = std::ssize(weights_);
   for (int64_t input = 0; input < count; ++input) {
     if (program.inputs[input].role != ExportedInput::Role::kUser)

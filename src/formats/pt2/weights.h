@@ -8,16 +8,24 @@
 
 #include "formats/json.h"
 #include "formats/program.h"
+#include "formats/pt2.h"
 #include "formats/stored_tensor.h"
 #include "formats/zip.h"
 
 namespace taper {
 
+struct WeightSource {
+  const Zip& zip;
+  std::string_view program_name;
+  Program& program;
+  Region& region;  // the program's
+};
+
 // Inputs are given by their place in Program::inputs.
 class Weights {
  public:
-  // Checks each weight against the graph, and reads none. `program` must outlive this.
-  Weights(const Zip& zip, std::string_view program_name, const Program& program);
+  // Checks each weight against the graph, and reads none. The program must outlive this.
+  Weights(const WeightSource& source, Unwrapper* unwrap);
   ~Weights();
 
   Tensor load(int64_t input) const;
@@ -26,6 +34,8 @@ class Weights {
   const StoredTensor& placement(int64_t input) const { return at(input).tensor; }
 
  private:
+  friend class SubclassReader;
+
   struct Weight {
     StoredTensor tensor;
     ZipEntry storage;

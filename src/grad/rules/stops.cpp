@@ -5,31 +5,22 @@
 #include "grad/rule.h"
 #include "graph/define.h"
 #include "ops/elementwise/pointwise.h"
+#include "ops/quantized/straight_through.h"
 
 namespace taper {
 
 extern const Operator kOrder, kOrderRows, kPivotOrder, kRunningExtreme, kSearchSorted, kBinArgmax,
     kSurvivingBoxes;
 
-namespace {
-
-Value only_content(Value content, Value /*old*/) { return content; }
-
-}  // namespace
-
-// A write that autograd does not see: the tensor has new numbers, and its gradient goes where it went before.
-extern constexpr Operator kUnseenWrite =
-    def<"taper::unseen_write(Tensor content, Tensor old) -> Tensor", only_content>();
-extern constexpr Gradient kUnseenWriteGradient =
-    rule(kUnseenWrite, [](const Backward& b) { b.give(1, b.gradient()); });
+extern constexpr Gradient kStraightThroughGradient =
+    rule(kStraightThrough, [](const Backward& b) { b.give(1, b.gradient()); });
 
 namespace {
 
+// Autograd does not see a write: the tensor has new numbers, and its gradient goes where it went before.
 constexpr ViewRules kDetachRules{
     [](const Node& /*node*/, bool /*exact*/, Layout& /*layout*/) { return true; },
-    [](const Node& /*node*/, Value operand, Value content) {
-      return call(kUnseenWrite, {content, operand});
-    }};
+    [](const Node& /*node*/, Value operand, Value content) { return straight_through(content, operand); }};
 
 }  // namespace
 

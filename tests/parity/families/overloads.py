@@ -1,6 +1,5 @@
 """The overloads that no other family's models reach, each called by its own name."""
 
-
 import math
 import operator
 
@@ -108,7 +107,9 @@ LAYOUT = [
     *calls("_unsafe_view", X, [2, 12]),
     *calls("broadcast_to", X, [2, 4, 6]),
     *calls("reshape_as view_as", X, f32(8, 3)),
-    *calls("dsplit.int vsplit.int split.Tensor unsafe_chunk unsafe_split.Tensor native_channel_shuffle", CUBE, 2),
+    *calls(
+        "dsplit.int vsplit.int split.Tensor unsafe_chunk unsafe_split.Tensor native_channel_shuffle", CUBE, 2
+    ),
     *calls("dsplit.array hsplit.array vsplit.array split.sizes unsafe_split_with_sizes", CUBE, [1, 3]),
     case("tensor_split", lambda x: x.tensor_split(torch.tensor([1, 3])), X, core=False),
     *calls("moveaxis.int movedim.int swapdims", CUBE, 0, 2),
@@ -196,25 +197,45 @@ REDUCTIONS = [
         1e-5,
         then=item(0),
     ),
-    *calls("native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional", *STATISTICS, True, 0.1, 1e-5),
+    *calls(
+        "native_batch_norm _native_batch_norm_legit _native_batch_norm_legit_functional",
+        *STATISTICS,
+        True,
+        0.1,
+        1e-5,
+    ),
     *calls("_native_batch_norm_legit.no_stats", IMAGES, CHANNELS, CHANNELS, True, 0.1, 1e-5),
     *calls("nll_loss nll_loss_forward", X, CLASSES, None, 1, -100),
     *calls("nll_loss2d nll_loss2d_forward", IMAGES, PIXEL_CLASSES, None, 1, -100),
     *calls("multilabel_margin_loss_forward", f32(2, 3), torch.tensor([[2, -1, 0], [0, 1, -1]]), 1),
 ]
 
-POOLED, PLACES = torch.nn.functional.max_pool2d(torch.arange(32.0).sin().view(1, 2, 4, 4), 2, return_indices=True)
+POOLED, PLACES = torch.nn.functional.max_pool2d(
+    torch.arange(32.0).sin().view(1, 2, 4, 4), 2, return_indices=True
+)
 DEEP_PLACES = torch.tensor([1, 6]).view(1, 2, 1, 1, 1)
 
 WINDOWS = [
-    *calls("adaptive_avg_pool1d adaptive_max_pool1d avg_pool1d max_pool1d max_pool1d_with_indices", SIGNALS, [4]),
+    *calls(
+        "adaptive_avg_pool1d adaptive_max_pool1d avg_pool1d max_pool1d max_pool1d_with_indices", SIGNALS, [4]
+    ),
     *calls(
         "_adaptive_avg_pool3d adaptive_avg_pool3d adaptive_max_pool3d avg_pool3d max_pool3d_with_indices",
         VOLUMES,
         [2, 3, 2],
     ),
     *calls("fractional_max_pool3d", VOLUMES, [2, 2, 2], [3, 3, 4], f32(2, 4, 3, low=0, high=1)),
-    *calls("max_pool2d_with_indices_backward", POOLED, f32(1, 2, 4, 4), [2, 2], [2, 2], [0, 0], [1, 1], False, PLACES),
+    *calls(
+        "max_pool2d_with_indices_backward",
+        POOLED,
+        f32(1, 2, 4, 4),
+        [2, 2],
+        [2, 2],
+        [0, 0],
+        [1, 1],
+        False,
+        PLACES,
+    ),
     *calls(
         "max_pool3d_with_indices_backward",
         *(f32(1, 2, 1, 1, 1), f32(1, 2, 2, 2, 2), [2] * 3, [2] * 3, [0] * 3, [1] * 3, False, DEEP_PLACES),
@@ -239,7 +260,9 @@ WINDOWS = [
     *calls("conv1d.padding", SIGNALS, f32(3, 4, 3), None, [1], "same"),
     *calls("conv3d.padding", VOLUMES, f32(3, 4, 3, 1, 3), None, [1], "same"),
     *calls("conv_tbc", f32(9, 2, 4), f32(3, 4, 6), ROW, 1),
-    *calls("_convolution", IMAGES, f32(3, 4, 3, 3), None, [1, 1], [1, 0], [1, 1], False, [0, 0], 1, *[False] * 4),
+    *calls(
+        "_convolution", IMAGES, f32(3, 4, 3, 3), None, [1, 1], [1, 0], [1, 1], False, [0, 0], 1, *[False] * 4
+    ),
     *calls("fft_fft2 fft_fftn fft_ifftn fft_rfft2 fft_ihfft2 fft_ihfftn", X, then=lambda z: z * 1),
     *calls("fft_hfft2 fft_irfftn", c64(4, 6)),
     *calls("_fft_c2c", c64(4, 6), [1], 1, True),
@@ -308,7 +331,12 @@ RANDOM = [
     *calls("randint.generator", 4, [N], generator=None, then=below_four),
     *calls("randint.low_generator", 0, 4, [N], generator=None, then=below_four),
     *calls("randint_like", f32(N), 4, then=below_four),
-    case("randint_like.Tensor", lambda x: below_four(torch.randint_like(x, torch.tensor(4))), f32(N), core=False),
+    case(
+        "randint_like.Tensor",
+        lambda x: below_four(torch.randint_like(x, torch.tensor(4))),
+        f32(N),
+        core=False,
+    ),
     *calls("random", i8(N), then=lambda sample: follows(sample, [-1, 31, 127], [0.0, 0.25, 1.0])),
     *calls("bernoulli.p", f32(N), 0.75, then=below_four),
     *calls("randperm.generator", 50, generator=None, then=lambda order: order.sort()[0]),
@@ -331,11 +359,22 @@ LIBRARIES = [
         fbgemm::jagged_dense_dense_elementwise_add_jagged_output_forward""",
         *(VALUES, [OFFSETS], PADDED, PADDED),
     ),
-    *calls("fbgemm::jagged_index_select_2d_forward_v2", VALUES, torch.tensor([2, 0]), OFFSETS[1:].clone(), torch.tensor([5, 8]), 8),
+    *calls(
+        "fbgemm::jagged_index_select_2d_forward_v2",
+        VALUES,
+        torch.tensor([2, 0]),
+        OFFSETS[1:].clone(),
+        torch.tensor([5, 8]),
+        8,
+    ),
     *calls("quantized_decomposed::_choose_qparams_per_token_asymmetric_impl", X, torch.int8),
-    *calls("quantized_decomposed::choose_qparams_per_token", X, torch.int8, then=lambda both: both[0].float()),
+    *calls(
+        "quantized_decomposed::choose_qparams_per_token", X, torch.int8, then=lambda both: both[0].float()
+    ),
     *calls("quantized_decomposed::convert_element_type.no_fuse", X, torch.float16),
-    *calls("quantized_decomposed::fake_quant_per_channel", X, f32(4, low=0.01, high=0.05), i64(4), 0, -128, 127),
+    *calls(
+        "quantized_decomposed::fake_quant_per_channel", X, f32(4, low=0.01, high=0.05), i64(4), 0, -128, 127
+    ),
     *calls("quantized_decomposed::quantize_per_tensor.tensor2", X, *LIMITS, torch.int8),
     *calls("quantized_decomposed::dequantize_per_tensor.tensor2", i8(9), *LIMITS, torch.int8),
 ]
