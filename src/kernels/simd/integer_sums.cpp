@@ -13,7 +13,7 @@ constexpr int64_t kQuadBytes = kBlockColumns * 4;
 constexpr bool kMayHaveVnni = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 constexpr hn::Repartition<int16_t, hn::ScalableTag<int32_t>> kShorts;
 
-// Highway 1.0 has none of the next three. Each takes four unsigned bytes in a lane of `a`, and signed ones in
+// Highway 1.0 lacks these. Each takes four unsigned bytes in a lane of `a`, and signed ones in
 // `b`.
 
 // Sums of neighbouring products, which saturate at 16 bits.
@@ -46,6 +46,21 @@ HWY_INLINE Ints sum_of_halves(Ints pairs) {
 #endif
 }
 
+// Left to itself, the compiler gathers a tile's products before it adds them, and moves each sum between
+// registers.
+template <int kBits>
+HWY_INLINE Ints add_in_place(Ints sums, Ints terms) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  auto raw = sums.raw;
+  if constexpr (kBits == 16) asm volatile("vpaddw %1, %0, %0" : "+v"(raw) : "v"(terms.raw));
+  if constexpr (kBits == 32) asm volatile("vpaddd %1, %0, %0" : "+v"(raw) : "v"(terms.raw));
+  return Ints{raw};
+#else
+  return kBits == 32 ? hn::Add(sums, terms)
+                     : hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, sums), hn::BitCast(kShorts, terms)));
+#endif
+}
+
 template <bool kVnni>
 HWY_INLINE Ints add_products(Ints sums, Ints a, Ints b) {
   // VNNI is written as assembly, so that the rest of the level does not need it.
@@ -62,19 +77,7 @@ HWY_INLINE Ints add_products(Ints sums, Ints a, Ints b) {
     return Ints{raw};
   }
 #endif
-  return hn::Add(sums, sum_of_halves(pair_sums(a, b)));
-}
-
-// Keeps the compiler from gathering a tile's products first and adding them last, which takes more registers
-// than there are.
-HWY_INLINE void settle(Ints& sum) {
-#if HWY_ARCH_X86
-  auto raw = sum.raw;
-  asm volatile("" : "+v"(raw));
-  sum = Ints{raw};
-#else
-  static_cast<void>(sum);
-#endif
+  return add_in_place<32>(sums, sum_of_halves(pair_sums(a, b)));
 }
 
 HWY_INLINE Ints quad_at(const uint8_t* bytes) {
@@ -118,17 +121,17 @@ struct IntegerTile {
     }
   }
 
+  template <bool kMasked>
   HWY_INLINE void add_quad(int64_t k, const std::byte* codes, int32_t mask) {
     Ints weights[kVectors];
     TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
       weights[v] = line_at(codes, block_bytes, v);
-      if (mask != -1) weights[v] = hn::And(weights[v], hn::Set(kInts, mask));
+      if constexpr (kMasked) weights[v] = hn::And(weights[v], hn::Set(kInts, mask));
     }
     TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
       const Ints x = quad_at(rows[r] + k);
       TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
         sums[r][v] = add_products<kVnni>(sums[r][v], x, weights[v]);
-        settle(sums[r][v]);
       }
     }
   }
@@ -139,10 +142,10 @@ struct IntegerTile {
       std::byte is_large{};
       TAPER_UNROLL for (int b = 0; b < (kVnni ? 0 : kBlocks); ++b) is_large |= large[b * block_bytes];
       if (HWY_UNLIKELY(is_large != std::byte{})) {
-        add_quad(k, codes, 0x00FF00FF);
-        add_quad(k, codes, ~0x00FF00FF);
+#pragma GCC unroll 1
+        for (const int32_t mask : {0x00FF00FF, ~0x00FF00FF}) add_quad<true>(k, codes, mask);
       } else {
-        add_quad(k, codes, -1);
+        add_quad<false>(k, codes, 0);
       }
       codes += kQuadBytes;
       ++large;
@@ -164,9 +167,7 @@ struct IntegerTile {
           TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
             Ints& sum = sums[r][v];
             sum = kVnni ? add_products<kVnni>(sum, weights[v], x)
-                        : hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, sum),
-                                                     hn::BitCast(kShorts, pair_sums(weights[v], x))));
-            settle(sum);
+                        : add_in_place<16>(sum, pair_sums(weights[v], x));
           }
         }
       }
