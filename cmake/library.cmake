@@ -26,7 +26,7 @@ foreach(name IN ITEMS registry gradients)
 endforeach()
 
 list(REMOVE_ITEM sources ${simd_sources} ${kernel_sources})
-list(FILTER sources EXCLUDE REGEX "/src/(tools|tailor)/[^/]*$")  # see tools.cmake
+list(FILTER sources EXCLUDE REGEX "/src/(tools|tailor|quantize)/[^/]*$")  # see tools.cmake
 
 add_library(taper STATIC ${sources} ${PROJECT_BINARY_DIR}/registry.cpp ${PROJECT_BINARY_DIR}/gradients.cpp)
 add_library(taper::taper ALIAS taper)

@@ -4,9 +4,13 @@
 find_library(YAML_CPP_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 find_path(YAML_CPP_INCLUDE_DIR yaml-cpp/yaml.h REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS src/tools/*.cpp src/tailor/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/tools/*.cpp src/tailor/*.cpp src/quantize/*.cpp)
 add_library(taper_tools STATIC ${sources})
 target_compile_options(taper_tools PRIVATE -Os)
-target_include_directories(taper_tools SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR})
+target_include_directories(taper_tools SYSTEM PRIVATE ${YAML_CPP_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(taper_tools PUBLIC taper taper_options PRIVATE ${YAML_CPP_LIBRARY} ${CMAKE_DL_LIBS})
 taper_join_folders(taper_tools)
+
+# These go over every weight and every activation.
+set_source_files_properties(src/quantize/rounding.cpp src/quantize/statistics.cpp src/quantize/forms.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math" SKIP_UNITY_BUILD_INCLUSION ON)

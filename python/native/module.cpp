@@ -2,9 +2,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "api/probes.h"
 #include "core/version.h"
 #include "gil.h"
-#include "probes.h"
 #include "runner.h"
 #include "structure.h"
 #include "taper/error.h"

@@ -2,8 +2,6 @@
 // this needs to know none of the ways in which PyTorch's versions lay weights out.
 #include "formats/pt2_writer.h"
 
-#include <algorithm>
-
 #include "core/fail.h"
 #include "core/view.h"
 #include "formats/pt2.h"
@@ -12,15 +10,6 @@
 
 namespace taper {
 namespace {
-
-Blob joined_parts(std::span<const Bytes> parts) {
-  int64_t size = 0;
-  for (const Bytes part : parts) size += std::ssize(part);
-  Blob whole;
-  std::byte* next = whole.allocate(size);
-  for (const Bytes part : parts) next = std::ranges::copy(part, next).out;
-  return whole;
-}
 
 // Pickled weights are a torch.save archive inside the entry, with checksums of its own.
 bool holds_pickled_weights(std::string_view name, Bytes contents) {
@@ -40,7 +29,7 @@ void store_entries(Bytes archive, bool outermost, ZipWriter& writer) {
     if (outermost && holds_pickled_weights(entry.name, contents.bytes)) {
       ZipWriter inner;
       store_entries(contents.bytes, false, inner);
-      contents = joined_parts(inner.finish());
+      contents = inner.finish_whole();
     }
     writer.add(entry.name, std::move(contents));
   }
@@ -49,7 +38,7 @@ void store_entries(Bytes archive, bool outermost, ZipWriter& writer) {
 Blob stored_copy(Bytes archive) {
   ZipWriter writer;
   store_entries(archive, true, writer);
-  return joined_parts(writer.finish());
+  return writer.finish_whole();
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Writes a zip archive as PyTorch does: every entry stored, and aligned so that it can be mapped.
+// Writes a zip archive as PyTorch does: entries stored, and aligned so that they can be mapped.
 #pragma once
 
 #include <string>
@@ -14,11 +14,18 @@ class ZipWriter {
  public:
   void add(std::string_view name, Blob contents);
 
+  // Stores it instead if deflating saves next to nothing.
+  void add_deflated(std::string_view name, Blob contents);
+
   // The archive's bytes, in pieces that last as long as this does. Call it once.
   std::span<const Bytes> finish();
 
+  // The same in one aligned block.
+  Blob finish_whole();
+
  private:
   void append(Bytes part);
+  void add_entry(std::string_view name, Bytes plain, uint64_t method, Blob packed);
 
   Region headers_;
   std::vector<Blob> contents_;

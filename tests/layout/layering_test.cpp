@@ -11,9 +11,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {"taper",   "core",      "kernels", "runtime", "graph", "ops",
-                                          "formats", "signature", "fake",    "lower",   "check", "grad",
-                                          "shard",   "api",       "train",   "tools",   "tailor"};
+const std::vector<std::string> kLayers = {"taper",   "core",      "kernels", "runtime", "graph",  "ops",
+                                          "formats", "signature", "fake",    "lower",   "check",  "grad",
+                                          "shard",   "api",       "train",   "tools",   "tailor", "quantize"};
 
 struct Include {
   std::string file;
@@ -69,7 +69,8 @@ TEST_F(Layout, OnlyKernelsIncludeHighway) {
 
 TEST_F(Layout, TheRuntimeLeavesOutTheBulkyStandardHeaders) {
   for (const Include& include : includes) {
-    if (include.layer == "tools" || include.layer == "tailor") continue;  // libtaper has neither
+    // libtaper has none of these.
+    if (include.layer == "tools" || include.layer == "tailor" || include.layer == "quantize") continue;
     EXPECT_THAT(include.header,
                 testing::Not(testing::AnyOf("iostream", "fstream", "sstream", "regex", "filesystem")))
         << include.file;

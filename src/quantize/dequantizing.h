@@ -1,0 +1,13 @@
+// Puts narrow buffers in a weight's place, with the nodes that make the weight of them again.
+#pragma once
+
+#include "quantize/forms.h"
+#include "quantize/graph_editor.h"
+
+namespace taper::quant {
+
+// Returns the new buffers.
+std::vector<NamedTensor> replace_weight(GraphEditor& editor, const Program& program, const Layer& layer,
+                                        Form form, const Encoded& encoded);
+
+}  // namespace taper::quant
