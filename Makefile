@@ -135,6 +135,7 @@ parity: wheel
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper $(PARITY)
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper --mode grad --subset gradients
 	scripts/torch-python tests/parity/training.py --taper $(BUILD)/taper
+	scripts/torch-python tests/parity/quantizing.py --taper $(BUILD)/taper
 	$(install_beside_torch)
 	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/package_test.py
 
