@@ -19,6 +19,7 @@
 #include "kernels/products/scores.h"
 #include "kernels/products/tiles.h"
 #include "kernels/quantized/byte_loops.h"
+#include "kernels/quantized/byte_windows.h"
 #include "kernels/quantized/integer_tiles.h"
 #include "kernels/reductions/folds.h"
 #include "kernels/reductions/row_passes.h"

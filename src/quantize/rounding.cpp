@@ -18,48 +18,94 @@ inline float limited(float x, float low, float high) {
 // Next to this constant floats are whole numbers, so the addition rounds.
 inline float whole(float x) { return (x + 0x1.8p23F) - 0x1.8p23F; }
 
-struct Pair {
-  float first;
-  float second;
-};
+constexpr int kSetSize = 4;
 
-// The two share what their sum is over `limit`.
-inline Pair pair_codes(float a, float b, float limit) {
-  const float excess = (a + b - limited(a + b, -limit, limit)) / 2;
-  const float first = whole(limited(a - excess, -127, 127));
-  return {first, whole(limited(limited(b, -limit - first, limit - first), -127, 127))};
+// Rounds a set of weights, whose positive codes may add up to `limit`, and likewise the negative ones. They
+// share what they are over it.
+[[gnu::always_inline]] inline void round_set(float (&set)[kSetSize], float limit) {
+  float above = 0;
+  float below = 0;
+#pragma GCC unroll 4
+  for (const float x : set) {
+    above += limited(x, 0, FLT_MAX);
+    below -= limited(x, -FLT_MAX, 0);
+  }
+  above = limit / limited(above, limit, FLT_MAX);
+  below = limit / limited(below, limit, FLT_MAX);
+  float high = limit;
+  float low = -limit;
+#pragma GCC unroll 4
+  for (float& x : set) {
+    x = whole(limited(limited(limited(x, 0, FLT_MAX) * above + limited(x, -FLT_MAX, 0) * below, low, high),
+                      -127, 127));
+    high -= limited(x, 0, FLT_MAX);
+    low -= limited(x, -FLT_MAX, 0);
+  }
 }
 
-// The row's pairs, over its largest magnitude. A zero completes a run of odd length.
-struct Pairs {
-  Pairs(const RowToRound& row, int64_t run, float largest) {
-    const int64_t count = std::ssize(row.weights) / run * ((run + 1) / 2);
-    for (std::vector<float>* part : {&a, &b, &a_emphasis, &b_emphasis}) part->resize(count);
-    for (int64_t start = 0, pair = 0; start < std::ssize(row.weights); start += run) {
-      for (int64_t at = start; at < start + run; at += 2, ++pair) {
-        a[pair] = row.weights[at] / largest;
-        a_emphasis[pair] = row.emphasis[at];
-        if (at + 1 == start + run) continue;
-        b[pair] = row.weights[at + 1] / largest;
-        b_emphasis[pair] = row.emphasis[at + 1];
-      }
+// The row's sets, over its largest magnitude. Zeros complete a run.
+struct Sets {
+  Sets(const RowToRound& row, int64_t length, float largest)
+      : run(length),
+        each_run((run + 7) / 8 * 2),
+        count(std::ssize(row.weights) / run * each_run),
+        values(kSetSize * count),
+        emphasis(kSetSize * count) {
+    for_each_place(std::ssize(row.weights), [&](int64_t at, int64_t place) {
+      values[place] = row.weights[at] / largest;
+      emphasis[place] = row.emphasis[at];
+    });
+  }
+
+  // Of each eight, 0, 1, 4 and 5 are one set, and the rest another. A set's members lie `count` apart.
+  template <class Visit>
+  void for_each_place(int64_t size, const Visit& visit) const {
+    for (int64_t start = 0, first = 0; start < size; start += run, first += each_run) {
+      for (int64_t k = 0; k < run; ++k)
+        visit(start + k, (k % 2 + k % 8 / 4 * 2) * count + first + k / 8 * 2 + k % 4 / 2);
     }
   }
 
-  float error(float gain, float limit) const {
+  float widest() const {
+    float most = 0;
+    for (int64_t at = 0; at < count; ++at) {
+      float sum = 0;
+      float magnitudes = 0;
+      for (int member = 0; member < kSetSize; ++member) {
+        sum += values[member * count + at];
+        magnitudes += std::abs(values[member * count + at]);
+      }
+      most = std::max(most, (magnitudes + std::abs(sum)) / 2);
+    }
+    return most;
+  }
+
+  // Gives the error, and leaves the codes in `codes`.
+  float round(float gain, float limit, float* codes) const {
     float sum = 0;
-    const size_t count = a.size();
+    const float* const from = values.data();
+    const float* const counts_for = emphasis.data();
+    const int64_t stride = count;
 #pragma omp simd reduction(+ : sum)
-    for (size_t at = 0; at < count; ++at) {
-      const Pair codes = pair_codes(a[at] * gain, b[at] * gain, limit);
-      const float first = codes.first - a[at] * gain;
-      const float second = codes.second - b[at] * gain;
-      sum += a_emphasis[at] * first * first + b_emphasis[at] * second * second;
+    for (int64_t at = 0; at < stride; ++at) {
+      float set[kSetSize] = {from[at] * gain, from[stride + at] * gain, from[2 * stride + at] * gain,
+                             from[3 * stride + at] * gain};
+      round_set(set, limit);
+#pragma GCC unroll 4
+      for (int member = 0; member < kSetSize; ++member) {
+        const float error = set[member] - from[member * stride + at] * gain;
+        sum += counts_for[member * stride + at] * error * error;
+        codes[member * stride + at] = set[member];
+      }
     }
     return sum / (gain * gain);
   }
 
-  std::vector<float> a, b, a_emphasis, b_emphasis;
+  int64_t run;
+  int64_t each_run;
+  int64_t count;
+  std::vector<float> values;
+  std::vector<float> emphasis;
 };
 
 inline float int4_code(float x) { return whole(limited(x, -8, 7)); }
@@ -112,34 +158,29 @@ float round_to_int8(const RowToRound& row, int64_t run, int8_t* codes) {
   constexpr int kCandidates = 14;
   float largest = 128 * FLT_MIN;
   for (const float weight : row.weights) largest = std::max(largest, std::abs(weight));
-  const float limit = run > 0 ? 128 : 254;
+  const float limit = run > 0 ? 128 : 127 * kSetSize;
   const float step = run > 0 ? 0.025F : 0.004F;
   if (run == 0) run = std::ssize(row.weights);
-  const Pairs pairs(row, run, largest);
+  const Sets sets(row, run, largest);
+  std::vector<float> rounded(sets.values.size());
 
   // The search starts where nothing is clipped.
-  float widest = limit / 127;
-  for (size_t at = 0; at < pairs.a.size(); ++at)
-    widest = std::max(widest, std::abs(pairs.a[at] + pairs.b[at]));
+  const float widest = std::max(limit / 127, sets.widest());
   float gain = 0;
   float least = INFINITY;
   for (int candidate = 0; candidate < kCandidates; ++candidate) {
     // Two coarser ones come last: a short row may happen to fit them.
     const int steps = candidate < kCandidates - 2 ? candidate : kCandidates - 3 - candidate;
     const float tried = limit / widest * (1 + step * static_cast<float>(steps));
-    if (const float error = pairs.error(tried, limit); error < least) {
+    if (const float error = sets.round(tried, limit, rounded.data()); error < least) {
       least = error;
       gain = tried;
     }
   }
   const float scale = largest / gain;
-  for (int64_t start = 0, pair = 0; start < std::ssize(row.weights); start += run) {
-    for (int64_t at = start; at < start + run; at += 2, ++pair) {
-      const Pair both = pair_codes(pairs.a[pair] * gain, pairs.b[pair] * gain, limit);
-      codes[at] = static_cast<int8_t>(both.first);
-      if (at + 1 < start + run) codes[at + 1] = static_cast<int8_t>(both.second);
-    }
-  }
+  sets.round(gain, limit, rounded.data());
+  sets.for_each_place(std::ssize(row.weights),
+                      [&](int64_t at, int64_t place) { codes[at] = static_cast<int8_t>(rounded[place]); });
   for (size_t at = 0; at < row.restored.size(); ++at)
     row.restored[at] = static_cast<float>(codes[at]) * scale;
   return scale;

@@ -14,8 +14,8 @@ struct RowToRound {
   std::span<float> restored;        // filled with what the codes stand for
 };
 
-// Returns the scale. With a `run`, the aligned pairs in each run of so many codes have |a + b| <= 128, so
-// that AVX2's vpmaddubsw cannot saturate.
+// Returns the scale. With a `run`, the codes in each run of so many are small enough for CPUs without VNNI to
+// add four products in 16 bits: see kernels::IntegerMatrix.
 float round_to_int8(const RowToRound& row, int64_t run, int8_t* codes);
 
 // Each group gets a bfloat16 scale and 16 bytes, which hold its first half in their low nibbles.

@@ -37,8 +37,12 @@ Value coded_matrix(Coding coding, int64_t rows, int64_t depth) {
   const int64_t group = std::gcd<int64_t>(depth, 64);
   const Shape grouped = {rows, depth / group, group};
   const Shape each = grouped.with(2, 1);
-  if (coding == Coding::kByChannel || group < 8)
-    return cast(spread({rows, depth}, -128, 127, DType::kInt8), kSingle) * small_scales({rows, 1});
+  // Along the depth, sums are in turn too large for 16 bits in pairs, in fours, and not at all.
+  const Value narrowing = reshape(fmod(trunc_div(iota(depth), 8), 5) + 1, {1, depth});
+  if (coding == Coding::kByChannel || group < 8) {
+    const Value codes = trunc_div(spread({rows, depth}, -128, 127, DType::kInt64), narrowing);
+    return cast(cast(codes, DType::kInt8), kSingle) * small_scales({rows, 1});
+  }
   if (coding == Coding::kWithZeros)
     return rounded(spread({rows, depth}, 0, 255, DType::kUInt8) -
                    spread({rows, 1}, 100, 150, DType::kInt32)) *
@@ -218,6 +222,26 @@ TEST_F(Quantized, ACalibratedNetStaysInBytesFromLayerToLayer) {
     expect_agreement(program, noise({2, 61, 90, 3}), "byte_depthwise_conv", 5e-3);
     // Rounding the input, four layers and the pooling, and the result's layout.
     EXPECT_LE(steps_, 7);
+  }
+}
+
+TEST_F(Quantized, DepthwiseFiltersOfAnyWindowOnBytes) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const int64_t channels = pick({1, 8, 19, 48});
+    const int64_t size = pick({2, 3, 3, 5});
+    const Ints stride = {pick({1, 1, 2, 2, 4})};
+    const Ints dilation = {pick({1, 1, 1, 2})};
+    const auto program = [&](Value x) {
+      const Value weights = coded_filters(Coding::kByChannel, channels, 1, size);
+      Value y = aten("aten::conv2d", {through_bytes(x, 1.0 / 64, 70), weights, spread({channels}, -3, 3),
+                                      stride, Ints{size - 1}, dilation, channels});
+      if (trial % 3 == 0) y = y + spread(y.shape(), 0, 2);
+      y = trial % 4 == 0 ? hardswish(y) : clamp(y, -1, 3);
+      return trial % 5 == 0 ? y : through_bytes(y, 0.031, 40);
+    };
+    SCOPED_TRACE(trial);
+    expect_agreement(program, noise({pick({1, 2}), channels, pick({3, 9}), pick({2, 5, 23})}),
+                     "byte_depthwise_conv", 2e-3);
   }
 }
 

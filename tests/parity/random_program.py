@@ -27,7 +27,22 @@ EXTREMES = [
     "2**31",
 ]
 MAX_ELEMENTS = 2000
+ORDERED = re.compile(r" @ |\.(sum|prod|linear|conv\dd)\(")
 NAME = re.compile(r"\b[xwv]\d+\b")
+
+
+def with_marked_uses(line):
+    made, equals, expression = line.partition(" = ")
+    return made + equals + NAME.sub(r"use(\g<0>)", expression) if NAME.fullmatch(made) else line
+
+
+def with_jittered_gradient(x, jitter):
+    """Each use of a value gives it a rounded gradient, and those may cancel."""
+    if not x.requires_grad:
+        return x
+    alias = torch.ops.aten.alias(x)
+    alias.register_hook(lambda gradient: gradient if gradient is None else jitter(gradient))
+    return alias
 
 
 @dataclass(frozen=True)
@@ -94,13 +109,14 @@ class Program:
     def run(self, tensors, jitter=None):
         """Gives all its variables. `jitter` changes the operands and the result of each step that rounds."""
         scope = {"torch": torch, "F": F} | {name: tensor.clone() for name, tensor in tensors.items()}
+        scope["use"] = lambda x: with_jittered_gradient(x, jitter)
         for step in self.steps:
             if not (jitter and step.rounds):
-                exec(step.line, scope)
+                exec(with_marked_uses(step.line) if jitter else step.line, scope)
                 continue
             result, *operands = NAME.findall(step.line)
             own = scope | {name: jitter(scope[name]) for name in set(operands)}
-            exec(step.line, own)
+            exec(with_marked_uses(step.line), own)
             scope[result] = jitter(own[result])
         return {name: value for name, value in scope.items() if NAME.fullmatch(name)}
 
@@ -190,6 +206,8 @@ class Writer:
             if not made and self.is_undefined(a, NAME.findall(line)):
                 raise RuntimeError
             exec(line, scope)
+            if ORDERED.search(line) and self.may_overflow(line, made):
+                raise RuntimeError
             if made and not (scope[made].numel() <= MAX_ELEMENTS and scope[made].dim() <= 6):
                 raise RuntimeError
         except (RuntimeError, IndexError, ValueError, TypeError, OverflowError, ZeroDivisionError):
@@ -200,6 +218,15 @@ class Writer:
         self.steps.append(Step(line, kind is random_steps.ROUNDED))
         if made:
             self.scope[made] = scope[made]
+
+    def may_overflow(self, line, made):
+        """Whether some order of a sum or a product of finite numbers overflows, so that the order decides."""
+        operands = {name: self.scope[name] for name in NAME.findall(line)[1:]}
+        if not all(x.dtype == torch.float32 and x.isfinite().all() for x in operands.values()):
+            return False
+        scope = {"torch": torch, "F": F} | {name: x.abs().clamp(min=1) for name, x in operands.items()}
+        exec(line, scope)
+        return bool(scope[made].isinf().any())
 
     def is_undefined(self, target, names):
         """Whether a write's result would depend on the order in which PyTorch visits the elements."""

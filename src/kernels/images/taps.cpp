@@ -42,7 +42,7 @@ ImageTaps::ImageTaps(const WeightShape& shape, const View& x, const View& out, b
 
 int64_t ImageTaps::scratch_floats() const {
   const int64_t bytes = is_staged_ ? x_.shape[0] * axes_[0].size * axes_[1].size * pixel_bytes_ : 0;
-  return 2 * round_up(segments, kLineFloats) + bytes / 4 + 2;
+  return 2 * round_up(segments, kLineFloats) + bytes / 4 + 1 + kLineFloats;
 }
 
 int64_t ImageTaps::input_position(int dim, int64_t at) const {

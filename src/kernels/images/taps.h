@@ -21,11 +21,14 @@ class ImageTaps {
   int64_t scratch_floats() const;
 
   // Lists the segments, and gives the image to read: `x`, or a copy whose padding is bytes of `fill`, so that
-  // no tile has an edge to mind. A few more bytes can be read after a copy.
+  // no tile has an edge to mind. A vector more can be read after a copy.
   const std::byte* stage(Context& context, float* scratch, int fill);
 
   // The offset of each output pixel's first tap.
   void locate(const ProductBlock& block, int64_t* offsets) const;
+
+  // How far apart the first taps of neighbours in a line are, in pixels.
+  int64_t step() const { return axes_[1].stride; }
 
   int64_t rows;
   int64_t segments;

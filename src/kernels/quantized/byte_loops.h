@@ -14,10 +14,8 @@ TAPER_SIMD_ROUTINE(LoopFunction, quantize_loop);
 // Of bytes, the scale and the zero.
 TAPER_SIMD_ROUTINE(LoopFunction, dequantize_loop);
 
-// The same with one scale and one zero, on exactly `count` elements.
+// The first with one scale and one zero, on exactly `count` elements.
 using QuantizeRunFunction = void(const float* from, int64_t count, float inverse, float zero, uint8_t* to);
 TAPER_SIMD_ROUTINE(QuantizeRunFunction, quantize_run);
-using DequantizeRunFunction = void(const uint8_t* from, int64_t count, float scale, float zero, float* to);
-TAPER_SIMD_ROUTINE(DequantizeRunFunction, dequantize_run);
 
 }  // namespace taper::kernels

@@ -42,7 +42,7 @@ struct SourceColumn {
   int64_t column;
 };
 
-// Neighbours then add up to 128 at most, so that no product of this column needs the slow way.
+// Neighbours then add up to 128 at most, so that no product of this column needs the slowest way.
 ByteStep step_of_floats(const float* weights, int64_t stride, int64_t depth) {
   float largest = 0;
   for (int64_t k = 0; k < depth; ++k) {
@@ -52,6 +52,17 @@ ByteStep step_of_floats(const float* weights, int64_t stride, int64_t depth) {
     if (magnitude > largest || std::isnan(magnitude)) largest = magnitude;
   }
   return byte_step(largest / 127);
+}
+
+// Whether some bytes times these add up to more than 16 bits hold.
+bool is_large(const std::array<int32_t, 4>& codes) {
+  int32_t sum = 0;
+  int32_t magnitudes = 0;
+  for (const int32_t code : codes) {
+    sum += code;
+    magnitudes += std::abs(code);
+  }
+  return magnitudes + std::abs(sum) > 2 * 128;
 }
 
 template <class T>
@@ -74,6 +85,7 @@ void pack_column(const IntegerMatrix& matrix, const SourceColumn& source, float 
     auto* to = reinterpret_cast<uint8_t*>(head + matrix.codes_offset) + lane * 4;
     int64_t quad = group * matrix.group / 4;
     int32_t sum = 0;
+    std::array<int32_t, 4> last{};
     for (int64_t first = group * length; first < (group + 1) * length; first += run) {
       for (int64_t k = 0; k < run; k += 4, ++quad) {
         std::array<int32_t, 4> codes{};
@@ -83,8 +95,13 @@ void pack_column(const IntegerMatrix& matrix, const SourceColumn& source, float 
         for (int at = 0; at < 4; ++at)
           to[at] |= static_cast<uint8_t>(matrix.is_narrow ? (codes[at] + 8) << (4 * upper) : codes[at]);
         if (!matrix.is_narrow || upper == 1) to += kLineBytes;
-        if (std::abs(codes[0] + codes[1]) > 128 || std::abs(codes[2] + codes[3]) > 128)
-          trailer[quad] = std::byte{1};
+        if (matrix.is_narrow) continue;
+        for (const int at : {0, 2}) {
+          if (is_large({codes[at], codes[at + 1], 0, 0})) trailer[quad] |= IntegerMatrix::kLargePair;
+          if (k % 8 != 0 && is_large({codes[at], codes[at + 1], last[at], last[at + 1]}))
+            trailer[quad] |= IntegerMatrix::kLargeWithLastQuad;
+        }
+        last = codes;
       }
     }
     const float scale = source.parameter(source.weights.scales, group, own_scale);

@@ -31,8 +31,12 @@ struct IntegerCoding {
 //   8 bits   scales, the codes' sums, [minima], codes [depth / 4][16][4]   a byte for each 4 of the depth
 //   4 bits   scales, [minima], pairs of codes + 8, [depth / 8][16][4]      each column's sum of weights
 //
-// A byte of the trailer is set where two neighbouring codes, times 255, pass 16 bits.
+// Without VNNI, neighbouring products are added in 16 bits, and then those of two quads. A byte of the
+// trailer says where that could overflow.
 struct alignas(64) IntegerMatrix {
+  static constexpr std::byte kLargePair{1};
+  static constexpr std::byte kLargeWithLastQuad{2};
+
   IntegerMatrix(const IntegerCoding& coding, int64_t depth);
 
   const std::byte* block(int64_t index) const {

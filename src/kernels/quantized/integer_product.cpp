@@ -87,6 +87,8 @@ void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& 
     (*begin_columns)(strip, end);
     for (strip.first_row = 0; strip.first_row < block.rows; strip.first_row += kStripRows) {
       strip.rows = std::min(kStripRows, block.rows - strip.first_row);
+      for (int64_t row = 0; row < (strip.rows == 1 ? 1 : kStripRows); ++row)
+        strip.starts[row] = a.row(strip.first_row + std::min(row, strip.rows - 1));
       sum(strip);
       if (is_whole && strip.matrix.any_minima) add_minima(strip);
       out_dtype == DType::kInt32 ? store_sums(strip, end) : (*finish_strip)(strip, end);

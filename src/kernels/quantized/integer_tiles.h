@@ -57,7 +57,8 @@ struct Strip {
   int64_t rows = 0;
   int64_t first_column = 0;
   int64_t columns = 0;
-  void* sums = nullptr;  // [kStripRows][kStripColumns], aligned
+  const uint8_t* starts[kStripRows]{};  // of its rows, and then of the last again
+  void* sums = nullptr;                 // [kStripRows][kStripColumns], aligned
 };
 
 // The first gives the products of the bytes and the codes, in int32. The second gives those of the values.

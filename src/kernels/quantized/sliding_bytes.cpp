@@ -1,87 +1,103 @@
-// Depthwise convolution and pooling of bytes. A band of the image at a time is widened to floats, which stay
-// in the cache for the float32 routines.
+// Depthwise convolution and pooling of bytes.
 #include <algorithm>
 
-#include "kernels/images/sliding.h"
+#include "kernels/images/taps.h"
+#include "kernels/products/tiles.h"
 #include "kernels/quantized/byte_loops.h"
+#include "kernels/quantized/byte_windows.h"
 #include "kernels/quantized/formats.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
 namespace {
 
-constexpr int64_t kBandFloats = 48 << 10;
-
-struct ByteSliding {
-  SlidingFunction& function;
-  const Window& window;
-  const float* weights = nullptr;
-  Epilogue epilogue{};
-  float scale = 1;
-  float zero = 0;
-  ByteEnds bytes{.out_inverse = 1};
-};
-
-void slide_bytes(Context& context, const ByteSliding& sliding, const View& x, const View& out) {
-  if (out.numel() == 0) return;
-  const Window& window = sliding.window;
-  const int64_t in_line = x.shape[2] * x.shape[3];
-  const int64_t out_line = out.shape[2] * out.shape[3];
-  const int64_t reach = (window.size[0] - 1) * window.dilation[0] + 1;
-  const int64_t cost =
-      8 * out.numel() * std::min(window.size[0], x.shape[1]) * std::min(window.size[1], x.shape[2]);
-  const int64_t fitting = kBandFloats / std::max<int64_t>(in_line, 1) / window.stride[0];
-  const int64_t wanted =
-      ceil_div(std::min<int64_t>(useful_tasks(context, cost), context.workers()), out.shape[0]);
-  const int64_t lines =
-      ceil_div(out.shape[1], std::max(ceil_div(out.shape[1], std::max<int64_t>(fitting, 2)), wanted));
-  const int64_t bands = ceil_div(out.shape[1], lines);
-  const int64_t band_floats =
-      round_up(std::min((lines - 1) * window.stride[0] + reach, x.shape[1]) * in_line, kLineFloats);
-  const WorkerScratch scratch(context, band_floats + out_line);
-  if (context.measuring) return;
-  for_each_item(context, out.shape[0] * bands, cost, [&](int64_t item, int worker) {
-    const int64_t image = item / bands;
-    const int64_t first = item % bands * lines;
-    const int64_t last = std::min(first + lines, out.shape[1]);
-    const auto top_of = [&](int64_t line) { return line * window.stride[0] - window.padding[0]; };
-    const int64_t start = std::clamp<int64_t>(top_of(first), 0, x.shape[1]);
-    float* const band = scratch.of(worker);
-    Context alone(nullptr, nullptr);
-    for (int64_t line = first, filled = start; line < last; ++line) {
-      const int64_t end = std::clamp(top_of(line) + reach, filled, x.shape[1]);
-      (*dequantize_run)(x.as<uint8_t>() + (image * x.shape[1] + filled) * in_line, (end - filled) * in_line,
-                        sliding.scale, sliding.zero, band + (filled - start) * in_line);
-      filled = end;
-
-      const int64_t at = (image * out.shape[1] + line) * out_line;
-      const bool gives_bytes = out.dtype == DType::kUInt8;
-      float* const results = gives_bytes ? band + band_floats : out.as<float>() + at;
-      const int64_t top = std::clamp(top_of(line), start, end);
-      const int64_t x_shape[] = {1, end - top, x.shape[2], x.shape[3]};
-      const int64_t out_shape[] = {1, 1, out.shape[2], out.shape[3]};
-      Window own = window;
-      own.padding[0] = top - top_of(line);
-      Term moved[kMaxTerms];
-      slide(alone, sliding.function, own,
-            {reinterpret_cast<std::byte*>(band + (top - start) * in_line), x_shape, nullptr, 4},
-            sliding.weights, sliding.epilogue.from(at / out.shape[3], 0, moved),
-            {reinterpret_cast<std::byte*>(results), out_shape, nullptr, 4});
-      if (gives_bytes)
-        (*quantize_run)(results, out_line, sliding.bytes.out_inverse, sliding.bytes.out_zero,
-                        out.as<uint8_t>() + at);
-    }
+// Calls visit(line, its first pixel, worker) for each line of the result.
+template <class Visit>
+void for_each_byte_line(Context& context, const ImageTaps& taps, const std::byte* image, const Window& window,
+                        const View& out, const Visit& visit) {
+  const int64_t pixels = out.shape[2];
+  const int64_t channels = out.shape[3];
+  for_each_item(context, taps.rows / pixels, 4 * out.numel() * taps.segments, [&](int64_t line, int worker) {
+    int64_t offset = 0;
+    taps.locate({line * pixels, 1, 0, 0}, &offset);
+    visit(ByteLine{reinterpret_cast<const uint8_t*>(image) + offset, taps.step() * channels,
+                   taps.segment_offsets, window, channels, pixels},
+          line * pixels, worker);
   });
 }
 
-void run_byte_depthwise(Context& context, const Layer& layer) {
-  ByteSliding sliding{*slide_weights, layer.shape.window, layer.packed.as<float>(), layer.epilogue};
-  if (!context.measuring) {
-    sliding.scale = layer.plain.as<float>()[0];
-    sliding.zero = layer.plain.as<float>()[layer.plain.strides[1]];
-    if (layer.bytes != nullptr) sliding.bytes = *layer.bytes;
+// With two groups or more, each tap is a segment.
+WeightShape by_single_taps(WeightShape shape) {
+  shape.groups = 2;
+  return shape;
+}
+
+// The input's coding, the leading terms with one number for each channel and, if `inverse` is not 1, the
+// result's coding, as one factor and one addend.
+void fold_channel_steps(const Layer& layer, std::span<const Term> terms, float inverse, float out_zero,
+                        int64_t width, float* factors) {
+  const int64_t channels = layer.shape.out_channels;
+  const int64_t taps = layer.shape.window.size[0] * layer.shape.window.size[1];
+  const float scale = layer.plain.as<float>()[0];
+  const float zero = layer.plain.as<float>()[layer.plain.strides[1]];
+  float* const addends = factors + width;
+  std::fill_n(factors, width, scale);
+  std::fill_n(addends, width, 0.0F);
+  for (int64_t tap = 0; tap < taps && zero != 0; ++tap) {
+    for (int64_t c = 0; c < channels; ++c)
+      addends[c] -= layer.packed.as<float>()[tap * width + c] * zero * scale;
   }
-  slide_bytes(context, sliding, layer.x, layer.out);
+  for (const Term& term : terms) {
+    for (int64_t c = 0; c < channels && term.multiplies; ++c) factors[c] *= term.data[c];
+    for (int64_t c = 0; c < channels; ++c)
+      addends[c] = term.multiplies ? addends[c] * term.data[c] : addends[c] + term.data[c];
+  }
+  for (int64_t c = 0; c < channels; ++c) {
+    factors[c] *= inverse;
+    addends[c] = addends[c] * inverse + out_zero;
+  }
+}
+
+void run_byte_depthwise(Context& context, const Layer& layer) {
+  const View& out = layer.out;
+  if (out.numel() == 0) return;
+  const WeightShape shape = by_single_taps(layer.shape);
+  ImageTaps taps(shape, layer.x, out, true);
+  const int64_t channels = shape.out_channels;
+  const int64_t width = round_up(channels, kLineFloats);
+  const WorkerScratch scratch(context, out.shape[2] * channels, 2 * width + taps.scratch_floats());
+  if (context.measuring) return;
+
+  Epilogue rest = layer.epilogue;
+  const auto leading = std::ranges::find_if(rest.terms, &Term::stride) - rest.terms.begin();
+  rest.terms = rest.terms.subspan(leading);
+  const bool gives_bytes = out.dtype == DType::kUInt8;
+  const bool is_direct =
+      gives_bytes && rest.terms.empty() && rest.activation == nullptr && layer.bytes->out_inverse > 0;
+  const float inverse = is_direct ? layer.bytes->out_inverse : 1;
+  const float zero = is_direct ? layer.bytes->out_zero : 0;
+  float* const factors = scratch.shared();
+  fold_channel_steps(layer, layer.epilogue.terms.first(leading), inverse, zero, width, factors);
+  ByteFilters filters{layer.packed.as<float>(), factors, factors + width, {}};
+  if (rest.terms.empty()) filters.bounds = {{}, rest.min * inverse + zero, rest.max * inverse + zero};
+
+  const auto padding = static_cast<int>(layer.plain.as<float>()[layer.plain.strides[1]]);
+  const std::byte* const image = taps.stage(context, factors + 2 * width, padding);
+  for_each_byte_line(
+      context, taps, image, shape.window, out, [&](const ByteLine& line, int64_t pixel, int worker) {
+        uint8_t* const bytes = out.as<uint8_t>() + pixel * channels;
+        float* const floats = gives_bytes ? scratch.of(worker) : out.as<float>() + pixel * channels;
+        (*weigh_byte_windows)(line, filters, is_direct ? bytes : nullptr, floats);
+        if (is_direct) return;
+        Term moved[kMaxTerms];
+        if (!rest.terms.empty())
+          (*finish_rows)(rest.from(pixel, 0, moved), floats, channels, line.pixels, channels, floats,
+                         channels);
+        rest.activate(floats, channels, line.pixels, channels);
+        if (gives_bytes)
+          (*quantize_run)(floats, line.pixels * channels, layer.bytes->out_inverse, layer.bytes->out_zero,
+                          bytes);
+      });
 }
 
 }  // namespace
@@ -90,7 +106,15 @@ constinit const WeightFormat kDepthwiseOnBytes = {"byte_depthwise_conv", nullptr
                                                   run_byte_depthwise};
 
 void max_pool_bytes(Context& context, const Window& window, const View& x, const View& out) {
-  slide_bytes(context, {*slide_max, window}, x, out);
+  if (out.numel() == 0) return;
+  const WeightShape shape = by_single_taps({x.shape[3], x.shape[3], 1, window});
+  ImageTaps taps(shape, x, out, true);
+  auto* const scratch = context.scratch<float>(taps.scratch_floats());
+  if (context.measuring) return;
+  for_each_byte_line(context, taps, taps.stage(context, scratch, 0), window, out,
+                     [&](const ByteLine& line, int64_t pixel, int) {
+                       (*max_of_byte_windows)(line, out.as<uint8_t>() + pixel * line.channels);
+                     });
 }
 
 }  // namespace taper::kernels

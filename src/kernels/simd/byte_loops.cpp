@@ -38,13 +38,6 @@ void quantize_run(const float* from, int64_t count, float inverse, float zero, u
   if (i < count) store_first_bytes(bytes(load_first(from + i, count - i, splat(0))), to + i, count - i);
 }
 
-void dequantize_run(const uint8_t* from, int64_t count, float scale, float zero, float* to) {
-  const auto value = [&](Floats x) HWY_ATTR { return hn::Mul(hn::Sub(x, splat(zero)), splat(scale)); };
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) store(value(load_bytes(from + i)), to + i);
-  if (i < count) store_first(value(load_first_bytes(from + i, count - i)), to + i, count - i);
-}
-
 void quantize_whole_row(const float* row, int64_t depth, const IntegerMatrix& /*matrix*/, uint8_t* bytes,
                         RowCoding* codings) {
   // As signed integers the positive floats keep their order, and as unsigned ones the negative floats do,

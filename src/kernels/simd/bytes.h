@@ -57,5 +57,25 @@ HWY_INLINE Ints byte_of(Floats steps, Ints zero) {
   return hn::Add(nearest_small(hn::Min(above, splat(kFar))), zero);
 }
 
+// The end of a layer whose results are bytes, for values that are counted in steps from byte 0.
+class ByteRange {
+ public:
+  HWY_INLINE ByteRange(const Epilogue& epilogue, float inverse, float zero)
+      : low_(splat(HWY_MAX(0.0F, HWY_MIN(255.0F, epilogue.min * inverse + zero)))),
+        high_(splat(HWY_MAX(0.0F, HWY_MIN(255.0F, epilogue.max * inverse + zero)))) {}
+
+  HWY_INLINE void store(Floats steps, uint8_t* to, int64_t count) const {
+    const Floats inside = hn::Min(
+        HWY_ARCH_X86 ? hn::Max(steps, low_) : hn::IfThenElse(hn::Gt(steps, low_), steps, low_), high_);
+    if (count != kLanes) return store_first_bytes(nearest_small(inside), to, count);
+    const auto words = hn::BitCast(hn::ScalableTag<uint32_t>(), hn::Add(inside, splat(0x1p23F)));
+    hn::StoreU(hn::TruncateTo(kBytes, words), kBytes, to);
+  }
+
+ private:
+  Floats low_;
+  Floats high_;
+};
+
 }  // namespace taper::kernels::TAPER_LEVEL
 HWY_AFTER_NAMESPACE();

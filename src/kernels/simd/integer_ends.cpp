@@ -75,6 +75,43 @@ HWY_NOINLINE void finish_pass(const Strip& strip, const StripEnd& end) {
   if (column < strip.columns) finish_vector<kSteps, false>(strip, end, column, strip.columns - column);
 }
 
+// From bytes to bytes with one scale for all rows, every step but the sum is linear and folds into one.
+template <bool kAddsBytes, bool kWhole>
+HWY_INLINE void requantize_vector(const Strip& strip, const StripEnd& end, int64_t column, int64_t live) {
+  const ByteEnds& bytes = end.bytes;
+  const RowCoding& coding = *strip.a.codings;
+  const ByteRange range(end.epilogue, bytes.out_inverse, bytes.out_zero);
+  const float addend_factor = bytes.addend_scale * bytes.out_inverse;
+  const Floats factor = hn::Mul(load(end.factors + column), splat(coding.scale * bytes.out_inverse));
+  const Floats excess = hn::Mul(hn::ConvertTo(kFloats, hn::Load(kInts, end.code_sums + column)),
+                                splat(static_cast<float>(coding.zero)));
+  const Floats addend = hn::NegMulAdd(excess, factor,
+                                      hn::MulAdd(load(end.addends + column), splat(bytes.out_inverse),
+                                                 splat(bytes.out_zero - bytes.addend_zero * addend_factor)));
+  const int64_t stride = end.out_stride;
+  const uint8_t* const others = bytes.addend;
+  auto* const out = reinterpret_cast<uint8_t*>(end.out);
+  const int32_t* sums = static_cast<const int32_t*>(strip.sums) + column;
+  int64_t at = strip.first_row * stride + column;
+  _Pragma("GCC unroll 2") for (int64_t left = strip.rows; left > 0;
+                               --left, sums += kStripColumns, at += stride) {
+    Floats y = hn::MulAdd(hn::ConvertTo(kFloats, hn::Load(kInts, sums)), factor, addend);
+    if constexpr (kAddsBytes)
+      y = hn::MulAdd(kWhole ? load_bytes(others + at) : load_first_bytes(others + at, live),
+                     splat(addend_factor), y);
+    range.store(y, out + at, kWhole ? kLanes : live);
+  }
+}
+
+template <bool kAddsBytes>
+HWY_NOINLINE void requantize(const Strip& strip, const StripEnd& end) {
+  int64_t column = 0;
+  for (; column + kLanes <= strip.columns; column += kLanes)
+    requantize_vector<kAddsBytes, true>(strip, end, column, kLanes);
+  if (column < strip.columns)
+    requantize_vector<kAddsBytes, false>(strip, end, column, strip.columns - column);
+}
+
 template <int kStore>
 HWY_INLINE void scale_pass(const Strip& strip, const StripEnd& end) {
   end.epilogue.terms.empty() && end.bytes.addend == nullptr
@@ -112,6 +149,10 @@ void begin_columns(const Strip& strip, StripEnd& end) {
 
 void finish_strip(const Strip& strip, const StripEnd& end) {
   const bool gives_bytes = end.out_dtype == DType::kUInt8;
+  if (gives_bytes && end.bytes.out_inverse > 0 && !end.sums_are_floats && strip.a.coding_stride == 0 &&
+      end.epilogue.terms.empty() && end.epilogue.activation == nullptr) {
+    return end.bytes.addend != nullptr ? requantize<true>(strip, end) : requantize<false>(strip, end);
+  }
   if (end.epilogue.activation == nullptr)
     return gives_bytes ? scale_pass<kStoreBytes>(strip, end) : scale_pass<kStoreFloats>(strip, end);
   scale_pass<0>(strip, end);

@@ -108,11 +108,8 @@ template <bool kVnni, int kRows, int kBlocks>
 struct IntegerTile {
   static constexpr int kVectors = kBlocks * kBlockVectors;
 
-  // Rows beyond the strip repeat its last one.
   HWY_INLINE IntegerTile(const Strip& strip, int64_t row) : block_bytes(strip.matrix.block_bytes) {
-    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
-      rows[r] = strip.a.row(strip.first_row + HWY_MIN(row + r, strip.rows - 1));
-    }
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) { rows[r] = strip.starts[row + r]; }
   }
 
   HWY_INLINE void clear() {
@@ -136,20 +133,54 @@ struct IntegerTile {
     }
   }
 
-  // Where a pair could saturate, its two products take turns.
-  HWY_INLINE void add_bytes(int64_t k, int64_t end, const std::byte*& codes, const std::byte*& large) {
-    do {
-      std::byte is_large{};
-      TAPER_UNROLL for (int b = 0; b < (kVnni ? 0 : kBlocks); ++b) is_large |= large[b * block_bytes];
-      if (HWY_UNLIKELY(is_large != std::byte{})) {
-#pragma GCC unroll 1
-        for (const int32_t mask : {0x00FF00FF, ~0x00FF00FF}) add_quad<true>(k, codes, mask);
-      } else {
-        add_quad<false>(k, codes, 0);
+  // The products of two quads share the step from 16 to 32 bits, which saves a quarter of the multiplies.
+  HWY_INLINE void add_two_quads(int64_t k, const std::byte* codes) {
+    Ints weights[2][kVectors];
+    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+      weights[0][v] = line_at(codes, block_bytes, v);
+      weights[1][v] = line_at(codes + kQuadBytes, block_bytes, v);
+    }
+    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+      const Ints first = quad_at(rows[r] + k);
+      const Ints second = quad_at(rows[r] + k + 4);
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Ints pairs =
+            add_in_place<16>(pair_sums(first, weights[0][v]), pair_sums(second, weights[1][v]));
+        sums[r][v] = add_in_place<32>(sums[r][v], sum_of_halves(pairs));
       }
-      codes += kQuadBytes;
-      ++large;
-    } while ((k += 4) != end);
+    }
+  }
+
+  template <class T>
+  HWY_INLINE T flags_at(const std::byte* flags) const {
+    T all = 0;
+    TAPER_UNROLL for (int b = 0; b < kBlocks; ++b) {
+      T own = 0;
+      std::memcpy(&own, flags + b * block_bytes, sizeof own);
+      all |= own;
+    }
+    return all;
+  }
+
+  HWY_INLINE void add_bytes(int64_t k, int64_t end, const std::byte*& codes, const std::byte*& flags) {
+    if constexpr (kVnni) {
+      for (; k != end; k += 4, codes += kQuadBytes) add_quad<false>(k, codes, 0);
+      return;
+    }
+    while (k != end) {
+      for (; k + 4 < end && HWY_LIKELY(flags_at<uint16_t>(flags) == 0);
+           k += 8, codes += 2 * kQuadBytes, flags += 2)
+        add_two_quads(k, codes);
+      for (const int64_t stop = HWY_MIN(k + 8, end); k != stop; k += 4, codes += kQuadBytes, ++flags) {
+        if ((std::byte{flags_at<uint8_t>(flags)} & IntegerMatrix::kLargePair) == std::byte{}) {
+          add_quad<false>(k, codes, 0);
+          continue;
+        }
+        // The two products of a pair take turns.
+        _Pragma("GCC unroll 1") for (const int32_t mask : {0x00FF00FF, ~0x00FF00FF})
+            add_quad<true>(k, codes, mask);
+      }
+    }
   }
 
   // Here the weights are the unsigned side. Without VNNI, a whole group's products fit 16 bits.

@@ -36,6 +36,12 @@ Value sub(Value a, Value b, Scalar alpha) {
 
 Value rsub(Value a, Value b, Scalar alpha) { return sub(b, a, alpha); }
 
+// Beside uint8, -1 is 255. That matters to all but sums and products.
+Value as_operand_of(Value other, Value x) {
+  const DType dtype = result_type({other, x});
+  return is_float(dtype) ? x : held_as(x, dtype);
+}
+
 // PyTorch does not round a single factor or divisor to half precision.
 Value scaled_by(Value (*operation)(Value, Value), Value a, Value b) {
   const DType dtype = result_type({a, b});
@@ -47,7 +53,9 @@ Value scaled_by(Value (*operation)(Value, Value), Value a, Value b) {
 
 Value mul(Value a, Value b) { return scaled_by(operator*, a, b); }
 Value true_div(Value a, Value b) { return scaled_by(operator/, a, b); }
-Value floor_divide(Value a, Value b) { return scaled_by(floor_div, a, b); }
+Value floor_divide(Value a, Value b) {
+  return scaled_by(floor_div, as_operand_of(b, a), as_operand_of(a, b));
+}
 Value neg(Value x) { return -x; }
 Value reciprocal(Value x) { return 1 / x; }
 Value square(Value x) { return pow(x, 2); }
@@ -55,7 +63,7 @@ Value square(Value x) { return pow(x, 2); }
 Value div_with_mode(Value a, Value b, Maybe<std::string_view> mode) {
   if (!mode) return true_div(a, b);
   if (*mode != "trunc" && *mode != "floor") fail("'{}' is not a rounding mode", *mode);
-  return scaled_by(*mode == "trunc" ? trunc_div : floor_div, a, b);
+  return scaled_by(*mode == "trunc" ? trunc_div : floor_div, as_operand_of(b, a), as_operand_of(a, b));
 }
 
 // Whether a remainder that was rounded towards zero lies on the wrong side of it.
@@ -64,9 +72,12 @@ Value needs_flooring(Value rest, Value divisor) { return (rest != 0) & ((rest < 
 Value clamp_optional(Value x, Maybe<Value> low, Maybe<Value> high) {
   if (!low && !high) fail("clamp needs min or max");
   x = cast(x, result_type({x, low.value_or(x), high.value_or(x)}));
-  if (low) x = maximum(x, *low);
-  return high ? minimum(x, *high) : x;
+  if (low) x = maximum(x, as_operand_of(x, *low));
+  return high ? minimum(x, as_operand_of(x, *high)) : x;
 }
+
+Value clamp_min(Value x, Value low) { return clamp_optional(x, low, {}); }
+Value clamp_max(Value x, Value high) { return clamp_optional(x, {}, high); }
 
 Value positive(Value x) { return x; }
 Value frac(Value x) { return x - trunc(x); }
@@ -179,11 +190,11 @@ extern constexpr Operator kAtenClamp =
 extern constexpr Operator kAtenClampTensor =
     def<"aten::clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor", clamp_optional>();
 extern constexpr Operator kAtenClampMin =
-    def<"aten::clamp_min(Tensor self, Scalar min) -> Tensor", maximum>();
+    def<"aten::clamp_min(Tensor self, Scalar min) -> Tensor", clamp_min>();
 extern constexpr Operator kAtenClampMinTensor =
     def<"aten::clamp_min.Tensor(Tensor self, Tensor min) -> Tensor", maximum>();
 extern constexpr Operator kAtenClampMax =
-    def<"aten::clamp_max(Tensor self, Scalar max) -> Tensor", minimum>();
+    def<"aten::clamp_max(Tensor self, Scalar max) -> Tensor", clamp_max>();
 extern constexpr Operator kAtenClampMaxTensor =
     def<"aten::clamp_max.Tensor(Tensor self, Tensor max) -> Tensor", minimum>();
 extern constexpr Operator kAtenNeg = def<"aten::neg(Tensor self) -> Tensor", neg>();

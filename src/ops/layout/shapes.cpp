@@ -33,7 +33,10 @@ Value squeeze_dims(Value x, const Ints& dims) {
   const uint32_t chosen = dim_mask(dims, x.rank());
   Shape shape;
   for (int64_t dim = 0; dim < x.rank(); ++dim) {
-    if ((chosen >> dim & 1) == 0 || !decided_true(x.size(dim) == 1)) shape.push_back(x.size(dim));
+    const bool is_chosen = (chosen >> dim & 1) != 0;
+    if (is_chosen && decided_true(x.size(dim) == 1)) continue;
+    if (is_chosen) require(x.size(dim) != 1, "squeeze cannot drop a size that depends on data");
+    shape.push_back(x.size(dim));
   }
   return reshape(x, shape);
 }

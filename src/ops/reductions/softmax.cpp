@@ -23,6 +23,7 @@ void rows_kernel(Context& context, Rows x, Dense out) {
 }
 
 Value over_rows(const Operator& op, Value x, int64_t dim) {
+  if (known(x.numel() == 0)) return x;
   require_float(x);
   const Value moved = move_dim(x, dim, -1);
   return move_dim(reshape(call(op, {x.rank() == 0 ? reshape(x, {1, 1}) : as_matrix(moved)}), moved.shape()),

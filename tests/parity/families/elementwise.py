@@ -15,6 +15,11 @@ CASES = [
     case("zero_dim_yields", lambda x, y: x + y, f16(9), f64()),
     case("bool_arithmetic", lambda a, b: (a + b, a * b, a + 1, a ^ ~b), mask(19), mask(19)),
     case("uint8_wraps", lambda x: (x * 7 + 200) // 3, u8(65, high=256)),
+    case(
+        "uint8_wraps_negative_numbers",
+        lambda x: (x.clamp(-1, 3), x.clamp_min(-2), x // -3, torch.div(x, -3, rounding_mode="trunc")),
+        u8(65, high=256),
+    ),
     case("floor_division", lambda x, y: (x // y, x % y, x.fmod(y), x % -y), i32(40), i32(40, low=1, high=5)),
     case("float16_steps", lambda x, y: (x + 2048) - 2048 + y, f16(70), f16(70)),
     case("bfloat16_steps", lambda x: (x + 256) - 256, bf16(70)),
