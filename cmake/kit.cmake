@@ -23,7 +23,8 @@ set_target_properties(taper_runner PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${kit})
 
 # A fixed address spares a relocation for each pointer in a table, and one segment for code and constants
 # spares the padding between them.
-set(runner_link_flags -pthread -no-pie -s -Wl,--gc-sections -Wl,-O1 -Wl,-z,noseparate-code -Wl,--build-id=none)
+set(runner_link_flags -pthread -no-pie -s -Wl,--gc-sections -Wl,-O1 -Wl,--sort-section=alignment
+  -Wl,-z,noseparate-code -Wl,--build-id=none)
 set(kit_compile_flags -std=c++20 -fPIC -ffunction-sections -fdata-sections -ffp-contract=off -fno-math-errno)
 if(TAPER_SANITIZE)
   list(APPEND runner_link_flags -fsanitize=${TAPER_SANITIZE})

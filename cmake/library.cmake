@@ -61,6 +61,12 @@ target_link_options(taper_shared PRIVATE "LINKER:--version-script=${exports}")
 function(taper_add_kernels name)
   add_library(${name} OBJECT ${ARGN})
   target_compile_options(${name} PRIVATE -O2)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC 12 may vectorise into MMX registers and leave them in use, which turns a later long double into NaN.
+    target_compile_options(${name} PRIVATE -mno-mmx)
+    # Only loops gain from padding.
+    target_compile_options(${name} PRIVATE -fno-align-functions -fno-align-jumps -fno-reorder-blocks-and-partition)
+  endif()
   target_link_libraries(${name} PRIVATE taper_options)
   target_sources(taper PRIVATE $<TARGET_OBJECTS:${name}>)
   target_sources(taper_shared PRIVATE $<TARGET_OBJECTS:${name}>)

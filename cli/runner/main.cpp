@@ -114,4 +114,13 @@ int run_runner(int argc, char** argv) {
 }  // namespace
 }  // namespace taper::cli
 
-int main(int argc, char** argv) { return taper::cli::run_program(taper::cli::run_runner, argc, argv); }
+// `taper build` links without the index of the unwinding tables, which is 2% of a runner, and says where the
+// tables are. The unwinder then sorts them at the first exception.
+extern "C" [[gnu::weak]] char taper_unwinding_tables[];
+extern "C" void __register_frame(
+    void* tables);  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+
+int main(int argc, char** argv) {
+  if (taper_unwinding_tables != nullptr) __register_frame(taper_unwinding_tables);
+  return taper::cli::run_program(taper::cli::run_runner, argc, argv);
+}

@@ -87,7 +87,9 @@ void Kit::link_runner(const Words& objects, const fs::path& runner) const {
   execute({program_from("CXX", "c++"),
            objects,
            {folder_ / "libtaper_runner.a", folder_ / "libtaper.a", folder_ / "libz.a", "-o", runner},
-           flags("link_flags")});
+           flags("link_flags"),
+           // See cli/runner/main.cpp.
+           {"-Wl,--no-eh-frame-hdr", "-Wl,--defsym=taper_unwinding_tables=ADDR(.eh_frame)"}});
 }
 
 void Kit::link_library(const Words& objects, const Words& public_symbols, const fs::path& library) const {

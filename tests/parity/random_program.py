@@ -31,6 +31,13 @@ ORDERED = re.compile(r" @ |\.(sum|prod|linear|conv\dd)\(")
 NAME = re.compile(r"\b[xwv]\d+\b")
 
 
+def is_representable(x, dtype):
+    """C++ leaves the cast of a float that an integer type cannot hold undefined."""
+    if not x.is_floating_point() or dtype.is_floating_point or dtype == torch.bool:
+        return True
+    return bool((x.double().abs() < 2.0**31).all())
+
+
 def with_marked_uses(line):
     made, equals, expression = line.partition(" = ")
     return made + equals + NAME.sub(r"use(\g<0>)", expression) if NAME.fullmatch(made) else line
@@ -206,6 +213,8 @@ class Writer:
             if not made and self.is_undefined(a, NAME.findall(line)):
                 raise RuntimeError
             exec(line, scope)
+            if ".type_as(" in line and made and not is_representable(self.scope[a], scope[made].dtype):
+                raise RuntimeError
             if ORDERED.search(line) and self.may_overflow(line, made):
                 raise RuntimeError
             if made and not (scope[made].numel() <= MAX_ELEMENTS and scope[made].dim() <= 6):
