@@ -12,5 +12,6 @@ target_link_libraries(taper_tools PUBLIC taper taper_options PRIVATE ${YAML_CPP_
 taper_join_folders(taper_tools)
 
 # These go over every weight and every activation.
-set_source_files_properties(src/quantize/rounding.cpp src/quantize/statistics.cpp src/quantize/forms.cpp PROPERTIES
+list(FILTER sources INCLUDE REGEX "/quantize/(feedback|forms|rounding|scales|statistics).cpp")
+set_source_files_properties(${sources} PROPERTIES
   COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math" SKIP_UNITY_BUILD_INCLUSION ON)

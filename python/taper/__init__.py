@@ -4,11 +4,11 @@ model = taper.load("model.pt2")
 logits = model(images)
 """
 
-from ._commands import build, check, train
+from ._commands import build, check, quantize, train
 from ._model import Model, Port, load
 from ._native import Cancelled, Error
 from ._native import version as _version
 from ._verify import Mismatch, verify
 
 __version__ = _version
-__all__ = ["Cancelled", "Error", "Mismatch", "Model", "Port", "build", "check", "load", "train", "verify"]
+__all__ = ["Cancelled", "Error", "Mismatch", "Model", "Port", "build", "check", "load", "quantize", "train", "verify"]

@@ -1,13 +1,13 @@
-"""check, build and train. Each runs the `taper` command that comes with the package."""
+"""check, build, quantize and train. Each runs the `taper` command that comes with the package."""
 
 import json
 import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ._native import Error
 from ._sources import Source, path_or_bytes
@@ -114,6 +114,35 @@ def build(*models: Source, output: str | os.PathLike[str], **options: Any) -> Pa
         if refusal := command.run(lambda line: print(line, end="") if is_asked else None):
             raise refusal
     return Path(output)
+
+
+def quantize(
+    model: Source,
+    /,
+    output: str | os.PathLike[str],
+    *,
+    to: Literal["bfloat16", "float16", "int8", "int4"],
+    calibrate: Data | Iterable[Data] | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Writes the model in fewer bits to `output`, as `taper quantize` does, and gives its report.
+
+    `calibrate` is a file, a folder, a dict of one call's arrays by name, or several of those. Other keywords
+    are the command's options, as keep=["head"] or max_error=0.01.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        command = Command("quantize", scratch, {**options, "to": to, "output": output, "json": True})
+        command.words.append(command.model_path(model))
+        count = len(command.words)
+        for data in [calibrate] if isinstance(calibrate, Mapping | str | os.PathLike | None) else calibrate:
+            command.add_data("calibrate", data)
+        if calibrate is not None and len(command.words) == count:
+            raise Error("calibrate is empty: give some inputs, or leave it out")
+        lines: list[str] = []
+        if refusal := command.run(lines.append):
+            raise refusal
+    report: dict[str, Any] = json.loads("".join(lines))
+    return report
 
 
 def train(

@@ -2,7 +2,7 @@
 // output's, and that decides whether a later view() works.
 #include "quantize/dequantizing.h"
 
-#include "quantize/rounding.h"
+#include "quantize/scales.h"
 
 namespace taper::quant {
 namespace {

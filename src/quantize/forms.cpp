@@ -83,7 +83,8 @@ class Estimator {
         gains_(row_gains(setting.model, layer)),
         squares_(layer.groups * layer.channels, 1),
         reach_(squares_.size()),
-        was_seen_(seen.channels.count > 0 && seen.channels.squares.size() == squares_.size()) {
+        was_seen_(seen.channels.fits(layer.groups * layer.channels)),
+        feedback_(layer, seen.channels, setting.is_calibrated) {
     const float* weight = matrix.values<float>().data();
     for (int64_t row = 0; row < layer.rows; ++row) {
       double* reach = &reach_[first_channel(row)];
@@ -133,20 +134,19 @@ class Estimator {
     const std::vector<float> emphasis = emphases();
     std::vector<double> noises(layer_.rows);
     for_rows(setting_.pool, layer_.rows, [&](int64_t first, int64_t end) {
-      std::vector<float> restored(depth);
+      Rounder rounder(layer_, feedback_);
       for (int64_t at = first; at < end; ++at) {
-        const RowToRound row{matrix_.values<float>().subspan(at * depth, depth),
-                             std::span(emphasis).subspan(first_channel(at) / layer_.channels * depth, depth),
-                             restored};
+        const int64_t channel = first_channel(at);
+        const Row row{matrix_.values<float>().subspan(at * depth, depth),
+                      std::span(emphasis).subspan(channel / layer_.channels * depth, depth)};
         if (is_int4) {
-          round_to_int4(row, &encoded.codes.values<uint8_t>()[at * depth / 2],
-                        static_cast<uint16_t*>(encoded.scales.data()) + at * groups);
+          rounder.to_int4(row, channel, &encoded.codes.values<uint8_t>()[at * depth / 2],
+                          static_cast<uint16_t*>(encoded.scales.data()) + at * groups);
         } else {
           encoded.scales.values<float>()[at] =
-              round_to_int8(row, layer_.multiplies_matrices() ? layer_.run : 0,
-                            &encoded.codes.values<int8_t>()[at * depth]);
+              rounder.to_int8(row, channel, &encoded.codes.values<int8_t>()[at * depth]);
         }
-        noises[at] = row_noise(row, &squares_[first_channel(at)]);
+        noises[at] = row_noise(rounder.misses(), &squares_[channel]);
       }
     });
     return dot(noises, gains_) / signal_;
@@ -155,11 +155,11 @@ class Estimator {
  private:
   int64_t first_channel(int64_t row) const { return row / (layer_.rows / layer_.groups) * layer_.channels; }
 
-  double row_noise(const RowToRound& row, const double* squares) const {
+  double row_noise(std::span<const float> misses, const double* squares) const {
     double noise = 0;
     for (int64_t tap = 0; tap < layer_.depth; tap += layer_.channels) {
       for (int64_t at = 0; at < layer_.channels; ++at) {
-        const double error = row.restored[tap + at] - row.weights[tap + at];
+        const double error = misses[tap + at];
         noise += squares[at] * error * error;
       }
     }
@@ -187,6 +187,7 @@ class Estimator {
   PerChannel squares_;  // the activations' mean square
   PerChannel reach_;    // the sum of the squares of the weights that a channel meets
   bool was_seen_;
+  Feedback feedback_;
   double signal_ = 0;
 };
 

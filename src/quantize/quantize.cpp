@@ -16,13 +16,17 @@
 namespace taper::quant {
 namespace {
 
-void refuse_quantized(const Pt2& archive) {
-  for (const ExportedNode& node : archive.program().graph.nodes) {
-    const bool rounds = node.target.starts_with("allowance::") ||
-                        node.target.starts_with("quantized_decomposed::") ||
-                        node.target.starts_with("torchao::") || node.name.ends_with("_codes_to");
-    if (rounds) fail("{} is quantised already: start from the float model", archive.label());
+void refuse_quantized(const Model::Impl& model) {
+  const Program& program = model.archive.program();
+  bool has_codes = std::ranges::any_of(program.graph.nodes, [](const ExportedNode& node) {
+    return node.target.starts_with("quantized_decomposed::") || node.target.starts_with("torchao::") ||
+           node.target.starts_with("allowance::");
+  });
+  for (int64_t input = 0; input < std::ssize(program.inputs); ++input) {
+    has_codes = has_codes || (model.is_weight(input) && program.inputs[input].name.ends_with("_scales") &&
+                              input > 0 && program.inputs[input - 1].name.ends_with("_codes"));
   }
+  if (has_codes) fail("{} is quantised already: start from the float model", model.archive.label());
 }
 
 // "a.b.weight", "a.b" and "a".
@@ -157,7 +161,7 @@ class Quantizer {
 
 Report write_quantized(const Model& model, const Request& request, const std::string& path) {
   require_writable(path);
-  refuse_quantized(model.impl()->archive);
+  refuse_quantized(*model.impl());
   return Quantizer(model, request).write(path);
 }
 

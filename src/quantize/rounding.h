@@ -1,24 +1,34 @@
-// Rounds one row of a weight to codes, with the scales that leave the least squared error.
+// Rounds a layer's rows to codes, each code making up for the errors of those before it.
 #pragma once
 
-#include <cstdint>
-#include <span>
+#include "quantize/feedback.h"
+#include "quantize/scales.h"
 
 namespace taper::quant {
 
-inline constexpr int64_t kGroup = 32;
+class Rounder {
+ public:
+  Rounder(const Layer& layer, const Feedback& feedback);
 
-struct RowToRound {
-  std::span<const float> weights;
-  std::span<const float> emphasis;  // what the squared error of each counts for
-  std::span<float> restored;        // filled with what the codes stand for
+  // Returns the scale. `first_channel` is that of the row's group of filters.
+  float to_int8(const Row& row, int64_t first_channel, int8_t* codes);
+
+  // Each group gets a bfloat16 scale and 16 bytes, which hold its first half in their low nibbles.
+  void to_int4(const Row& row, int64_t first_channel, uint8_t* codes, uint16_t* scales);
+
+  // For each weight of the last row, the error that no earlier code could foresee.
+  std::span<const float> misses() const { return misses_; }
+
+ private:
+  // choose(place, wanted) picks a code, and returns what it stands for.
+  template <class Choose>
+  void round(const Row& row, int64_t first_channel, const Choose& choose);
+
+  const Layer& layer_;
+  const Feedback& feedback_;
+  std::vector<float> errors_;   // of the current tap
+  std::vector<float> carried_;  // each error with the share of the earlier ones in its block
+  std::vector<float> misses_;
 };
-
-// Returns the scale. With a `run`, the aligned pairs in each run of so many codes have |a + b| <= 128, so
-// that AVX2's vpmaddubsw cannot saturate.
-float round_to_int8(const RowToRound& row, int64_t run, int8_t* codes);
-
-// Each group gets a bfloat16 scale and 16 bytes, which hold its first half in their low nibbles.
-void round_to_int4(const RowToRound& row, uint8_t* codes, uint16_t* scales);
 
 }  // namespace taper::quant

@@ -1,9 +1,11 @@
 #include "quantize/statistics.h"
 
+#include <array>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
-#include "quantize/rounding.h"
+#include "quantize/scales.h"
 
 namespace taper::quant {
 namespace {
@@ -20,7 +22,10 @@ Grid grid_between(double low, double high) {
 }
 
 // Rounding errs evenly within a step, and never by more than the value itself.
-double rounding_noise(double square, double step) { return std::min(square, step * step / 12); }
+double rounding_noise(double square, double step) {
+  const double even = step * step / 12;
+  return square < even ? square : even;
+}
 
 double largest_of(std::span<const float> values) {
   float largest = 0;
@@ -93,42 +98,82 @@ double Histogram::mean_squared_error(Grid grid) const {
   return squared_error(bins, grid) / std::max(count, 1.0);
 }
 
-bool ChannelSums::add(const Tensor& floats, int64_t channel_dim, bool evenly) {
+bool ChannelSums::add(const Tensor& floats, int64_t channel_dim, const Layer& layer) {
+  constexpr size_t kMostCrossedRows = 2048;  // of one call
   const Extents shape = floats.shape();
-  if (std::ssize(shape) < -channel_dim || floats.numel() == 0) return true;
-  const size_t channels = shape.end()[channel_dim];
+  const size_t channels = layer.groups * layer.channels;
+  if (std::ssize(shape) < -channel_dim || shape.end()[channel_dim] != layer.groups * layer.channels)
+    return true;
   size_t inner = 1;
   for (const int64_t size : shape.last(-channel_dim - 1)) inner *= size;
-  if (!values.empty() && values.size() != channels) return true;
   for (std::vector<double>* sums : {&values, &squares, &row_noise, &group_noise}) sums->resize(channels);
+  if (layer.channels > 1) crossed.resize(channels * kBlock);
 
   bool all_finite = true;
   const std::span<const float> all = floats.values<float>();
+  // Odd, so that it seldom keeps to a few of an image's columns.
+  const size_t step = all.size() / channels / kMostCrossedRows | 1;
   for (size_t start = 0; start < all.size(); start += channels * inner) {
     const std::span<const float> row = all.subspan(start, channels * inner);
     double energy = 0;
     for (const double value : row) energy += value * value;
     all_finite = all_finite && std::isfinite(energy);
     if (!std::isfinite(energy) || energy == 0) continue;
-    const double gain = evenly ? std::sqrt(static_cast<double>(row.size()) / energy) : 1;
-    const double row_step = gain * largest_of(row) / 127;
-    double group_step = 0;
-    for (size_t channel = 0; channel < channels; ++channel) {
-      if (channel % kGroup == 0) {
-        const size_t length = std::min<size_t>(kGroup, channels - channel);
-        group_step = gain * largest_of(row.subspan(channel * inner, length * inner)) / 127;
-      }
-      for (const double raw : row.subspan(channel * inner, inner)) {
-        const double value = gain * raw;
-        values[channel] += value;
-        squares[channel] += value * value;
-        row_noise[channel] += rounding_noise(value * value, row_step);
-        group_noise[channel] += rounding_noise(value * value, group_step);
-      }
-    }
-    count += static_cast<double>(inner);
+    // A product's rows count alike whatever their size, so that a few huge tokens do not hide the rest.
+    const double gain = layer.is_convolution() ? 1 : std::sqrt(static_cast<double>(row.size()) / energy);
+    add_row(row, gain);
+    for (size_t at = (step - start / channels % step) % step; !crossed.empty() && at < inner; at += step)
+      cross(&row[at], inner, gain, layer.channels);
   }
   return all_finite;
 }
+
+void ChannelSums::add_row(std::span<const float> row, double gain) {
+  const size_t channels = values.size();
+  const size_t inner = row.size() / channels;
+  const double row_step = gain * largest_of(row) / 127;
+  double group_step = 0;
+  for (size_t channel = 0; channel < channels; ++channel) {
+    if (channel % kGroup == 0) {
+      const size_t length = std::min<size_t>(kGroup, channels - channel);
+      group_step = gain * largest_of(row.subspan(channel * inner, length * inner)) / 127;
+    }
+    const float* line = &row[channel * inner];
+    double sum = 0;
+    double square = 0;
+    double by_row = 0;
+    double by_group = 0;
+    double near = 0;
+#pragma omp simd reduction(+ : sum, square, by_row, by_group)
+    for (size_t at = 0; at < inner; ++at) {
+      const double value = gain * line[at];
+      sum += value;
+      square += value * value;
+      by_row += rounding_noise(value * value, row_step);
+      by_group += rounding_noise(value * value, group_step);
+    }
+#pragma omp simd reduction(+ : near)
+    for (size_t at = 1; at < inner; ++at) near += double{line[at]} * line[at - 1];
+    values[channel] += sum;
+    squares[channel] += square;
+    row_noise[channel] += by_row;
+    group_noise[channel] += by_group;
+    neighbours += near;
+  }
+  count += static_cast<double>(inner);
+}
+
+void ChannelSums::cross(const float* first, size_t stride, double gain, int64_t per_group) {
+  std::array<float, kBlock> block{};
+  for (int64_t channel = 0; channel < std::ssize(values); ++channel) {
+    const int64_t place = channel % per_group % kBlock;
+    const float value = block[place] = static_cast<float>(gain * first[channel * stride]);
+    float* sums = &crossed[channel * kBlock];
+    for (int64_t other = 0; value != 0 && other <= place; ++other) sums[other] += value * block[other];
+  }
+  ++crossed_rows;
+}
+
+double ChannelSums::likeness() const { return neighbours / std::reduce(squares.begin(), squares.end()); }
 
 }  // namespace taper::quant

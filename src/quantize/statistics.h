@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "taper/tensor.h"
+#include "quantize/layers.h"
 
 namespace taper::quant {
 
@@ -40,17 +40,32 @@ class Histogram {
   float highest_ = 0;
 };
 
+// Channels are compared only within blocks of so many, to keep the work in proportion to the layer.
+inline constexpr int64_t kBlock = 128;
+
 // Sums for each input channel.
 struct ChannelSums {
-  // With `evenly`, each row counts alike whatever its size, so that a few huge tokens do not hide the rest.
   // Returns whether all were finite. A row that is not is left out.
-  bool add(const Tensor& floats, int64_t channel_dim, bool evenly);
+  bool add(const Tensor& floats, int64_t channel_dim, const Layer& layer);
+
+  bool fits(int64_t channels) const { return count > 0 && std::ssize(squares) == channels; }
+
+  // The correlation between an image's neighbours.
+  double likeness() const;
 
   double count = 0;
   std::vector<double> values;
   std::vector<double> squares;
   std::vector<double> row_noise;    // the squared error at 8 bits with a scale for each row
   std::vector<double> group_noise;  // and for each group
+  double neighbours = 0;            // of each value times the next
+
+  double crossed_rows = 0;     // only some are taken
+  std::vector<float> crossed;  // [channels, kBlock]: of a channel times those up to it in its block
+
+ private:
+  void add_row(std::span<const float> row, double gain);
+  void cross(const float* first, size_t stride, double gain, int64_t per_group);
 };
 
 }  // namespace taper::quant

@@ -111,10 +111,9 @@ void Trials::observe(const Model& model, std::span<const Layer> layers, const Re
         for (const Use& use : layers[at].uses) {
           if (!probe++->defined()) continue;
           const Tensor floats = as_floats(probe[-1]);
-          const bool is_convolution = layers[at].is_convolution();
-          if (!observations_[at].channels.add(floats, use.channel_dim, !is_convolution))
-            refuse_infinities(sample);
-          if (is_convolution) observations_[at].histogram.add(floats.values<float>());
+
+          if (!observations_[at].channels.add(floats, use.channel_dim, layers[at])) refuse_infinities(sample);
+          if (layers[at].is_convolution()) observations_[at].histogram.add(floats.values<float>());
         }
       }
       if (std::ranges::any_of(wanted_.emplace_back(probe, results.end()), holds_nan))

@@ -1,4 +1,4 @@
-"""The `taper` command of the package, and check, build and train."""
+"""The `taper` command of the package, and check, build, quantize and train."""
 
 import importlib.metadata
 import re
@@ -47,6 +47,20 @@ class Package(Case):
             self.assert_answers_as_pytorch([built / "run"], name)
         with self.assertRaisesRegex(taper.Error, "acme::blur"):
             taper.build(model("custom_ops"), output=self.folder / "none")
+
+    def test_quantize_calibrates_on_arrays(self):
+        pixels = load_arrays(DEMO.with_name("held_out.safetensors"))["pixels"]
+        small = self.folder / "small.pt2"
+        calls = ({"pixels": part} for part in np.split(pixels[:20], 2))
+        report = taper.quantize(DEMO.read_bytes(), small, to="int8", calibrate=calls, max_error=0.05)
+        self.assertEqual(report["bytes_after"], small.stat().st_size)
+        self.assertIn("int8_calibrated", [layer["activations"] for layer in report["layers"]])
+        agree = taper.load(small)(pixels).argmax(1) == taper.load(DEMO)(pixels).argmax(1)
+        self.assertGreater(agree.mean(), 0.98)
+        for calibrate, complaint in (([], "is empty"), ({"pixels": pixels * np.nan}, "holds a NaN")):
+            with self.assertRaisesRegex(taper.Error, complaint):
+                taper.quantize(DEMO, self.folder / "none.pt2", to="int8", calibrate=calibrate)
+        self.assertFalse((self.folder / "none.pt2").exists())
 
     def train(self, output, **options):
         data = load_arrays(DEMO.with_name("seen.safetensors"))
