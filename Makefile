@@ -17,7 +17,8 @@
 #   make operators  rewrites docs/operators.md
 #   make tailor     the checks of tailored builds, with their size budget
 #   make cross      a tailored runner for 64-bit Arm, under qemu-user
-#   make bench      the race against other runtimes; BENCH="--threads 2" passes options
+#   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
+#                   to the first alone
 #   make bench-python    what a call from Python adds
 #   make bench-process   start, memory, threads and size
 #   make microbench single kernels beside the machine's limits
@@ -162,6 +163,7 @@ cross: all
 
 bench: all
 	bench/python bench/race.py --build $(BUILD) $(BENCH)
+	$(if $(BENCH),,bench/python bench/widths.py --build $(BUILD))
 
 bench-python: wheel
 	$(install_beside_torch)

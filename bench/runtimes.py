@@ -100,7 +100,10 @@ def peer_timer(peer: str, case: Case, path: Path, threads: int) -> Timer:
     call = OPENERS[peer](case, path, threads)
     with torch.inference_mode():
         case.require_answer([torch.as_tensor(output) for output in pytree.tree_leaves(call())])
+    return timer_of(call)
 
+
+def timer_of(call: Call) -> Timer:
     def median_ms(seconds: float) -> float:
         times: list[float] = []
         end = time.perf_counter() + seconds
@@ -120,9 +123,10 @@ class TaperTimer:
     case: Case
     threads: int
     simd: str = ""
+    model: str = MODEL_FILES["taper"]
 
     def command(self, name: str, *options: str | Path) -> bytes:
-        model, inputs = self.case.folder / MODEL_FILES["taper"], self.case.folder / INPUTS_FILE
+        model, inputs = self.case.folder / self.model, self.case.folder / INPUTS_FILE
         arguments = ["-i", str(inputs), "--threads", str(self.threads)]
         return subprocess.check_output([self.taper, name, model, *arguments, *options])
 
