@@ -9,6 +9,7 @@ from records import PEERS, Record
 NAMES = PEERS | {"taper": "taper"}
 LARGER_MS = 0.5
 Times = dict[str, float]  # of one model, by runtime
+NAMES = PEERS | {"openvino": "OpenVINO"}
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

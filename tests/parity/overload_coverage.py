@@ -8,6 +8,8 @@ from modes import call
 
 # They need a library of operators, which tests/check/check_test.cpp has.
 RUN_ELSEWHERE = {"higher_order::auto_functionalized", "higher_order::auto_functionalized_v2"}
+# Only `taper quantize` writes these, and quantizing.py runs its files.
+RUN_ELSEWHERE |= {"allowance::int8_rows", "allowance::int8_groups", "allowance::bfloat16"}
 UNEXPORTED = Path(__file__).parents[1] / "lower/unexported_test.cpp"
 
 
