@@ -6,10 +6,9 @@ from statistics import geometric_mean
 
 from records import PEERS, Record
 
-NAMES = PEERS | {"taper": "taper"}
+NAMES = PEERS | {"taper": "taper", "openvino": "OpenVINO"}
 LARGER_MS = 0.5
 Times = dict[str, float]  # of one model, by runtime
-NAMES = PEERS | {"openvino": "OpenVINO"}
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -24,7 +23,7 @@ def paragraph(text: str) -> str:
 
 def setting(section: Record) -> str:
     """The CPU and the versions that a section was measured with."""
-    parts = [section["cpu"], *(f"{PEERS[peer]} {version}" for peer, version in section["versions"].items())]
+    parts = [section["cpu"], *(f"{NAMES[peer]} {version}" for peer, version in section["versions"].items())]
     if "simd" in section:
         parts.insert(1, f"SIMD level `{section['simd']}`")
     return f"Measured on {', '.join(parts)}."
@@ -89,7 +88,7 @@ def race_table(section: Record) -> str:
 
 
 def sizes_table(section: Record) -> str:
-    names = NAMES | {peer: f"{PEERS[peer]} {version}" for peer, version in section["versions"].items()}
+    names = NAMES | {peer: f"{NAMES[peer]} {version}" for peer, version in section["versions"].items()}
     sizes = section["runtimes"].items()
     rows = [[f"{names[runtime]}: {size['file']}", megabytes(size["bytes"])] for runtime, size in sizes]
     return table(["Code", "MB"], rows)

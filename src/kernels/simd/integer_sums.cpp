@@ -184,26 +184,30 @@ struct IntegerTile {
   }
 
   // Here the weights are the unsigned side. Without VNNI, a whole group's products fit 16 bits.
-  HWY_INLINE void add_nibbles(int64_t k, int64_t end, const std::byte* codes) {
-    const Ints low_bits = hn::Set(kInts, 0x0F0F0F0F);
-    do {
-      TAPER_UNROLL for (int half = 0; half < 2; ++half) {
-        Ints weights[kVectors];
+  HWY_INLINE void add_octet(int64_t k, const std::byte* codes) {
+    TAPER_UNROLL for (int half = 0; half < 2; ++half) {
+      Ints weights[kVectors];
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Ints both = line_at(codes, block_bytes, v);
+        weights[v] = hn::And(half == 0 ? both : hn::ShiftRight<4>(both), hn::Set(kInts, 0x0F0F0F0F));
+      }
+      TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Ints x = quad_at(rows[r] + k + 4 * half);
         TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const Ints both = line_at(codes, block_bytes, v);
-          weights[v] = hn::And(half == 0 ? both : hn::ShiftRight<4>(both), low_bits);
-        }
-        TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
-          const Ints x = quad_at(rows[r] + k + 4 * half);
-          TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
-            Ints& sum = sums[r][v];
-            sum = kVnni ? add_products<kVnni>(sum, weights[v], x)
-                        : add_in_place<16>(sum, pair_sums(weights[v], x));
-          }
+          Ints& sum = sums[r][v];
+          sum = kVnni ? add_products<kVnni>(sum, weights[v], x)
+                      : add_in_place<16>(sum, pair_sums(weights[v], x));
         }
       }
-      codes += kQuadBytes;
-    } while ((k += 8) != end);
+    }
+  }
+
+  // Unrolled, since a loop this short makes the compiler shuffle its sums.
+  HWY_INLINE void add_nibbles(int64_t k, int64_t count, const std::byte* codes) {
+    TAPER_UNROLL for (int octet = 0; octet < kMaxGroup / 8; ++octet) {
+      if (octet > 0 && HWY_UNLIKELY(8 * octet == count)) break;
+      add_octet(k + 8 * octet, codes + octet * kQuadBytes);
+    }
   }
 
   int64_t block_bytes;
@@ -268,8 +272,7 @@ HWY_INLINE void sum_tile_groups(const Strip& strip, int64_t row, int64_t block) 
   for (int64_t at = 0, k = 0; at < matrix.groups; ++at, k += matrix.group, group += matrix.group_bytes) {
     tile.clear();
     const std::byte* codes = group + matrix.codes_offset;
-    kNarrow ? tile.add_nibbles(k, k + matrix.group, codes)
-            : tile.add_bytes(k, k + matrix.group, codes, trailer);
+    kNarrow ? tile.add_nibbles(k, matrix.group, codes) : tile.add_bytes(k, k + matrix.group, codes, trailer);
     TAPER_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
       const Floats scales = scales_at(matrix, group, v);
       TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
