@@ -35,6 +35,8 @@ constexpr std::array kCpuidBits = std::to_array<CpuidBits>({
     {cpu::kAvx512, 7, 0, kEbx, kZmmState, bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ},
     {cpu::kAvxVnni, 7, 1, kEax, kYmmState, bit_AVXVNNI},
     {cpu::kAvx512Vnni, 7, 0, kEcx, kZmmState, bit_AVX512VNNI},
+    {cpu::kAvx512BFloat16, 7, 1, kEax, kZmmState, bit_AVX512BF16},
+    {cpu::kAvx512BFloat16, 0, 0, kEcx, 0, signature_AMD_ecx},  // Intel's is slower than FMA
 });
 
 // Zeros for a leaf that the CPU lacks.

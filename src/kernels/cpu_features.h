@@ -9,11 +9,12 @@ using CpuFeatures = uint32_t;
 
 // A feature counts only where the operating system saves the registers that it needs.
 namespace cpu {
-inline constexpr CpuFeatures kBaseline = 1 << 0;    // SSSE3 on x86-64, and NEON on aarch64
-inline constexpr CpuFeatures kAvx2 = 1 << 1;        // with FMA, F16C, BMI and BMI2
-inline constexpr CpuFeatures kAvx512 = 1 << 2;      // F, VL, BW and DQ
-inline constexpr CpuFeatures kAvxVnni = 1 << 3;     // int8 dot products on 256 bits
-inline constexpr CpuFeatures kAvx512Vnni = 1 << 4;  // and on 512
+inline constexpr CpuFeatures kBaseline = 1 << 0;        // SSSE3 on x86-64, and NEON on aarch64
+inline constexpr CpuFeatures kAvx2 = 1 << 1;            // with FMA, F16C, BMI and BMI2
+inline constexpr CpuFeatures kAvx512 = 1 << 2;          // F, VL, BW and DQ
+inline constexpr CpuFeatures kAvxVnni = 1 << 3;         // int8 dot products on 256 bits
+inline constexpr CpuFeatures kAvx512Vnni = 1 << 4;      // and on 512
+inline constexpr CpuFeatures kAvx512BFloat16 = 1 << 5;  // bfloat16 dot products that outrun multiply-adds
 }  // namespace cpu
 
 CpuFeatures detect_cpu_features();

@@ -16,6 +16,7 @@
 #include "kernels/indexing/bag_rows.h"
 #include "kernels/layout/move.h"
 #include "kernels/products/gates.h"
+#include "kernels/products/half_tiles.h"
 #include "kernels/products/scores.h"
 #include "kernels/products/tiles.h"
 #include "kernels/quantized/byte_loops.h"

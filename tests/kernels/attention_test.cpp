@@ -19,8 +19,9 @@ struct AttentionCase {
         mask_shape{2, 2 * key_heads, queries, keys} {}
 
   static Tensor heads_of(Random& random, int64_t heads, int64_t tokens, int64_t width) {
-    return strided(random.tensor({2, tokens, heads, width}), {2, heads, tokens, width},
-                   {tokens * heads * width, width, heads * width, 1});
+    const Tensor rows = random.tensor({2, tokens, heads, width});
+    round_to_half(rows, DType::kBFloat16);
+    return strided(rows, {2, heads, tokens, width}, {tokens * heads * width, width, heads * width, 1});
   }
 
   // A mask for all heads, which keeps the pairs for which keeps(query, key) holds.
@@ -80,6 +81,12 @@ struct AttentionCase {
     for_each_simd_level([&] {
       expect_result({2, mask_shape[2], mask_shape[1], problem.value.size(3)}, expected, 1e-5,
                     [&](Context& context, const View& out) { attention(context, problem, out); });
+      // Each weight is rounded by up to a 256th, and no value exceeds 1.
+      with_and_without_emulated_dots([&] {
+        expect_result(
+            {2, mask_shape[2], mask_shape[1], problem.value.size(3)}, expected, 4e-3,
+            [&](Context& context, const View& out) { attention_in_bfloat16(context, problem, out); });
+      });
     });
   }
 

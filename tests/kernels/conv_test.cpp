@@ -3,6 +3,7 @@
 
 #include "kernels/images/pool.h"
 #include "kernels/products.h"
+#include "kernels/products/half_gemm.h"
 
 namespace taper::kernels {
 namespace {
@@ -45,7 +46,8 @@ void for_each_tap(const Window& window, const Shape& input, const Shape& output,
 }
 
 void check_conv(Random& random, const WeightFormat& format, const Window& window, const Shape& input,
-                int64_t out_channels, int64_t groups = 1, bool with_infinities = false) {
+                int64_t out_channels, int64_t groups = 1, bool with_infinities = false,
+                DType stored = DType::kFloat32) {
   const Shape output = windowed_shape(random, window, input, out_channels);
   SCOPED_TRACE(testing::PrintToString(
       std::tuple(input, output, groups, window.size, window.stride, window.dilation, window.padding)));
@@ -55,6 +57,9 @@ void check_conv(Random& random, const WeightFormat& format, const Window& window
   for (int left = with_infinities ? 3 : 0; left > 0; --left)
     floats_of(x)[random.integer(0, x.numel() - 1)] = random.pick({kInf, -kInf, kNaN});
   const Tensor dense = random.tensor({out_channels, depth, window.size[0], window.size[1]});
+  if (stored != DType::kFloat32) {
+    for (const Tensor& operand : {x, dense}) round_to_half(operand, stored);
+  }
   const Tensor weights = random.pick({true, false}) ? dense : random.relayout(dense);
   const RandomEpilogue epilogue(random, output);
   std::vector<double> sums(output[0] * output[1] * output[2] * out_channels);
@@ -70,7 +75,7 @@ void check_conv(Random& random, const WeightFormat& format, const Window& window
   const double tolerance = &format == &kLargeWinogradFilters ? 1e-4 * typical : 5e-5;
   for_each_simd_level([&] {
     expect_layer(format, {input[3], out_channels, groups, window}, x, weights, epilogue.steps(), output,
-                 epilogue.applied_to(sums), tolerance);
+                 epilogue.applied_to(sums), tolerance, stored);
   });
 }
 
@@ -97,6 +102,24 @@ TEST(DirectConv, EqualsThePlainLoopAcrossBlocksAndTasks) {
   check_conv(random, kDirectFilters, {.size = {3, 3}, .padding = {1, 1}}, {1, 4, 4, 180}, 70);
   check_conv(random, kDirectFilters, {.size = {1, 3}, .padding = {0, 1}}, {1, 1, 300, 40}, 36, 2);
   check_conv(random, kDirectFilters, {}, {2, 17, 17, 24}, 72);
+}
+
+TEST(DirectConv, EqualsThePlainLoopOnHalfPrecisionFilters) {
+  Random random;
+  for (int trial = 0; trial < 60; ++trial) {
+    const int64_t groups = random.pick({1, 1, 2, 3});
+    const bool is_large = trial < 2;
+    const Window window = is_large         ? Window{.size = {3, 3}, .padding = {1, 1}}
+                          : trial % 4 == 0 ? Window{}
+                                           : random_window(random);
+    const Shape input =
+        is_large ? Shape{1, 5, 6, groups * 130} : random_image(random, groups * random.pick({0, 2, 6, 18}));
+    const int64_t columns = groups * (is_large ? 70 : random.pick({0, 1, 8, 19, 35}));
+    check_conv(random, kHalfFilters, window, input, columns, groups, false, DType::kFloat16);
+    with_and_without_emulated_dots([&] {
+      check_conv(random, kBFloat16Filters, window, input, columns, groups, false, DType::kBFloat16);
+    });
+  }
 }
 
 TEST(DirectConv, TakesNoMemoryForPaddingThatItSkips) {

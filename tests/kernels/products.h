@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/half.h"
 #include "kernels/elementwise/float_loops.h"
 #include "kernels/products/gemm.h"
+#include "kernels/products/half_tiles.h"
 #include "kernels/support.h"
 
 namespace taper::kernels {
@@ -81,13 +83,35 @@ inline float* pack_each(const Tensor& weights, Memory& memory) {
   return packed;
 }
 
+inline void round_to_half(const Tensor& contiguous, DType dtype) {
+  for (float& x : std::span(floats_of(contiguous), contiguous.numel()))
+    x = dtype == DType::kFloat16 ? from_float16(to_float16(x)) : from_bfloat16(to_bfloat16(x));
+}
+
+// Calls body() as this CPU multiplies by bfloat16, and as one with dot products does.
+template <class Body>
+void with_and_without_emulated_dots(const Body& body) {
+  for (const bool emulates : {true, false}) {
+    SCOPED_TRACE(emulates ? "emulated" : "native");
+    emulate_bfloat16_dots(emulates);
+    body();
+  }
+}
+
 // Packs `weights` on three threads, and expects what running them gives.
 inline void expect_layer(const WeightFormat& format, const WeightShape& shape, const Tensor& x,
                          const Tensor& weights, const Epilogue& epilogue, const Shape& output,
-                         const std::vector<double>& expected, double tolerance) {
-  const Tensor packed = Tensor::empty(DType::kFloat32, Shape{format.packed_size(shape)});
+                         const std::vector<double>& expected, double tolerance,
+                         DType stored = DType::kFloat32) {
+  Tensor packed = Tensor::empty(DType::kFloat32, Shape{format.packed_size(shape)});
   HeapContext threads(three_threads());
   format.pack(threads, shape, view_of(weights), floats_of(packed));
+  if (stored != DType::kFloat32) {
+    const Tensor halves = Tensor::empty(stored, Shape{packed.numel()});
+    std::ranges::transform(elements(packed), view_of(halves).as<uint16_t>(),
+                           stored == DType::kFloat16 ? to_float16 : to_bfloat16);
+    packed = halves;
+  }
   expect_result(output, expected, tolerance, [&](Context& context, const View& out) {
     format.run(context, {shape, view_of(x), view_of(packed), view_of(weights), epilogue, out});
   });

@@ -6,9 +6,11 @@
 #include <random>
 
 #include "graph/rules.h"
+#include "kernels/products/half_tiles.h"
 #include "lower/applied_rewrites.h"
 #include "lower/lowered.h"
 #include "ops/elementwise/activations.h"
+#include "ops/products/allowances.h"
 #include "ops/products/matmul.h"
 
 namespace taper {
@@ -26,7 +28,16 @@ Value convolved(Value x, Value filters, int64_t groups = 1) {
 }
 
 Value dense(Value x) { return linear(x, small_weights({19, 12}), {}); }
-Value in_half(Value x) { return cast(x, DType::kBFloat16); }
+
+template <DType kHalf>
+Value half_layers(Value x) {
+  const auto half = [](Value y) { return cast(y, kHalf); };
+  const Value image = rounded(convolved(half(x), half(small_weights({5, 16, 3, 3}))));
+  const Value rows = rounded(linear(half(x), half(small_weights({12, 12})), half(small_weights({12}))));
+  const Value heads =
+      aten("aten::scaled_dot_product_attention", {rows, rows, rows, {}, 0.0, false, {}, false});
+  return cast(concat({image, rows, heads}, 1), DType::kFloat32);
+}
 
 // Each takes [1, 16, 12, 12].
 const std::vector<Value (*)(Value)> kPrograms = {
@@ -54,12 +65,8 @@ const std::vector<Value (*)(Value)> kPrograms = {
     [](Value x) {
       return cast(relu(convolved(x, small_weights({16, 16, 3, 3}))) > 0, DType::kFloat32);
     },
-    [](Value x) {
-      return cast(linear(in_half(x), in_half(small_weights({19, 12})), {}), DType::kFloat32);
-    },
-    [](Value x) {
-      return cast(convolved(in_half(x), in_half(small_weights({5, 16, 3, 3}))), DType::kFloat32);
-    },
+    half_layers<DType::kFloat16>,
+    half_layers<DType::kBFloat16>,
     [](Value x) {
       const Value ends = cast(iota(2) * 100 + 50, DType::kInt32);
       return aten("aten::_grouped_mm", {reshape(x, {192, 12}), small_weights({2, 12, 7}), ends, {}, {}});
@@ -129,6 +136,42 @@ TEST(Rewrites, AnExactModelChangesNoMoreThanTheOrderOfItsSums) {
   };
   EXPECT_TRUE(is_whole({.exact = true}));
   EXPECT_FALSE(is_whole({}));
+}
+
+// A layer of these many columns whose every sum is 257, which bfloat16 rounds to 256, less 256.
+float beyond_bfloat16(int64_t columns, bool casts, Modes modes = {}) {
+  const Builder build = [&](const Operands& in) -> Operands {
+    static constexpr Origin kLayer{"layer", "aten::linear", {}, {}};
+    static constexpr Origin kNext{"to", "aten::to", {}, {}};
+    const DType dtype = casts ? DType::kFloat32 : DType::kBFloat16;
+    Tracer::current().set_origin(&kLayer);
+    const Value sums = rounded(linear(cast(in[0], dtype), full({columns, 2}, 1, dtype), {}));
+    Tracer::current().set_origin(&kNext);
+    return {cast(cast(sums, DType::kBFloat16), DType::kFloat32) - 256};
+  };
+  return Lowered(build, {Tensor::of<float>({256, 1}, {1, 2})}, linked_registry(), modes)
+      .run()[0]
+      .values<float>()[0];
+}
+
+TEST(Rewrites, OnlyASizeableLayersOwnRoundingIsDropped) {
+  EXPECT_EQ(beyond_bfloat16(4096, false), 1);
+  EXPECT_EQ(beyond_bfloat16(4096, true), 0);
+  EXPECT_EQ(beyond_bfloat16(4096, false, {.exact = true}), 0);
+  EXPECT_EQ(beyond_bfloat16(8, false), 0);
+}
+
+TEST(Rewrites, Float32ActivationsAreRoundedOnlyWhereTheWeightAllowsIt) {
+  kernels::emulate_bfloat16_dots(true);
+  for (const bool allows : {false, true}) {
+    const Builder build = [&](const Operands& in) -> Operands {
+      const Value weights = cast(cast(iota(6) + 1, DType::kBFloat16), DType::kFloat32);
+      return {matmul(in[0], reshape(allows ? call(kWithBFloat16, {weights}) : weights, {2, 3}))};
+    };
+    const Tensor y = Lowered(build, {Tensor::of<float>({257, 1}, {1, 2})}).run()[0];
+    EXPECT_EQ(y.values<float>()[0], allows ? 260 : 261);
+  }
+  kernels::emulate_bfloat16_dots(false);
 }
 
 template <int kNumber>

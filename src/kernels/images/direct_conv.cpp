@@ -1,17 +1,23 @@
-// Convolution as one product with the filters.
+#include "kernels/images/direct_conv.h"
+
 #include <algorithm>
 
-#include "kernels/images/taps.h"
 #include "kernels/products/gemm.h"
-#include "kernels/products/half_gemm.h"
 #include "kernels/products/panels.h"
-#include "kernels/products/product.h"
 #include "kernels/products/tiles.h"
-#include "kernels/products/weight_format.h"
-#include "kernels/tasks.h"
 
 namespace taper::kernels {
 namespace {
+
+void run_direct(Context& context, const Layer& layer) {
+  if (layer.out.numel() == 0) return;
+  ImageTaps taps(layer.shape, layer.x, layer.out);
+  auto* const scratch = context.scratch<float>(taps.scratch_floats());
+  if (!context.measuring)
+    multiply_taps(context, layer, taps, scratch, [](Product& /*product*/, int /*worker*/) {});
+}
+
+}  // namespace
 
 int64_t packed_group_size(const WeightShape& shape) {
   const int64_t taps = shape.window.size[0] * shape.window.size[1];
@@ -54,54 +60,6 @@ void pack_direct(Context& context, const WeightShape& shape, const View& weights
   });
 }
 
-// `widen` is null for filters in float32. Each is used many times, so widening them all first costs little.
-void convolve_directly(Context& context, const Layer& layer, void (*widen)(Context&, const View&, float*)) {
-  const WeightShape& shape = layer.shape;
-  const View& out = layer.out;
-  if (out.numel() == 0) return;
-  ImageTaps taps(shape, layer.x, out);
-  const int64_t widened_floats = widen != nullptr ? layer.packed.numel() : 0;
-  auto* const widened = context.scratch<float>(widened_floats + taps.scratch_floats());
-  if (context.measuring) return;
-  if (widen != nullptr) widen(context, layer.packed, widened);
-  const float* const packed = widen != nullptr ? widened : layer.packed.as<float>();
-  const auto* const image = reinterpret_cast<const float*>(taps.stage(context, widened + widened_floats, 0));
-
-  const int64_t columns = shape.out_channels / shape.groups;
-  const int64_t group_channels = shape.in_channels / shape.groups;
-  const int64_t group_size = packed_group_size(shape);
-  const int64_t cost = shape.groups * product_cost(taps.rows, columns, taps.segments * taps.run);
-  const ProductBlocks blocks(taps.rows, columns, ceil_div(useful_tasks(context, cost), shape.groups));
-  for_each_item(context, blocks.count() * shape.groups, cost, [&](int64_t item, int) {
-    const ProductBlock block = blocks[item / shape.groups];
-    const int64_t group = item % shape.groups;
-    int64_t row_offsets[kMaxBlockRows];
-    if (!taps.is_pointwise) taps.locate(block, row_offsets);
-    Term moved[kMaxTerms];
-    const Product product{.rows = taps.rows,
-                          .columns = columns,
-                          .depth = taps.run,
-                          .a = image + group * group_channels,
-                          .a_stride = taps.is_pointwise ? shape.in_channels : 0,
-                          .row_offsets = taps.is_pointwise ? nullptr : row_offsets,
-                          .segment_offsets = taps.segment_offsets,
-                          .segments = taps.segments,
-                          .b = packed + group * group_size,
-                          .epilogue = layer.epilogue.from(0, group * columns, moved),
-                          .out = out.as<float>() + group * columns,
-                          .out_stride = shape.out_channels};
-    multiply(product, block);
-  });
-}
-
-void run_direct(Context& context, const Layer& layer) { convolve_directly(context, layer, nullptr); }
-void run_half_filters(Context& context, const Layer& layer) {
-  convolve_directly(context, layer, widen_halves);
-}
-
-}  // namespace
-
 constinit const WeightFormat kDirectFilters = {"direct_conv", direct_packed_size, pack_direct, run_direct};
-constinit const WeightFormat kHalfFilters = {"half_conv", direct_packed_size, pack_direct, run_half_filters};
 
 }  // namespace taper::kernels

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "kernels/products/half_tiles.h"
 #include "kernels/products/panels.h"
 #include "kernels/products/product.h"
 #include "kernels/products/scores.h"
@@ -47,20 +48,23 @@ int64_t keys_in_sight(const ScoreBlock& block) {
 }
 
 // Attends from one block of queries at a time, with the keys and values of one head packed for each worker.
+// With `kInPairs`, the operands of both products are rounded to pairs of bfloat16.
+template <bool kInPairs>
 class BlockAttention {
  public:
   BlockAttention(Context& context, const Attention& problem, const View& out)
       : problem_(problem),
         out_(out),
         keys_(problem.key.shape[2]),
-        depth_(problem.key.shape[3]),
+        depth_(packed_count(problem.key.shape[3])),
         width_(round_up(out.shape[3], kLineFloats)),
-        few_queries_(out.shape[1] <= kTallTile),
+        few_queries_(!kInPairs && out.shape[1] <= kTallTile),
         scores_stride_(round_up(std::min(keys_, kKeyBlock), kLineFloats) | kLineFloats),
         key_floats_(round_up(keys_, kMaxPanelWidth) * depth_),
-        value_floats_(few_queries_ && width_ == out.shape[3] ? 0 : keys_ * width_),
-        scratch_(context,
-                 key_floats_ + value_floats_ + kLineFloats + kQueryBlock * (2 * scores_stride_ + width_)) {}
+        value_floats_(few_queries_ && width_ == out.shape[3] ? 0 : packed_count(keys_) * width_),
+        scratch_(context, key_floats_ + value_floats_ + kLineFloats +
+                              kQueryBlock * (2 * scores_stride_ + width_) +
+                              (kInPairs ? kMaxPanelWidth * depth_ + kQueryBlock * kKeyBlock / 2 : 0)) {}
 
   void attend(int64_t batch, int64_t head, int64_t first_query, int worker) const {
     const int64_t key_heads = problem_.key.shape[1];
@@ -103,6 +107,10 @@ class BlockAttention {
                     .panel_stride = tiles.panel_width,
                     .out = block.sums,
                     .out_stride = width_};
+    if constexpr (kInPairs) {
+      scoring.tiles = summing.tiles = pair_tiles();
+      pair_rows(scoring, problem_.key.shape[3], rounded_rows(keys));
+    }
     for (int64_t first_key = 0; first_key < keys_; first_key += kKeyBlock) {
       block.keys = std::min(kKeyBlock, keys_ - first_key);
       block.causal_keys = problem_.causal ? first_query + 1 - first_key : block.keys;
@@ -115,7 +123,12 @@ class BlockAttention {
       multiply(scoring);
       score_routines->weigh(block);
       summing.depth = block.keys;
-      summing.b = values + first_key * values_stride;
+      if constexpr (kInPairs) {
+        summing.a = block.scores;
+        summing.a_stride = scores_stride_;
+        pair_rows(summing, block.keys, rounded_rows(keys) + kMaxPanelWidth * depth_);
+      }
+      summing.b = values + packed_count(first_key) * values_stride;
       multiply(summing);
       summing.accumulates = true;
     }
@@ -125,23 +138,52 @@ class BlockAttention {
   }
 
  private:
+  static int64_t packed_count(int64_t elements) { return kInPairs ? (elements + 1) / 2 : elements; }
+
+  // Room for a panel's keys or a block's queries, and then for their weights.
+  float* rounded_rows(float* scratch) const {
+    return scratch + key_floats_ + value_floats_ + kLineFloats + kQueryBlock * (2 * scores_stride_ + width_);
+  }
+
+  // Replaces a product's first operand, whose rows have `count` floats, by pairs.
+  static void pair_rows(Product& product, int64_t count, float* pairs) {
+    const auto pair_along = pair_routines->pair_along;
+    product.depth = packed_count(count);
+    for (int64_t row = 0; row < product.rows; ++row)
+      pair_along(product.a + row * product.a_stride, count, pairs + row * product.depth);
+    product.a = pairs;
+    product.a_stride = product.depth;
+  }
+
+  void pack_keys(const float* keys, int64_t count, float* panel, float* scratch) const {
+    Product rows{.rows = count, .a = keys, .a_stride = problem_.key.strides[2]};
+    if constexpr (kInPairs) pair_rows(rows, problem_.key.shape[3], rounded_rows(scratch));
+    pack_panel({rows.a, count, depth_, rows.a_stride, 1}, tile_set->panel_width, panel);
+  }
+
+  void pack_values(const float* values, float* packed) const {
+    const int64_t stride = problem_.value.strides[2];
+    if constexpr (!kInPairs) return pack_panel({values, out_.shape[3], keys_, 1, stride}, width_, packed);
+    const auto pair_across = pair_routines->pair_across;
+    for (int64_t key = 0; key < keys_; key += 2, packed += width_) {
+      const float* const row = values + key * stride;
+      pair_across(row, key + 1 < keys_ ? row + stride : nullptr, out_.shape[3], width_, packed);
+    }
+  }
+
   // Returns whether hidden keys may be skipped. In PyTorch, one that is not finite spoils the result.
   bool pack_head(int64_t batch, int64_t head, float* packed) const {
     const View& key = problem_.key;
     const int64_t panel = tile_set->panel_width;
     for (int64_t first = 0; first < keys_ && depth_ > 0; first += panel) {
-      pack_panel({head_row<float>(key, batch, head, first), std::min(panel, keys_ - first), depth_,
-                  key.strides[2], 1},
-                 panel, packed + first * depth_);
+      pack_keys(head_row<float>(key, batch, head, first), std::min(panel, keys_ - first),
+                packed + first * depth_, packed);
     }
     std::fill(packed + round_up(keys_, panel) * depth_, packed + key_floats_, 0.0F);
-    if (value_floats_ > 0) {
-      pack_panel({head_row<float>(problem_.value, batch, head, 0), out_.shape[3], keys_, 1,
-                  problem_.value.strides[2]},
-                 width_, packed + key_floats_);
-    }
+    if (value_floats_ > 0) pack_values(head_row<float>(problem_.value, batch, head, 0), packed + key_floats_);
     return (problem_.causal || problem_.mask != nullptr) && !few_queries_ &&
-           score_routines->all_finite(packed, key_floats_ + value_floats_);
+           (kInPairs ? pair_routines->all_finite : score_routines->all_finite)(packed,
+                                                                               key_floats_ + value_floats_);
   }
 
   // A mask whose rows are not contiguous is gathered into the space after the scores.
@@ -183,14 +225,13 @@ class BlockAttention {
   WorkerScratch scratch_;
 };
 
-}  // namespace
-
-void attention(Context& context, const Attention& problem, const View& out) {
+template <bool kInPairs>
+void attend_in_blocks(Context& context, const Attention& problem, const View& out) {
   const int64_t elements = out.numel();
   const int64_t keys = problem.key.shape[2];
   if (elements == 0 || (keys == 0 && context.measuring)) return;
   if (keys == 0) return static_cast<void>(std::fill_n(out.as<float>(), elements, 0.0F));
-  const BlockAttention blocks(context, problem, out);
+  const BlockAttention<kInPairs> blocks(context, problem, out);
   if (context.measuring) return;
   const int64_t heads = out.shape[2];
   const int64_t blocks_each = ceil_div(out.shape[1], kQueryBlock);
@@ -200,6 +241,18 @@ void attention(Context& context, const Attention& problem, const View& out) {
     const int64_t head = item / blocks_each;
     blocks.attend(head / heads, head % heads, item % blocks_each * kQueryBlock, worker);
   });
+}
+
+}  // namespace
+
+void attention(Context& context, const Attention& problem, const View& out) {
+  attend_in_blocks<false>(context, problem, out);
+}
+
+void attention_in_bfloat16(Context& context, const Attention& problem, const View& out) {
+  // A few queries do not repay rounding the keys and values.
+  const bool in_pairs = pair_tiles() != nullptr && out.shape[1] >= kQueryBlock;
+  (in_pairs ? attend_in_blocks<true> : attention)(context, problem, out);
 }
 
 }  // namespace taper::kernels

@@ -1,79 +1,161 @@
+// Products and direct convolutions whose weights stay in float16 or bfloat16.
 #include "kernels/products/half_gemm.h"
 
 #include <algorithm>
+#include <atomic>
 
-#include "kernels/elementwise/float_loops.h"
+#include "kernels/images/direct_conv.h"
 #include "kernels/products/gemm.h"
-#include "kernels/products/tiles.h"
-#include "kernels/tasks.h"
+#include "kernels/products/half_tiles.h"
 
 namespace taper::kernels {
 namespace {
 
-// So many rows of a widened panel stay in L1 beside the rows of x.
-constexpr int64_t kWidenedDepth = 96;
+constinit std::atomic<bool> emulates_dots = false;
 
-LoopFunction& widening_of(const View& halves) {
-  return halves.dtype == DType::kFloat16 ? *from_float16_loop : *from_bfloat16_loop;
+const TileSet* tiles_that_widen(const View& halves) {
+  return halves.dtype == DType::kFloat16 ? &*float16_tiles : &*bfloat16_tiles;
 }
 
-// `product` has one panel's columns. Each block of its depth is widened and then added to those before it.
-void multiply_half_panel(Product product, const View& packed, const uint16_t* panel, float* widened) {
-  const Epilogue epilogue = product.epilogue;
-  const int64_t width = round_up(product.columns, tile_set->lanes);
-  const int64_t depth = product.depth;
-  product.b = widened;
-  product.backwards = true;  // which prefetches nothing
-  product.lone_row = false;
-  int64_t done = 0;
-  do {
-    product.depth = std::min(kWidenedDepth, depth - done);
-    widening_of(packed)(widened, panel + done * width, nullptr, nullptr, product.depth * width);
-    done += product.depth;
-    product.epilogue = done == depth ? epilogue : Epilogue();
-    multiply(product);
-    product.a += product.depth;
-    product.accumulates = true;
-  } while (done < depth);
+int64_t widened_floats(int64_t depth) {
+  return round_up(std::min(depth, kDepthBlock) * tile_set->panel_width, kLineFloats);
 }
 
 void run_half_matrix(Context& context, const Layer& layer) {
-  const Product whole = matrix_product(layer);
+  const int64_t each = widened_floats(layer.shape.in_channels);
+  auto* const spares = context.scratch<float>(each * context.workers());
+  if (context.measuring) return;
+  Product whole = matrix_product(layer);
+  whole.tiles = tiles_that_widen(layer.packed);
   const int64_t cost = product_cost(whole.rows, whole.columns, whole.depth);
   const ProductBlocks blocks(whole.rows, whole.columns, useful_tasks(context, cost));
-  const WorkerScratch scratch(context, kWidenedDepth * kMaxPanelWidth);
-  if (context.measuring) return;
-  const int64_t panel_width = tile_set->panel_width;
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
-    const ProductBlock block = blocks[index];
-    const int64_t end = block.first_column + block.columns;
-    for (int64_t column = block.first_column; column < end; column += panel_width) {
-      Term moved[kMaxTerms];
-      Product panel = whole;
-      panel.rows = block.rows;
-      panel.columns = std::min(panel_width, end - column);
-      panel.a += block.first_row * whole.a_stride;
-      panel.epilogue = whole.epilogue.from(block.first_row, column, moved);
-      panel.out += block.first_row * whole.out_stride + column;
-      multiply_half_panel(panel, layer.packed, layer.packed.as<uint16_t>() + column * whole.depth,
-                          scratch.of(worker));
+    Product own = whole;
+    own.spare = spares + worker * each;
+    multiply(own, blocks[index]);
+  });
+}
+
+void run_half_filters(Context& context, const Layer& layer) {
+  if (layer.out.numel() == 0) return;
+  ImageTaps taps(layer.shape, layer.x, layer.out);
+  const int64_t each = widened_floats(taps.segments * taps.run);
+  auto* const spares = context.scratch<float>(each * context.workers() + taps.scratch_floats());
+  if (context.measuring) return;
+  const float* const packed = layer.packed.as<float>();
+  multiply_taps(context, layer, taps, spares + each * context.workers(), [&](Product& product, int worker) {
+    product.b = packed + (product.b - packed) / 2;
+    product.tiles = tiles_that_widen(layer.packed);
+    product.spare = spares + worker * each;
+  });
+}
+
+int64_t paired_matrix_size(const WeightShape& shape) {
+  return packed_matrix_size(shape.out_channels, round_up(shape.in_channels, 2));
+}
+
+// Panels as for float32, but each element is two weights that become a pair once they are rounded.
+void pack_pairs(Context& context, const WeightShape& shape, const View& weights, float* packed) {
+  const bool is_matrix = weights.rank == 2;
+  const int64_t columns = shape.out_channels / shape.groups;
+  const int64_t channels = weights.shape[1];
+  const int64_t taps = is_matrix ? 1 : weights.shape[2] * weights.shape[3];
+  const int64_t depth = taps * round_up(channels, 2);
+  const int64_t panel_width = tile_set->panel_width;
+  const int64_t panels = ceil_div(columns, panel_width);
+  for_each_item(context, shape.groups * panels, 32 * weights.numel(), [&](int64_t item, int) {
+    const int64_t group = item / panels;
+    const int64_t first = item % panels * panel_width;
+    const int64_t count = std::min(panel_width, columns - first);
+    const int64_t width = round_up(count, tile_set->lanes);
+    float* to = packed + group * packed_matrix_size(columns, depth) + first * depth;
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      int64_t offset = (group * columns + first) * weights.strides[0];
+      if (!is_matrix)
+        offset += tap / weights.shape[3] * weights.strides[2] + tap % weights.shape[3] * weights.strides[3];
+      for (int64_t k = 0; k < channels; k += 2, to += 2 * width) {
+        const float* const from = weights.as<float>() + offset + k * weights.strides[1];
+        for (int64_t c = 0; c < count; ++c) {
+          to[2 * c] = from[c * weights.strides[0]];
+          to[2 * c + 1] = k + 1 < channels ? from[c * weights.strides[0] + weights.strides[1]] : 0;
+        }
+        std::fill(to + 2 * count, to + 2 * width, 0.0F);
+      }
     }
   });
 }
 
+// What rounding an element costs, in multiply-adds.
+constexpr int64_t kRoundingCost = 16;
+
+void run_paired_matrix(Context& context, const Layer& layer) {
+  Product product = matrix_product(layer);
+  const int64_t pairs = ceil_div(product.depth, 2);
+  auto* const rounded = context.scratch<float>(product.rows * pairs);
+  if (context.measuring) return;
+  const PairRoutines& routines = *pair_routines;
+  for_each_item(context, product.rows, kRoundingCost * product.rows * product.depth, [&](int64_t row, int) {
+    routines.pair_along(product.a + row * product.a_stride, product.depth, rounded + row * pairs);
+  });
+  product.a = rounded;
+  product.a_stride = product.depth = pairs;
+  product.tiles = pair_tiles();
+  multiply(context, product);
+}
+
+// An image of pairs is convolved as one of floats that has half the channels.
+void run_paired_filters(Context& context, const Layer& layer) {
+  if (layer.out.numel() == 0) return;
+  Layer paired = layer;
+  const int64_t channels = paired.shape.in_channels /= 2;
+  const int64_t* const sizes = layer.x.shape;
+  const int64_t shape[] = {sizes[0], sizes[1], sizes[2], channels};
+  const int64_t strides[] = {sizes[1] * sizes[2] * channels, sizes[2] * channels, channels, 1};
+  paired.x.shape = shape;
+  paired.x.strides = strides;
+  ImageTaps taps(paired.shape, paired.x, paired.out);
+  const int64_t count = layer.x.numel();
+  const int64_t rounded_floats = round_up(count / 2, kLineFloats);
+  auto* const rounded = context.scratch<float>(rounded_floats + taps.scratch_floats());
+  if (context.measuring) return;
+  constexpr int64_t kRun = 8192;
+  for_each_item(context, ceil_div(count, kRun), kRoundingCost * count, [&](int64_t run, int) {
+    const int64_t first = run * kRun;
+    pair_routines->pair_along(layer.x.as<float>() + first, std::min(kRun, count - first),
+                              rounded + first / 2);
+  });
+  paired.x.data = reinterpret_cast<std::byte*>(rounded);
+  multiply_taps(context, paired, taps, rounded + rounded_floats,
+                [tiles = pair_tiles()](Product& product, int /*worker*/) { product.tiles = tiles; });
+}
+
+template <auto kWidened>
+void pack_for_cpu(Context& context, const WeightShape& shape, const View& weights, float* packed) {
+  (pair_tiles() != nullptr ? pack_pairs : kWidened)(context, shape, weights, packed);
+}
+
+template <auto kPaired, auto kWidened>
+void run_for_cpu(Context& context, const Layer& layer) {
+  (pair_tiles() != nullptr ? kPaired : kWidened)(context, layer);
+}
+
 }  // namespace
+
+const TileSet* pair_tiles() {
+  if (emulates_dots) return &pair_routines->emulated;
+  return uses_any(cpu::kAvx512BFloat16) ? &pair_routines->by_dots : nullptr;
+}
+
+void emulate_bfloat16_dots(bool emulates) { emulates_dots = emulates; }
 
 constinit const WeightFormat kHalfMatrix = {"half_dense", float_matrix_size, pack_float_matrix,
                                             run_half_matrix};
-
-void widen_halves(Context& context, const View& halves, float* out) {
-  constexpr int64_t kRun = 16384;
-  const int64_t count = halves.numel();
-  for_each_item(context, ceil_div(count, kRun), 8 * count, [&](int64_t run, int) {
-    const int64_t first = run * kRun;
-    widening_of(halves)(out + first, halves.as<uint16_t>() + first, nullptr, nullptr,
-                        std::min(kRun, count - first));
-  });
-}
+constinit const WeightFormat kHalfFilters = {"half_conv", direct_packed_size, pack_direct, run_half_filters};
+constinit const WeightFormat kBFloat16Matrix = {"bfloat16_dense", paired_matrix_size,
+                                                pack_for_cpu<pack_float_matrix>,
+                                                run_for_cpu<run_paired_matrix, run_half_matrix>};
+constinit const WeightFormat kBFloat16Filters = {"bfloat16_conv", direct_packed_size,
+                                                 pack_for_cpu<pack_direct>,
+                                                 run_for_cpu<run_paired_filters, run_half_filters>};
 
 }  // namespace taper::kernels

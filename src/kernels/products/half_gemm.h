@@ -1,12 +1,13 @@
-// Packed weights that are kept in float16 or bfloat16.
+// Weights in bfloat16 whose layer may round its activations to bfloat16 too. Where the CPU has dot products
+// for that, they are packed and multiplied as pairs. Elsewhere these are kHalfMatrix and kHalfFilters.
 #pragma once
 
-#include "core/context.h"
-#include "core/view.h"
+#include "kernels/products/weight_format.h"
 
 namespace taper::kernels {
 
-// Both are contiguous, with a multiple of kLoopGranule elements.
-void widen_halves(Context& context, const View& halves, float* out);
+// As for those two, what `pack` writes is then rounded to bfloat16.
+extern const WeightFormat kBFloat16Matrix;
+extern const WeightFormat kBFloat16Filters;  // for an even number of channels in each group
 
 }  // namespace taper::kernels

@@ -9,9 +9,6 @@
 namespace taper::kernels {
 namespace {
 
-// So many rows of a panel, and as many again that are being prefetched, leave most of L2 to the rows of a.
-constexpr int64_t kDepthBlock = 512;
-
 constexpr int64_t kCachedResults = 1 << 15;
 
 void run_tiles(const TileSet& tiles, TileOperands& tile, int64_t first, int64_t last) {
@@ -98,7 +95,8 @@ void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOpera
   float sums[2 * kLineFloats];
   float* const out = tile.out;
   tile.depth = product.depth;
-  for (tile.out = sums; tile.out < sums + tile.columns; tile.out += tiles.lanes, tile.b += tiles.lanes)
+  for (tile.out = sums; tile.out < sums + tile.columns;
+       tile.out += tiles.lanes, tile.b += tiles.lanes >> tiles.shift)
     tiles.narrow(tile, 0, 1);
   tile.out = out;
   (*finish_rows)(tile.epilogue, sums, 0, 1, tile.columns, out, 0);
@@ -135,7 +133,7 @@ ProductBlock ProductBlocks::operator[](int64_t index) const {
 void multiply(const Product& product, const ProductBlock& block) {
   if (block.rows == 0) return;
   const int64_t depth = product.segments * product.depth;
-  const TileSet& tiles = *tile_set;
+  const TileSet& tiles = product.tiles != nullptr ? *product.tiles : *tile_set;
   const Epilogue& epilogue = product.epilogue;
   const bool packed = product.panel_stride == 0;
   const int panel_shift = std::countr_zero(static_cast<uint64_t>(tiles.panel_width));
@@ -150,8 +148,9 @@ void multiply(const Product& product, const ProductBlock& block) {
   TileOperands tile;
   tile.a_stride = product.a_stride;
   tile.row_offsets = product.row_offsets;
-  tile.panel_stride = packed ? depth * tiles.panel_width : product.panel_stride;
+  tile.panel_stride = packed ? depth * tiles.panel_width >> tiles.shift : product.panel_stride;
   tile.out_stride = product.out_stride;
+  tile.spare = product.spare;
   const int64_t prefetching_tiles = product.backwards ? 0 : (block.rows + 2) / kTallTile;
   for (int64_t done = 0; done < block.columns; done += tile.columns) {
     int64_t offset = product.backwards ? block.columns - done - 1 : done;
@@ -161,8 +160,9 @@ void multiply(const Product& product, const ProductBlock& block) {
     tile.columns = std::min(step, block.columns - offset);
     tile.a = product.a + block.first_row * product.a_stride;
     tile.b = product.b + (column >> panel_shift) * tile.panel_stride;
-    tile.b_stride = packed ? std::min(tiles.panel_width, (tile.columns + tiles.lanes - 1) & -tiles.lanes)
-                           : product.b_stride;
+    tile.b_stride =
+        packed ? std::min(tiles.panel_width, (tile.columns + tiles.lanes - 1) & -tiles.lanes) >> tiles.shift
+               : product.b_stride;
     // Weights may come from memory. Between them, a panel's tiles fetch the next one.
     const int64_t row_bytes =
         std::min(tile.b_stride, tiles.panel_width) * static_cast<int64_t>(sizeof(float));

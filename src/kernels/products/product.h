@@ -8,6 +8,8 @@
 
 namespace taper::kernels {
 
+struct TileSet;
+
 inline constexpr int64_t kOneSegment = 0;
 
 // out = epilogue(a @ b).
@@ -42,6 +44,11 @@ struct Product {
   // Says that there is one row of one segment however many threads there are, which frees the order of its
   // sums. It does not go with `accumulates`.
   bool lone_row = false;
+
+  // For operands that are not float32: their tiles, and room for kDepthBlock rows of a panel if those need
+  // it.
+  const TileSet* tiles = nullptr;
+  float* spare = nullptr;
 };
 
 // A part of a product's result. It starts at a multiple of kMaxPanelWidth columns.

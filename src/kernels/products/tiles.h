@@ -35,10 +35,16 @@ struct TileOperands {
   // cache line, or two if that row is longer than two.
   uintptr_t prefetch;
   int64_t prefetch_step;
+
+  float* spare;  // see Product
 };
 
 // Computes rows [first, last), a whole number of tiles.
 using TileFunction = void(TileOperands& operands, int64_t first, int64_t last);
+
+// The most rows of b that a tile reads. They, and as many again that are being prefetched, leave most of L2
+// to the rows of a.
+inline constexpr int64_t kDepthBlock = 512;
 
 inline constexpr int64_t kTallTile = 6;
 inline constexpr int64_t kMediumTile = 4;
@@ -48,7 +54,8 @@ inline constexpr int64_t kMaxPanelWidth = 64;
 struct TileSet {
   int64_t lanes;
   int64_t panel_width;
-  bool masks;  // whether `columns` may end inside a vector
+  bool masks;     // whether `columns` may end inside a vector
+  uint8_t shift;  // 1 where an element of b takes half a float, which is still the unit of its strides
 
   // By the number of vectors in the panel, less one. A level with few registers has no tall tiles.
   std::array<TileFunction*, 4> tall;

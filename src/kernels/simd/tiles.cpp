@@ -1,128 +1,16 @@
 #include "kernels/products/tiles.h"
 
-#include "kernels/simd/channels.h"
+#include "kernels/simd/tile_loops.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
 namespace {
 
-// A tall tile's sums, one row of the panel and one element of a fill the 32 or 16 registers.
-constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2;
-
-template <int kRows, int kVectors>
-HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums)[kRows][kVectors]) {
-  const WholeTag d;
-  const float* rows[kRows];
-  if (tile.row_offsets != nullptr) {
-    TAPER_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = tile.a + tile.row_offsets[first + r];
-  } else {
-    rows[0] = tile.a + first * tile.a_stride;
-    TAPER_UNROLL for (int r = 1; r < kRows; ++r) rows[r] = rows[r - 1] + tile.a_stride;
-  }
-  const float* b = tile.b;
-  uintptr_t prefetch = tile.prefetch;
-  int64_t segment = 0;
-  do {
-    int64_t k = tile.segment_offsets[segment];
-    const int64_t end = k + tile.depth;
-    do {
-      Floats weights[kVectors];
-      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = hn::LoadU(d, b + v / kPanelVectors * tile.panel_stride + v % kPanelVectors * kLanes);
-      }
-      b += tile.b_stride;
-      if constexpr (kRows > 1) {
-        prefetch_to_l2(prefetch);
-        if constexpr (kVectors * kLanes > 32) prefetch_to_l2(prefetch + 64);
-        prefetch += tile.prefetch_step;
-      }
-      TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Floats x = hn::Set(d, rows[r][k]);
-        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(x, weights[v], sums[r][v]);
-      }
-    } while (++k != end);
-  } while (++segment != tile.segments);
-  tile.prefetch = prefetch;
-}
-
-// A store that misses the cache holds up the tiles after it.
-HWY_INLINE void prefetch_results(const TileOperands& tile, int64_t first, int vectors) {
-  const int64_t stride = tile.missed.stride * int64_t{sizeof(float)};
-  uintptr_t row = reinterpret_cast<uintptr_t>(tile.missed.data) + first * stride;
-  for (int r = 0; r < kTallTile; ++r, row += stride) {
-    TAPER_UNROLL for (int at = 0; at < vectors * kLanes; at += 16) prefetch_to_l2(row + at * sizeof(float));
-  }
-}
-
-template <int kRows, int kVectors>
-void multiply_tiles(TileOperands& tile, int64_t first, int64_t last) {
-  const WholeTag d;
-  constexpr int kLast = kVectors - 1;
-  const LiveLanes<WholeTag> tail(tile.columns - kLast * kLanes);
-  do {
-    Floats sums[kRows][kVectors];
-    TAPER_UNROLL for (int r = 0; r < kRows; ++r) {
-      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
-    }
-    if constexpr (kRows == kTallTile) prefetch_results(tile, first + kRows, kVectors);
-    accumulate_tile(tile, first, sums);
-
-    for (const Term& term : tile.epilogue.terms) {
-      const float* row = term.data + first * term.stride;
-      const auto vector = [&](int v) HWY_ATTR {
-        return v == kLast ? tail.load(row + v * kLanes) : hn::LoadU(d, row + v * kLanes);
-      };
-      if (term.multiplies) {
-        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const Floats factor = vector(v);
-          TAPER_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = hn::Mul(sums[r][v], factor);
-        }
-      } else {
-        TAPER_UNROLL for (int r = 0; r < kRows; ++r, row += term.stride) {
-          TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Add(sums[r][v], vector(v));
-        }
-      }
-    }
-    const Floats min = hn::Set(d, tile.epilogue.min);
-    const Floats max = hn::Set(d, tile.epilogue.max);
-    const int64_t out_stride = tile.out_stride;
-    float* out = tile.out + first * out_stride;
-    TAPER_UNROLL for (int r = 0; r < kRows; ++r, out += out_stride) {
-      TAPER_UNROLL for (int v = 0; v < kLast; ++v) {
-        hn::StoreU(clamp_keeping_nan(sums[r][v], min, max), d, out + v * kLanes);
-      }
-      tail.store(clamp_keeping_nan(sums[r][kLast], min, max), out + kLast * kLanes);
-    }
-    first += kRows;
-  } while (first != last);
-}
-
-void multiply_narrow(TileOperands& tile, int64_t /*first*/, int64_t /*last*/) {
-  constexpr int kTurns = 4;
-  const float* b = tile.b;
-  Floats sums[kTurns];
-  TAPER_UNROLL for (Floats& sum : sums) sum = splat(0);
-  int64_t k = 0;
-  for (; k + kTurns <= tile.depth; k += kTurns) {
-    TAPER_UNROLL for (int turn = 0; turn < kTurns; ++turn, b += tile.b_stride) {
-      sums[turn] = hn::MulAdd(splat(tile.a[k + turn]), load(b), sums[turn]);
-    }
-  }
-  for (; k < tile.depth; ++k, b += tile.b_stride) sums[0] = hn::MulAdd(splat(tile.a[k]), load(b), sums[0]);
-  store(hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3])), tile.out);
-}
-
-template <int kRows>
-constexpr std::array<TileFunction*, 4> tiles_of_height() {
-  if constexpr (kRows == kTallTile && HWY_TARGET == HWY_SSSE3) {
-    return {};  // without a fused multiply-add, products need registers too
-  } else if constexpr (kPanelVectors == 2) {
-    return {multiply_tiles<kRows, 1>, multiply_tiles<kRows, 2>};
-  } else {
-    return {multiply_tiles<kRows, 1>, multiply_tiles<kRows, 2>, multiply_tiles<kRows, 3>,
-            multiply_tiles<kRows, 4>};
-  }
-}
+struct FloatWeights {
+  static constexpr int kShift = 0;
+  static HWY_INLINE Floats read(const float* from) { return load(from); }
+  static HWY_INLINE Floats add(Floats x, Floats weights, Floats sums) { return hn::MulAdd(x, weights, sums); }
+};
 
 // Four floats from every fourth row.
 template <class D>
@@ -139,16 +27,7 @@ HWY_INLINE hn::Vec<D> load_quads(D d, const float* from, int64_t stride) {
 
 }  // namespace
 
-constinit const TileSet tile_set = {
-    .lanes = kLanes,
-    .panel_width = kPanelVectors * kLanes,
-    .masks = kFreeMasks,
-    .tall = tiles_of_height<kTallTile>(),
-    .medium = tiles_of_height<kMediumTile>(),
-    .single = tiles_of_height<1>(),
-    .wide = multiply_tiles<1, kWideTileVectors>,
-    .narrow = multiply_narrow,
-};
+constinit const TileSet tile_set = tiles_for<FloatWeights>();
 
 void transpose_panel(const float* from, int64_t from_stride, int64_t columns, int64_t depth, float* to,
                      int64_t to_stride) {

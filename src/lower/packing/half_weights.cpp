@@ -1,21 +1,66 @@
 // Keeps float16 and bfloat16 weights at their size once they are packed. Packing only moves elements, so
-// rounding its result loses nothing. The arithmetic is in float32.
+// rounding its result loses nothing.
+#include "kernels/products/half_gemm.h"
 #include "lower/packing/packed.h"
+#include "lower/packing/upstream.h"
 #include "ops/elementwise/promotion.h"
 #include "ops/images/convolution.h"
+#include "ops/products/allowances.h"
 #include "ops/products/matmul.h"
 
 namespace taper {
+
+extern const Operator kAttention, kAttentionInBFloat16;
+
 namespace {
 
-Value narrowed(const Node& layer, Value packed) { return cast(packed, layer.operand(1).node().dtype()); }
+struct StoredWeights {
+  DType dtype = DType::kFloat32;
+  bool may_round_activations = false;
+};
+
+StoredWeights stored_weights(const Node& layer) {
+  const Node* maker = &layer.operand(1).node();
+  if (!maker->constant) return {};
+  bool is_allowed = layer.widened;
+  for (; maker->op->role == Role::kView; maker = &maker->operand(0).node())
+    is_allowed = is_allowed || maker->op == &kWithBFloat16;
+  if (maker->op != &kCast) return {};
+  return {maker->dtype(), is_allowed && maker->dtype() == DType::kBFloat16};
+}
+
+Value narrowed(const Node& layer, Value packed) { return cast(packed, stored_weights(layer).dtype); }
 
 template <const WeightFormat& kFormat>
 Arg with_half_weights(const Node& layer) {
-  const Node& maker = layer.operand(1).node();
-  const bool was_half =
-      maker.op == &kCast && (maker.dtype() == DType::kFloat16 || maker.dtype() == DType::kBFloat16);
-  return was_half && maker.constant ? in_format(kFormat, layer, narrowed) : Arg();
+  const DType dtype = stored_weights(layer).dtype;
+  return dtype == DType::kFloat16 || dtype == DType::kBFloat16 ? in_format(kFormat, layer, narrowed) : Arg();
+}
+
+template <const WeightFormat& kFormat>
+Arg in_bfloat16(const Node& layer) {
+  const Value weights = layer.operand(1);
+  const bool pairs_up = weights.rank() == 2 || weights.size(1).fixed() % 2 == 0;
+  return pairs_up && stored_weights(layer).may_round_activations ? in_format(kFormat, layer, narrowed)
+                                                                 : Arg();
+}
+
+bool is_bfloat16_layer(const Node& node) {
+  if (node.op != &kPackedProduct) return false;
+  return std::string_view(static_cast<const WeightFormat*>(node.args[kFormatArg].pointer())->name)
+      .starts_with("bfloat16");
+}
+
+Arg attend_in_bfloat16(const Node& node) {
+  if (!follows_closely(node.operand(0), is_bfloat16_layer) ||
+      !follows_closely(node.operand(2), is_bfloat16_layer))
+    return {};
+  const std::span<const Arg> args = node.args;
+  return call(kAttentionInBFloat16, {args[0], args[1], args[2], args[3], args[4], args[5]});
+}
+
+constexpr Rewrite bfloat16_rewrite(const Operator& op, Arg (*apply)(const Node&)) {
+  return rewrite(Entry::Kind::kSpecialPath, op, apply, kBFloat16Priority, Rewrite::When::kUnlessExact);
 }
 
 }  // namespace
@@ -24,5 +69,8 @@ extern constexpr Rewrite kDenseWithHalfWeights =
     rewrite(Entry::Kind::kSpecialPath, kDense, with_half_weights<kernels::kHalfMatrix>, kHalfPriority);
 extern constexpr Rewrite kConvWithHalfWeights =
     rewrite(Entry::Kind::kSpecialPath, kConv, with_half_weights<kernels::kHalfFilters>, kHalfPriority);
+extern constexpr Rewrite kDenseInBFloat16 = bfloat16_rewrite(kDense, in_bfloat16<kernels::kBFloat16Matrix>);
+extern constexpr Rewrite kConvInBFloat16 = bfloat16_rewrite(kConv, in_bfloat16<kernels::kBFloat16Filters>);
+extern constexpr Rewrite kAttendInBFloat16 = bfloat16_rewrite(kAttention, attend_in_bfloat16);
 
 }  // namespace taper

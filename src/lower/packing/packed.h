@@ -29,9 +29,10 @@ enum EpilogueArg {
 
 // Which format wins where several suit a layer.
 enum FormatPriority {
+  kHalfPriority = 5,
+  kBFloat16Priority,
   kSmallWinogradPriority = 10,
   kLargeWinogradPriority,
-  kHalfPriority = 20,
   kDepthwisePriority = 30
 };
 

@@ -32,10 +32,15 @@ Value attention_parts(Value query, Value key, Value value, Maybe<Value> mask, bo
   return attend(query, key, value, mask, causal, scale, 0);
 }
 
+TensorType attention_type(Value query, Value /*key*/, Value value, Maybe<Value> /*mask*/, bool /*causal*/,
+                          Scalar /*scale*/) {
+  return {query.dtype(), {query.size(0), query.size(2), query.size(1), value.size(3)}};
+}
+
+template <auto kAttend>
 void attention_kernel(Context& context, Rows query, Rows key, Rows value, Maybe<Strided> mask, bool causal,
                       double scale, Dense out) {
-  kernels::attention(context, {query, key, value, mask ? &*mask : nullptr, causal, static_cast<float>(scale)},
-                     out);
+  kAttend(context, {query, key, value, mask ? &*mask : nullptr, causal, static_cast<float>(scale)}, out);
 }
 
 SymInt attention_flops(const Node& node) {
@@ -48,8 +53,17 @@ extern constexpr Operator kAttention =
     def<"taper::attention(Tensor query, Tensor key, Tensor value, Tensor? mask, bool causal, float scale) -> "
         "Tensor",
         attention_parts>();
-extern constexpr Kernel kAttentionFloat32 = with_scratch(impl<kAttention, attention_kernel>(DType::kFloat32));
+extern constexpr Kernel kAttentionFloat32 =
+    with_scratch(impl<kAttention, attention_kernel<kernels::attention>>(DType::kFloat32));
 extern constexpr Cost kAttentionCost = cost(kAttention, attention_flops);
+
+extern constexpr Operator kAttentionInBFloat16 = def<
+    "taper::attention_in_bfloat16(Tensor query, Tensor key, Tensor value, Tensor? mask, bool causal, float "
+    "scale) -> Tensor",
+    attention_type>();
+extern constexpr Kernel kAttentionInBFloat16Float32 = with_scratch(
+    impl<kAttentionInBFloat16, attention_kernel<kernels::attention_in_bfloat16>>(DType::kFloat32));
+extern constexpr Cost kAttentionInBFloat16Cost = cost(kAttentionInBFloat16, attention_flops);
 
 namespace {
 

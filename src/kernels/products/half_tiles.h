@@ -1,0 +1,37 @@
+// The SIMD routines of products with half-precision operands. A pair is two bfloat16s that are neighbours
+// along a product's depth, held in the place of one float, the first in its low bits.
+#pragma once
+
+#include "kernels/products/tiles.h"
+
+namespace taper::kernels {
+
+// Only b is in half precision. These need Product::spare.
+TAPER_SIMD_ROUTINE(const TileSet, float16_tiles);
+TAPER_SIMD_ROUTINE(const TileSet, bfloat16_tiles);
+
+struct PairRoutines {
+  // Both operands are pairs, and the depth counts those. The first needs cpu::kAvx512BFloat16, and the second
+  // is the same code with two multiply-adds in place of that instruction.
+  TileSet by_dots;
+  TileSet emulated;
+
+  // Rounds `count` floats, and pairs them with their neighbours. An odd one gets a zero.
+  void (*pair_along)(const float* from, int64_t count, float* to);
+
+  // Pairs two rows of `count` floats, of which the second may be null for zeros, and fills up with zeros to
+  // `width`, a multiple of the lanes.
+  void (*pair_across)(const float* first, const float* second, int64_t count, int64_t width, float* to);
+
+  // `pairs` is whole cache lines.
+  bool (*all_finite)(const float* pairs, int64_t count);
+};
+TAPER_SIMD_ROUTINE(const PairRoutines, pair_routines);
+
+// The tiles for pairs, or null on a CPU where widening the weights is faster.
+const TileSet* pair_tiles();
+
+// For tests: makes any CPU multiply pairs, by emulation. Weights packed before cannot be used after.
+void emulate_bfloat16_dots(bool emulates);
+
+}  // namespace taper::kernels

@@ -1,0 +1,118 @@
+#include "kernels/products/half_tiles.h"
+
+#include <cstring>
+
+#include "kernels/simd/halves.h"
+#include "kernels/simd/tile_loops.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace taper::kernels::TAPER_LEVEL {
+namespace {
+
+template <Floats (*kWiden)(Halves)>
+struct HalfWeights {
+  static constexpr int kShift = 1;
+  static HWY_INLINE Floats read(const float* from) {
+    return kWiden(hn::LoadU(kHalves, reinterpret_cast<const int16_t*>(from)));
+  }
+  static HWY_INLINE Floats add(Floats x, Floats weights, Floats sums) { return hn::MulAdd(x, weights, sums); }
+};
+
+// Widening in registers takes turns with the multiplies, so many rows share one widened copy instead.
+template <class Weights, int kRows, int kVectors>
+void multiply_widened(TileOperands& tile, int64_t first, int64_t last) {
+  if (last - first < 4 * kTallTile) return multiply_tiles<Weights, kRows, kVectors>(tile, first, last);
+  const float* const halves = tile.b;
+  float* const widened = tile.spare;
+  const int64_t count = tile.segments * tile.depth * kVectors * kLanes;
+  for (int64_t at = 0; at < count; at += kVectors * kLanes) {
+    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+      store(Weights::read(halves + (at >> 1) + v * kLanes / 2), widened + at + v * kLanes);
+    }
+  }
+  tile.b = widened;
+  tile.b_stride *= 2;
+  (kRows == kTallTile ? tile_set.tall : tile_set.medium)[kVectors - 1](tile, first, last);
+  tile.b = halves;
+  tile.b_stride /= 2;
+}
+
+template <class Weights>
+constexpr TileSet widening_tiles() {
+  TileSet tiles = tiles_for<Weights>();
+  constexpr int kRows = HWY_TARGET == HWY_SSSE3 ? kMediumTile : kTallTile;
+  auto& tallest = kRows == kTallTile ? tiles.tall : tiles.medium;
+  tallest = {multiply_widened<Weights, kRows, 1>, multiply_widened<Weights, kRows, 2>};
+  if constexpr (kPanelVectors == 4) {
+    tallest[2] = multiply_widened<Weights, kRows, kPanelVectors - 1>;
+    tallest[3] = multiply_widened<Weights, kRows, kPanelVectors>;
+  }
+  return tiles;
+}
+
+HWY_INLINE Floats first_of(Floats pairs) {
+  return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::BitCast(kInts, pairs)));
+}
+HWY_INLINE Floats second_of(Floats pairs) { return hn::And(pairs, hn::BitCast(kFloats, word(-0x10000))); }
+
+template <bool kByDots>
+struct PairWeights {
+  static constexpr int kShift = 0;
+  static HWY_INLINE Floats read(const float* from) { return load(from); }
+  static HWY_INLINE Floats add(Floats x, Floats weights, Floats sums) {
+#if HWY_TARGET == HWY_AVX3
+    // As assembly, so that the rest of the level does not need the instruction.
+    if constexpr (kByDots) {
+      auto raw = sums.raw;
+      asm("vdpbf16ps %2, %1, %0" : "+v"(raw) : "v"(x.raw), "v"(weights.raw));
+      return Floats{raw};
+    }
+#endif
+    return hn::MulAdd(first_of(x), first_of(weights), hn::MulAdd(second_of(x), second_of(weights), sums));
+  }
+};
+
+void pair_along(const float* from, int64_t count, float* to) {
+  auto* const halves = reinterpret_cast<int16_t*>(to);
+  int64_t at = 0;
+  for (; at + kLanes <= count; at += kLanes)
+    hn::StoreU(narrow_to_bfloat16(load(from + at)), kHalves, halves + at);
+  if (at == count) return;
+  HWY_ALIGN float rest[kLanes / 2];
+  hn::StoreU(narrow_to_bfloat16(load_first(from + at, count - at, splat(0))), kHalves,
+             reinterpret_cast<int16_t*>(rest));
+  std::memcpy(halves + at, rest, (count - at + 1) / 2 * sizeof(float));
+}
+
+void pair_across(const float* first, const float* second, int64_t count, int64_t width, float* to) {
+  for (int64_t at = 0; at < width; at += kLanes) {
+    const int64_t live = HWY_MIN(count - at, kLanes);
+    const auto bits = [&](const float* row) HWY_ATTR {
+      if (row == nullptr || live <= 0) return word(0);
+      return bfloat16_bits(live == kLanes ? load(row + at) : load_first(row + at, live, splat(0)));
+    };
+    store(hn::BitCast(kFloats, hn::Or(hn::And(bits(first), word(0xFFFF)), hn::ShiftLeft<16>(bits(second)))),
+          to + at);
+  }
+}
+
+bool all_pairs_finite(const float* pairs, int64_t count) {
+  // An exponent of all ones carries into the place of its sign.
+  Words carries = word(0);
+  for (int64_t at = 0; at < count; at += kLanes) {
+    const Words exponents = hn::And(hn::BitCast(kInts, load(pairs + at)), word(0x7F807F80));
+    carries = hn::Or(carries, hn::Add(exponents, word(0x00800080)));
+  }
+  return hn::AllTrue(kInts, hn::Eq(hn::AndNot(word(0x7FFF7FFF), carries), word(0)));
+}
+
+}  // namespace
+
+constinit const TileSet float16_tiles = widening_tiles<HalfWeights<widen_float16>>();
+constinit const TileSet bfloat16_tiles = widening_tiles<HalfWeights<widen_bfloat16>>();
+constinit const PairRoutines pair_routines = {tiles_for<PairWeights<HWY_TARGET == HWY_AVX3>>(),
+                                              tiles_for<PairWeights<false>>(), pair_along, pair_across,
+                                              all_pairs_finite};
+
+}  // namespace taper::kernels::TAPER_LEVEL
+HWY_AFTER_NAMESPACE();
