@@ -28,11 +28,19 @@ HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums
     int64_t k = tile.segment_offsets[segment];
     const int64_t end = k + tile.depth;
     do {
-      Floats weights[kVectors];
-      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = Weights::read(b + v / kPanelVectors * tile.panel_stride +
-                                   v % kPanelVectors * (kLanes >> Weights::kShift));
+      const auto read = [&](int v) HWY_ATTR {
+        return Weights::read(b + v / kPanelVectors * tile.panel_stride +
+                             v % kPanelVectors * (kLanes >> Weights::kShift));
+      };
+      if constexpr (kRows == 1 && Weights::kShift != 0) {
+        // Widened all at once, a wide tile's weights would push a sum out of the registers.
+        const Floats x = hn::Set(d, rows[0][k]);
+        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[0][v] = Weights::add(x, read(v), sums[0][v]);
+        b += tile.b_stride;
+        continue;
       }
+      Floats weights[kVectors];
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = read(v);
       b += tile.b_stride;
       if constexpr (kRows > 1) {
         prefetch_to_l2(prefetch);
