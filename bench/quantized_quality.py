@@ -159,7 +159,17 @@ def holds_up(taper: Path, trial: Trial, folder: Path) -> bool:
     passed = True
     for width, calibrated in VARIANTS:
         options = [f"--calibrate={folder / 'calibration'}"] * calibrated
-        command = [str(taper), "quantize", str(original), "--to", width, *options, "-o", str(narrow), "--json"]
+        command = [
+            str(taper),
+            "quantize",
+            str(original),
+            "--to",
+            width,
+            *options,
+            "-o",
+            str(narrow),
+            "--json",
+        ]
         report = json.loads(subprocess.check_output(command))
         in_pytorch = torch.export.load(narrow).module()
         answers = [

@@ -11,4 +11,16 @@ from ._native import version as _version
 from ._verify import Mismatch, verify
 
 __version__ = _version
-__all__ = ["Cancelled", "Error", "Mismatch", "Model", "Port", "build", "check", "load", "quantize", "train", "verify"]
+__all__ = [
+    "Cancelled",
+    "Error",
+    "Mismatch",
+    "Model",
+    "Port",
+    "build",
+    "check",
+    "load",
+    "quantize",
+    "train",
+    "verify",
+]

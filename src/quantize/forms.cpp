@@ -234,7 +234,7 @@ Ladder::Ladder(const Setting& setting, const Layer& layer, const Observation& se
                bool is_kept)
     : setting_(&setting), layer_(&layer) {
   const DType dtype = setting.model.archive.placement(layer.inputs[0]).dtype;
-  const int64_t elements = layer.rows * layer.depth;
+  const int64_t elements = layer.elements();
   if (!is_kept) {
     const Tensor matrix = matrix_of(setting.model, layer);
     const Estimator estimator(setting, layer, seen, matrix);

@@ -43,7 +43,7 @@ class Ladder {
          bool is_kept);
 
   const std::vector<Rung>& rungs() const { return rungs_; }
-  int64_t elements() const { return layer_->rows * layer_->depth; }
+  const Layer& layer() const { return *layer_; }
   Encoded encoded(Storage storage) const;
 
  private:

@@ -270,12 +270,11 @@ std::vector<Layer> find_layers(const Model::Impl& model) {
   for (Layer& layer : layers) {
     // Loading it checks the sizes that the file claims.
     measure(layer, model.archive.weight(layer.inputs[0]).shape());
-    elements += layer.rows * layer.depth;
+    elements += layer.elements();
   }
   const int64_t least = std::max(kLeastOtherElements, elements / kLeastOtherShare);
-  std::erase_if(layers, [&](const Layer& layer) {
-    return layer.role == Role::kOther && layer.rows * layer.depth < least;
-  });
+  std::erase_if(layers,
+                [&](const Layer& layer) { return layer.role == Role::kOther && layer.elements() < least; });
   return layers;
 }
 

@@ -21,6 +21,7 @@ struct Use {
 
 // A weight, seen as a matrix with a row for each output channel.
 struct Layer {
+  int64_t elements() const { return rows * depth; }
   bool is_convolution() const { return role == Role::kConvolution || role == Role::kDepthwise; }
   bool multiplies_matrices() const { return role >= Role::kConvolution; }
 

@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "core/fail.h"
+#include "formats/strings.h"
 
 namespace taper::quant {
 namespace {
@@ -21,9 +22,39 @@ constexpr double kInt8Budget = 0.28;
 // Wider activations take no bytes but some time, which counts as this share of the layer's bytes.
 constexpr double kPriceOfActivations = 0.05;
 
-bool stands_out(const Rung& rung) {
-  const double tolerable = rung.form.storage == Storage::kInt4 ? kTolerableAtInt4 : kTolerableAtInt8;
-  return rung.noise > tolerable * tolerable;
+// A layer that errs by so many times the tolerable is ruined, and is widened whatever that takes.
+constexpr double kRuin = 3;
+
+// What a scale for each group removes from a product's error. It is below the first where activations are
+// bell-shaped. Where most products have outliers, their small errors add up.
+constexpr double kGainOfUsualGroups = 0.012;
+constexpr double kGainWorthGroups = 0.015;
+
+// A table with at most this share of the weights is widened for next to nothing, in bytes or in time.
+constexpr double kSmallShare = 0.02;
+constexpr double kTolerableInSmallTable = 0.012;
+
+double tolerable_error(const Layer& layer, Storage storage, double all_elements) {
+  const bool is_looked_up =
+      std::ranges::any_of(layer.uses, [](const Use& use) { return contains(use.node->target, "embedding"); });
+  // One that is tied to a product does its harm twice, at both ends of the model.
+  if (is_looked_up && layer.role == Role::kProduct && storage == Storage::kInt4) return kTolerableAtInt8;
+  if (layer.role == Role::kTable && static_cast<double>(layer.elements()) <= kSmallShare * all_elements)
+    return kTolerableInSmallTable;
+  return storage == Storage::kInt4 ? kTolerableAtInt4 : kTolerableAtInt8;
+}
+
+void group_outliers(std::span<const Ladder> ladders, Mix& mix) {
+  std::map<size_t, double> gains;
+  for (size_t at = 0; at < ladders.size(); ++at) {
+    const std::vector<Rung>& rungs = ladders[at].rungs();
+    if (ladders[at].layer().role == Role::kProduct && rungs[0].form.activations == Activations::kRows &&
+        rungs[1].form.activations == Activations::kGroups)
+      gains[at] = std::sqrt(std::max(rungs[0].noise - rungs[1].noise, 0.0));
+  }
+  const auto has_outliers = [](const auto& item) { return item.second > kGainOfUsualGroups; };
+  if (2 * std::ranges::count_if(gains, has_outliers) <= std::ssize(gains)) return;
+  for (const auto& [at, gain] : gains) mix[at] = gain > kGainWorthGroups ? 1 : 0;
 }
 
 struct Step {
@@ -86,24 +117,27 @@ std::vector<double> influences_of(std::span<const Ladder> ladders, const MixSear
 Mix default_mix(std::span<const Ladder> ladders, Width width) {
   Mix mix(ladders.size());
   if (width != Width::kInt4 && width != Width::kInt8) return mix;
-  // Below this, a model's size is of no concern.
-  constexpr double kLeastSpareBytes = 1024;
+  group_outliers(ladders, mix);
+  double elements = 0;
   double spare = 0;
   for (const Ladder& ladder : ladders) {
-    const std::vector<Rung>& rungs = ladder.rungs();
-    if (rungs.size() == 1) continue;
-    spare +=
-        (width == Width::kInt4 ? kInt4Budget : kInt8Budget) * 4 * static_cast<double>(ladder.elements()) -
-        static_cast<double>(rungs[0].bytes);
+    if (ladder.rungs().size() == 1) continue;
+    elements += static_cast<double>(ladder.layer().elements());
+    spare -= static_cast<double>(ladder.rungs()[0].bytes);
   }
-  spare = std::max(spare, kLeastSpareBytes);
+  spare += (width == Width::kInt4 ? kInt4Budget : kInt8Budget) * sizeof(float) * elements;
   Dims worst_first = dims_up_to(ladders.size());
   std::ranges::stable_sort(worst_first, {}, [&](int64_t layer) { return -ladders[layer].rungs()[0].noise; });
   for (const int64_t layer : worst_first) {
     const std::vector<Rung>& rungs = ladders[layer].rungs();
-    for (size_t& at = mix[layer]; stands_out(rungs[at]); ++at) {
+    for (size_t& at = mix[layer]; at + 1 < rungs.size(); ++at) {
+      const double error = std::sqrt(rungs[at].noise);
+      const Storage storage = rungs[at].form.storage;
       const auto price = static_cast<double>(rungs[at + 1].bytes - rungs[at].bytes);
-      if (price > spare) break;
+      const bool is_ruined =
+          error > kRuin * (storage == Storage::kInt4 ? kTolerableAtInt4 : kTolerableAtInt8);
+      if (error <= tolerable_error(ladders[layer].layer(), storage, elements)) break;
+      if (price > std::max(spare, 0.0) && !is_ruined) break;
       spare -= price;
     }
   }

@@ -107,7 +107,10 @@ bool ChannelSums::add(const Tensor& floats, int64_t channel_dim, const Layer& la
   size_t inner = 1;
   for (const int64_t size : shape.last(-channel_dim - 1)) inner *= size;
   for (std::vector<double>* sums : {&values, &squares, &row_noise, &group_noise}) sums->resize(channels);
-  if (layer.channels > 1) crossed.resize(channels * kBlock);
+  // For a few very long rows, these sums would dwarf the weight.
+  constexpr size_t kMostChannelsOfFewRows = 1 << 15;
+  if (layer.channels > 1 && (layer.rows >= kBlock || channels <= kMostChannelsOfFewRows))
+    crossed.resize(channels * kBlock);
 
   bool all_finite = true;
   const std::span<const float> all = floats.values<float>();

@@ -33,7 +33,9 @@ class Residual(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.stem = nn.Sequential(nn.Conv2d(3, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(True), nn.MaxPool2d(2))
+        self.stem = nn.Sequential(
+            nn.Conv2d(3, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(True), nn.MaxPool2d(2)
+        )
         self.inner = nn.Conv2d(32, 32, 3, padding=1)
         self.depthwise = nn.Conv2d(32, 32, 3, padding=1, groups=32)
         self.gate = nn.Conv2d(32, 32, 1)
@@ -162,7 +164,9 @@ def check_file(name, width, program, path, report):
     for layer in report["layers"]:
         if name == "half" and width.endswith("16"):
             continue
-        require(layer["name"] not in program.state_dict | program.constants, f"{layer['name']} is still there")
+        require(
+            layer["name"] not in program.state_dict | program.constants, f"{layer['name']} is still there"
+        )
         codes = program.state_dict[layer["name"] + "_codes"]
         require(codes.dtype == STORED[layer["weights"]], f"{layer['name']} is stored as {codes.dtype}")
     if name == "tied":
@@ -175,7 +179,9 @@ def check_file(name, width, program, path, report):
 
 def compare(taper, name, width, options, folder):
     path, extra = folder / "narrow.pt2", {"note": ""}
-    report = json.loads(call(*taper, "quantize", folder / "model.pt2", "--to", width, *options, "-o", path, "--json"))
+    report = json.loads(
+        call(*taper, "quantize", folder / "model.pt2", "--to", width, *options, "-o", path, "--json")
+    )
     program = torch.export.load(path, extra_files=extra)
     require(extra["note"] == "kept", "the extra file is lost")
     check_file(name, width, program, path, report)
@@ -194,7 +200,9 @@ def write_model(name, decomposed, folder):
     make, draw = MODELS[name]
     program = torch.export.export(make().eval(), (draw(4),), dynamic_shapes=(BATCH,))
     torch.export.save(
-        program.run_decompositions() if decomposed else program, folder / "model.pt2", extra_files={"note": "kept"}
+        program.run_decompositions() if decomposed else program,
+        folder / "model.pt2",
+        extra_files={"note": "kept"},
     )
     (input_name,) = program.graph_signature.user_inputs
     (folder / "calibration").mkdir()
@@ -218,7 +226,11 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             write_model(name, decomposed, folder)
-            for width, calibrated in [*((width, False) for width in TOLERANCES), ("int8", True), ("int4", True)]:
+            for width, calibrated in [
+                *((width, False) for width in TOLERANCES),
+                ("int8", True),
+                ("int4", True),
+            ]:
                 title = f"{name}{'/decomposed' * decomposed}/{width}{'/calibrated' * calibrated}"
                 options = ["--calibrate", folder / "calibration"] * calibrated
                 try:

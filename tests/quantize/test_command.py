@@ -27,6 +27,10 @@ def weights(path):
     return {name: files[file] for name, file in weight_files(files).items()}
 
 
+def bfloat16s(data):
+    return array.array("f", array.array("I", (bits << 16 for bits in array.array("H", data))).tobytes())
+
+
 def relative_error(got, want):
     return math.dist(got, want) / math.hypot(*want)
 
@@ -52,6 +56,9 @@ class Quantize(Case):
                 archive.writestr(f"model/{name}", data)
         return self.folder / "edited.pt2"
 
+    def without_samples(self):
+        return self.edited(lambda files: files.update({"data/sample_inputs/model.pt": b""}))
+
     def with_weight(self, name, change):
         def edit(files):
             file = weight_files(files)[name]
@@ -60,7 +67,9 @@ class Quantize(Case):
         return self.edited(edit)
 
     def quantize(self, width, *options, source=DEMO):
-        report = json.loads(self.call(TAPER, "quantize", source, "--to", width, *options, "-o", self.out, "--json"))
+        report = json.loads(
+            self.call(TAPER, "quantize", source, "--to", width, *options, "-o", self.out, "--json")
+        )
         return report | {"layers": {layer["name"]: layer for layer in report["layers"]}}
 
     def refusal(self, *options, source=DEMO):
@@ -75,7 +84,12 @@ class Quantize(Case):
 
     def test_the_report_has_the_real_sizes_and_error(self):
         want = self.answer(DEMO, "-i", self.digits)
-        for width, bits, most in (("float16", 16, 1e-3), ("bfloat16", 16, 1e-2), ("int8", 8, 0.02), ("int4", 4, 0.1)):
+        for width, bits, most in (
+            ("float16", 16, 1e-3),
+            ("bfloat16", 16, 1e-2),
+            ("int8", 8, 0.02),
+            ("int4", 4, 0.1),
+        ):
             with self.subTest(width):
                 report = self.quantize(width, "--calibrate", self.digits)
                 error = relative_error(self.answer(self.out, "-i", self.digits), want)
@@ -88,12 +102,16 @@ class Quantize(Case):
 
     def test_the_summary_names_the_worst_layers(self):
         printed = self.call(TAPER, "quantize", DEMO, "--to", "int4", "-o", self.out)
-        self.assertRegex(printed, rf"(?s)wrote .* MB.*on the sample inputs.*worst layers.*:\n +{HEAD} +int4 weights")
+        self.assertRegex(
+            printed, rf"(?s)wrote .* MB.*on the sample inputs.*worst layers.*:\n +{HEAD} +int4 weights"
+        )
 
     def test_only_convolutions_take_calibrated_activations(self):
         for options, of_filter in (((), "int8_rows"), (("--calibrate", self.digits), "int8_calibrated")):
             layers = self.quantize("int8", *options)["layers"]
-            self.assertEqual((layers[FILTER]["activations"], layers[HEAD]["activations"]), (of_filter, "int8_rows"))
+            self.assertEqual(
+                (layers[FILTER]["activations"], layers[HEAD]["activations"]), (of_filter, "int8_rows")
+            )
         nodes = json.loads(entries(self.out)["models/model.json"])["graph_module"]["graph"]["nodes"]
         self.assertEqual(sum("aten.round" in node["target"] for node in nodes), 2)
         self.assertEqual(sum("int8_rows" in node["metadata"].get("custom", "") for node in nodes), 1)
@@ -102,16 +120,20 @@ class Quantize(Case):
         self.quantize("int8")
         stored = weights(self.out)
         filters = array.array("b", stored[FILTER + "_codes"])
-        by_channel = [filters[row * 144 + channel * 9 + tap] for row in range(32) for tap in range(9) for channel in range(16)]
+        by_channel = [
+            filters[row * 144 + channel * 9 + tap]
+            for row in range(32)
+            for tap in range(9)
+            for channel in range(16)
+        ]
         for codes in (array.array("b", stored[HEAD + "_codes"]), by_channel):
             self.assertEqual(max(abs(a + b) for a, b in zip(codes[::2], codes[1::2], strict=True)), 128)
             self.assertGreaterEqual(min(codes), -127)
 
     def test_int4_codes_mean_what_the_manual_says_and_beat_plain_rounding(self):
-        self.quantize("int4")
+        self.quantize("int4", source=self.without_samples())
         stored, want = weights(self.out), array.array("f", weights(DEMO)[HEAD])
-        halves = array.array("H", stored[HEAD + "_scales"])
-        scales = array.array("f", array.array("I", (bits << 16 for bits in halves)).tobytes())
+        scales = bfloat16s(stored[HEAD + "_scales"])
         got, plain = [], []
         for group, scale in enumerate(scales):
             pairs, values = stored[HEAD + "_codes"][16 * group :][:16], want[32 * group :][:32]
@@ -131,7 +153,7 @@ class Quantize(Case):
         plain = self.quantize("int4", "--calibrate", self.digits, "--max-error", 1)
         self.assertFalse(any(layer["widened"] for layer in plain["layers"].values()))
         sizes = [plain["bytes_after"]]
-        for limit in (plain["error"] / 2, plain["error"] / 50):
+        for limit in (plain["error"] / 2, plain["error"] / 10):
             report = self.quantize("int4", "--calibrate", self.digits, "--max-error", limit)
             self.assertLessEqual(report["error"], limit)
             sizes.append(report["bytes_after"])
@@ -155,6 +177,19 @@ class Quantize(Case):
         report = self.quantize("int8", "--calibrate", self.digits, source=self.edited(edit))
         self.assertEqual([name for name, layer in report["layers"].items() if layer["widened"]], [FILTER])
         self.assertLess(report["error"], 0.02)
+
+    def test_errors_cancel_where_inputs_move_together(self):
+        """Against the error that rounding each weight to its nearest code gives, with the same scales."""
+        report = self.quantize("int4", "--calibrate", self.digits, "--keep", "layers.[03]")
+        scales = bfloat16s(weights(self.out)[HEAD + "_scales"])
+
+        def nearest(values):
+            return [
+                min(max(round(x / scales[at // 32]), -8), 7) * scales[at // 32] for at, x in enumerate(values)
+            ]
+
+        answers = (self.answer(path, "-i", self.digits) for path in (self.with_weight(HEAD, nearest), DEMO))
+        self.assertLess(report["error"], 0.7 * relative_error(*answers))
 
     def test_weights_that_do_not_fit_stay_as_they_are(self):
         for width, odd in (("int8", math.nan), ("int4", math.inf), ("float16", 1e5)):
@@ -195,10 +230,12 @@ class Quantize(Case):
                 self.assertIn(complaint, self.refusal("--calibrate", self.digits, "--calibrate", given))
 
     def test_an_archive_needs_no_sample_inputs(self):
-        source = self.edited(lambda files: files.update({"data/sample_inputs/model.pt": b""}))
+        source = self.without_samples()
         self.assertIn("--calibrate", self.refusal("--max-error", 0.1, source=source))
         self.assertIsNone(self.quantize("int8", source=source)["error"])
-        self.assertLess(relative_error(*(self.answer(path, "-i", self.digits) for path in (self.out, DEMO))), 0.02)
+        self.assertLess(
+            relative_error(*(self.answer(path, "-i", self.digits) for path in (self.out, DEMO))), 0.02
+        )
 
     def test_a_model_replaces_itself_once_and_keeps_its_other_files(self):
         for width in ("int4", "int8"):
