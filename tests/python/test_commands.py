@@ -49,7 +49,7 @@ class Package(Case):
             taper.build(model("custom_ops"), output=self.folder / "none")
 
     def test_quantize_calibrates_on_arrays(self):
-        pixels = load_arrays(DEMO.with_name("held_out.safetensors"))["pixels"]
+        pixels = load_arrays(DEMO.with_name("held_out.safetensors"))["pixels"].astype(np.float32)
         small = self.folder / "small.pt2"
         calls = ({"pixels": part} for part in np.split(pixels[:20], 2))
         report = taper.quantize(DEMO.read_bytes(), small, to="int8", calibrate=calls, max_error=0.05)

@@ -116,7 +116,7 @@ class Quantize(Case):
         self.assertEqual(sum("aten.round" in node["target"] for node in nodes), 2)
         self.assertEqual(sum("int8_rows" in node["metadata"].get("custom", "") for node in nodes), 1)
 
-    def test_no_pair_of_codes_can_saturate(self):
+    def test_no_set_of_codes_can_saturate(self):
         self.quantize("int8")
         stored = weights(self.out)
         filters = array.array("b", stored[FILTER + "_codes"])
@@ -127,7 +127,11 @@ class Quantize(Case):
             for channel in range(16)
         ]
         for codes in (array.array("b", stored[HEAD + "_codes"]), by_channel):
-            self.assertEqual(max(abs(a + b) for a, b in zip(codes[::2], codes[1::2], strict=True)), 128)
+            sets = [
+                [codes[at + place] for place in (0, 1, 4, 5)] for at in range(0, len(codes), 2) if at % 8 < 4
+            ]
+            sums = [sum(max(sign * code, 0) for code in members) for members in sets for sign in (1, -1)]
+            self.assertEqual(max(sums), 128)
             self.assertGreaterEqual(min(codes), -127)
 
     def test_int4_codes_mean_what_the_manual_says_and_beat_plain_rounding(self):
