@@ -74,7 +74,12 @@ def open_vino(case: Case, path: Path, threads: int, precision: str) -> Call:
 
 def open_autocast(case: Case, threads: int) -> Call:
     torch.set_num_threads(threads)
-    return torch.autocast("cpu")(lambda: case.spec.module(*case.inputs))
+
+    def call() -> Any:
+        with torch.autocast("cpu"):
+            return case.spec.module(*case.inputs)
+
+    return call
 
 
 def peers_of(case: Case, width: str, threads: int) -> dict[str, Callable[[], Call]]:
@@ -102,7 +107,9 @@ def race(case: Case, taper: Path, width: str, threads: int) -> tuple[float, list
     ours = TaperTimer(taper, case, threads, model=smaller.name)
     ours.command("run", "-o", case.folder / "answer.safetensors")
     calls = {name: make() for name, make in peers_of(case, width, threads).items()}
-    times = best_times({name: timer_of(call) for name, call in calls.items()} | {"taper": ours}, 0.25, threads)
+    times = best_times(
+        {name: timer_of(call) for name, call in calls.items()} | {"taper": ours}, 0.25, threads
+    )
     fastest = min(calls, key=times.__getitem__)
     with torch.inference_mode():
         theirs = error_of(case, calls[fastest]())

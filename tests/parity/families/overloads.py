@@ -7,7 +7,7 @@ import torch
 import torch.ao.quantization.fx._decomposed
 from torch.utils import _pytree as pytree
 
-from case import Random, Size, case, f32, f64, i8, i64, mask, c64
+from case import Random, Size, c64, case, f32, f64, i8, i64, mask
 from families.jagged import OFFSETS, fbgemm
 from families.random import N, follows, is_normal, is_uniform
 
@@ -54,10 +54,10 @@ ODD = torch.tensor([math.inf, -math.inf, math.nan, 0, 1])
 ELEMENTWISE = [
     *calls(
         """absolute acos arcsin arcsinh arctan arctanh cos deg2rad rad2deg expm1 fix trunc negative positive
-        reciprocal sgn square special_digamma special_erf special_erfc special_erfinv special_exp2 special_expit
-        special_expm1 special_gammaln special_i0 special_log1p special_logit special_modified_bessel_i0
-        special_modified_bessel_i1 special_modified_bessel_k1 special_psi special_round special_sinc
-        special_scaled_modified_bessel_k0 resolve_neg ones_like _to_copy""",
+        reciprocal sgn square special_digamma special_erf special_erfc special_erfinv special_exp2
+        special_expit special_expm1 special_gammaln special_i0 special_log1p special_logit
+        special_modified_bessel_i0 special_modified_bessel_i1 special_modified_bessel_k1 special_psi
+        special_round special_sinc special_scaled_modified_bessel_k0 resolve_neg ones_like _to_copy""",
         UNIT,
     ),
     *calls("arccosh", f32(9, low=1, high=9)),
@@ -65,15 +65,16 @@ ELEMENTWISE = [
     *calls("log_sigmoid_forward", X, then=item(0)),
     *calls("conj conj_physical _conj_physical adjoint matrix_H", c64(3, 4), then=lambda z: z * 1),
     *calls(
-        """arctan2 divide.Tensor true_divide.Tensor float_power.Tensor_Tensor fmin logaddexp2 max.other min.other
-        clamp_max.Tensor clamp_min.Tensor clip.Tensor rsub.Tensor special_gammainc special_gammaincc
-        special_xlog1py special_xlogy dist linalg_vecdot""",
+        """arctan2 divide.Tensor true_divide.Tensor float_power.Tensor_Tensor fmin logaddexp2 max.other
+        min.other clamp_max.Tensor clamp_min.Tensor clip.Tensor rsub.Tensor special_gammainc
+        special_gammaincc special_xlog1py special_xlogy dist linalg_vecdot""",
         UNIT,
         UNIT,
     ),
     *calls(
-        """__or__.Tensor bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor ge.Tensor greater_equal.Tensor
-        less.Tensor less_equal.Tensor not_equal.Tensor logical_and logical_or logical_xor heaviside""",
+        """__or__.Tensor bitwise_and.Tensor bitwise_or.Tensor bitwise_xor.Tensor ge.Tensor
+        greater_equal.Tensor less.Tensor less_equal.Tensor not_equal.Tensor logical_and logical_or
+        logical_xor heaviside""",
         INTEGERS,
         INTEGERS,
     ),
