@@ -33,10 +33,12 @@ struct CrcTables {
     constexpr uint32_t kPolynomial = 0xEDB88320;
     for (uint32_t byte = 0; byte < 256; ++byte) {
       uint32_t remainder = byte;
-      for (std::array<uint32_t, 256>& row : rows) {
-        for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder % 2 * kPolynomial);
-        row[byte] = remainder;
-      }
+      for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder % 2 * kPolynomial);
+      rows[0][byte] = remainder;
+    }
+    for (size_t row = 1; row < rows.size(); ++row) {
+      for (size_t byte = 0; byte < 256; ++byte)
+        rows[row][byte] = (rows[row - 1][byte] >> 8) ^ rows[0][rows[row - 1][byte] % 256];
     }
   }
 
@@ -55,7 +57,8 @@ bool inflate_exactly(Bytes packed, std::span<std::byte> out) {
 }
 
 uint32_t zip_checksum(Bytes bytes) {
-  static const CrcTables tables;
+  // Not static: the child of a fork would wait forever for a thread that was filling them in.
+  const CrcTables tables;
   uint32_t crc = UINT32_MAX;
   for (; bytes.size() >= 8; bytes = bytes.subspan(8)) {
     uint64_t word = 0;
