@@ -105,10 +105,15 @@ void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOpera
 }  // namespace
 
 ProductBlocks::ProductBlocks(int64_t rows, int64_t columns, int64_t wanted)
-    : rows_(rows), columns_(columns), row_blocks_(ceil_div(rows, kMaxBlockRows)), column_blocks_(1) {
+    : rows_(rows),
+      columns_(columns),
+      row_blocks_(ceil_div(rows, kMaxBlockRows)),
+      column_blocks_(1),
+      tile_rows_(kTallTile),
+      by_columns_(columns > rows) {
   if (row_blocks_ == 0 || wanted <= 1) return;
   // Every thread reads all of the operand that is not split, so split the larger one first.
-  if (columns > rows)
+  if (by_columns_)
     column_blocks_ = std::min(ceil_div(columns, kMaxPanelWidth), ceil_div(wanted, row_blocks_));
   // Each block reads its panels anew, which a few tiles do not repay.
   const int64_t most = std::max<int64_t>(rows / (4 * kTallTile), 1);
@@ -116,17 +121,24 @@ ProductBlocks::ProductBlocks(int64_t rows, int64_t columns, int64_t wanted)
   if (count() % 2 == 1 && row_blocks_ < most) ++row_blocks_;
 }
 
+void ProductBlocks::prefer_rows(int64_t wanted, int64_t workers, int64_t tile_rows) {
+  constexpr int64_t kFewestRows = 48;
+  tile_rows_ = tile_rows;
+  if (!by_columns_ || wanted < workers || rows_ < workers * kFewestRows) return;
+  by_columns_ = false;
+  row_blocks_ = round_up(ceil_div(rows_, kMaxBlockRows), workers);
+  column_blocks_ = std::min(ceil_div(columns_, kMaxPanelWidth), ceil_div(wanted, row_blocks_));
+}
+
 ProductBlock ProductBlocks::operator[](int64_t index) const {
   const auto start = [](int64_t size, int64_t unit, int64_t block, int64_t blocks) {
     return std::min(size, ceil_div(size, unit) * block / blocks * unit);
   };
-  // A thread's tasks are neighbours, so it keeps to its part of the larger operand.
-  const bool by_columns = columns_ > rows_;
-  const int64_t r = by_columns ? index % row_blocks_ : index / column_blocks_;
-  const int64_t c = by_columns ? index / row_blocks_ : index % column_blocks_;
-  const int64_t first_row = start(rows_, kTallTile, r, row_blocks_);
+  const int64_t r = by_columns_ ? index % row_blocks_ : index / column_blocks_;
+  const int64_t c = by_columns_ ? index / row_blocks_ : index % column_blocks_;
+  const int64_t first_row = start(rows_, tile_rows_, r, row_blocks_);
   const int64_t first_column = start(columns_, kMaxPanelWidth, c, column_blocks_);
-  return {first_row, start(rows_, kTallTile, r + 1, row_blocks_) - first_row, first_column,
+  return {first_row, start(rows_, tile_rows_, r + 1, row_blocks_) - first_row, first_column,
           start(columns_, kMaxPanelWidth, c + 1, column_blocks_) - first_column};
 }
 

@@ -66,6 +66,10 @@ class ProductBlocks {
  public:
   ProductBlocks(int64_t rows, int64_t columns, int64_t wanted);
 
+  // For weights that are cheaper to read than a's rows are to share. If there are enough rows, each worker
+  // keeps to its own, which the layer before left in its cache.
+  void prefer_rows(int64_t wanted, int64_t workers, int64_t tile_rows);
+
   int64_t count() const { return row_blocks_ * column_blocks_; }
   ProductBlock operator[](int64_t index) const;
 
@@ -74,6 +78,8 @@ class ProductBlocks {
   int64_t columns_;
   int64_t row_blocks_;
   int64_t column_blocks_;
+  int64_t tile_rows_;
+  bool by_columns_;  // a thread's tasks are neighbours, so it keeps to its part of that operand
 };
 
 // The time that a product takes, in multiply-adds. With few rows, that is the time to read b.

@@ -4,8 +4,12 @@
 #include <bit>
 #include <cstring>
 
+#include "kernels/tasks.h"
+
 namespace taper::kernels {
 namespace {
+
+bool has_vnni() { return uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni); }
 
 // Visits each of the strip's sums, less what the zero of its row adds, with its row's coding and column's
 // block.
@@ -43,7 +47,23 @@ void store_sums(const Strip& strip, const StripEnd& end) {
   }
 }
 
+// They arrive while the strip is summed.
+void prefetch_results(const Strip& strip, const StripEnd& end, int64_t element) {
+  for (int64_t row = strip.first_row; row < strip.first_row + strip.rows; ++row) {
+    for (int64_t at = 0; at < strip.columns * element; at += kAlignment)
+      __builtin_prefetch(end.out + row * end.out_stride * element + at, 0, 2);
+  }
+}
+
 }  // namespace
+
+ProductBlocks integer_blocks(const Context& context, int64_t rows, int64_t columns, int64_t cost,
+                             int64_t groups) {
+  const int64_t wanted = ceil_div(useful_tasks(context, cost), groups);
+  ProductBlocks blocks(rows, columns, wanted);
+  blocks.prefer_rows(wanted, context.workers(), has_vnni() ? kVnniTileRows : kPlainTileRows);
+  return blocks;
+}
 
 ByteRows rows_in(float* spare, int64_t rows, const Product& product) {
   const int64_t groups = matrix_of(product).groups;
@@ -65,7 +85,7 @@ void sum_rows(const ByteRows& a, int64_t rows, int64_t run) {
 void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& a, const ProductBlock& block,
                     DType out_dtype, const ByteEnds& bytes) {
   alignas(64) int32_t sums[kStripRows * kStripColumns];
-  Strip strip{matrix_of(product), a, uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni)};
+  Strip strip{matrix_of(product), a, has_vnni()};
   strip.sums = sums;
   const bool is_whole = &sum == &*sum_whole_rows;
   const int64_t element = out_dtype == DType::kUInt8 ? 1 : 4;
@@ -89,6 +109,7 @@ void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& 
       strip.rows = std::min(kStripRows, block.rows - strip.first_row);
       for (int64_t row = 0; row < (strip.rows == 1 ? 1 : kStripRows); ++row)
         strip.starts[row] = a.row(strip.first_row + std::min(row, strip.rows - 1));
+      prefetch_results(strip, end, element);
       sum(strip);
       if (is_whole && strip.matrix.any_minima) add_minima(strip);
       out_dtype == DType::kInt32 ? store_sums(strip, end) : (*finish_strip)(strip, end);

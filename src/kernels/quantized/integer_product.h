@@ -15,6 +15,10 @@ inline int64_t integer_cost(int64_t rows, int64_t columns, int64_t depth) {
   return product_cost(rows, columns, depth + 32) / 2;
 }
 
+// `cost` is that of all the groups.
+ProductBlocks integer_blocks(const Context& context, int64_t rows, int64_t columns, int64_t cost,
+                             int64_t groups = 1);
+
 // Room for the bytes and codings of a row, in groups of any size. It is less than WeightFormat::needs_spare
 // gives.
 constexpr int64_t spare_row_floats(int64_t depth) {

@@ -14,6 +14,9 @@ namespace taper::kernels {
 inline constexpr int64_t kStripRows = 24;
 inline constexpr int64_t kStripColumns = 64;
 
+inline constexpr int kVnniTileRows = 6;
+inline constexpr int kPlainTileRows = 4;
+
 struct ByteStep {
   float size;
   float inverse;

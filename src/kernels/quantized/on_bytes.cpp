@@ -20,7 +20,7 @@ void multiply_images(Context& context, const Layer& layer, ImageTaps taps) {
   const WeightShape& shape = layer.shape;
   const int64_t columns = shape.out_channels / shape.groups;
   const int64_t cost = shape.groups * integer_cost(taps.rows, columns, taps.segments * taps.run);
-  const ProductBlocks blocks(taps.rows, columns, ceil_div(useful_tasks(context, cost), shape.groups));
+  const ProductBlocks blocks = integer_blocks(context, taps.rows, columns, cost, shape.groups);
   auto* const scratch = context.scratch<float>(taps.scratch_floats());
   if (context.measuring) return;
   const std::byte* const image = taps.stage(context, scratch, coding_of(layer, 0).zero);
@@ -90,7 +90,7 @@ void code_groups(const Layer& layer, const IntegerMatrix& matrix, const ProductB
 void run_byte_groups(Context& context, const Layer& layer) {
   const Product product = matrix_product(layer);
   const int64_t cost = integer_cost(product.rows, product.columns, product.depth);
-  const ProductBlocks blocks(product.rows, product.columns, useful_tasks(context, cost));
+  const ProductBlocks blocks = integer_blocks(context, product.rows, product.columns, cost);
   const WorkerScratch scratch(context,
                               std::min(product.rows, kMaxBlockRows) * spare_row_floats(product.depth));
   if (context.measuring) return;

@@ -86,7 +86,7 @@ void multiply_steps(Context* threads, const Product& product, float* spare) {
 void run_matrix(const Method& method, Context& context, const Layer& layer) {
   const Product whole = matrix_product(layer);
   const int64_t cost = integer_cost(whole.rows, whole.columns, whole.depth);
-  const ProductBlocks blocks(whole.rows, whole.columns, useful_tasks(context, cost));
+  const ProductBlocks blocks = integer_blocks(context, whole.rows, whole.columns, cost);
   const WorkerScratch scratch(context, std::min(whole.rows, kMaxBlockRows) * spare_row_floats(whole.depth));
   if (context.measuring) return;
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
@@ -108,7 +108,7 @@ void run_filters(const Method& method, Context& context, const Layer& layer) {
   const bool gathers = !taps.is_pointwise || taps.segments > 1;
   const int64_t columns = shape.out_channels / shape.groups;
   const int64_t cost = shape.groups * integer_cost(taps.rows, columns, depth);
-  const ProductBlocks blocks(taps.rows, columns, ceil_div(useful_tasks(context, cost), shape.groups));
+  const ProductBlocks blocks = integer_blocks(context, taps.rows, columns, cost, shape.groups);
   const int64_t most_rows = std::min(taps.rows, kMaxBlockRows);
   const int64_t spare_floats = most_rows * spare_row_floats(depth);
   const WorkerScratch scratch(context, spare_floats + (gathers ? most_rows * depth : 0),

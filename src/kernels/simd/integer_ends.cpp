@@ -9,70 +9,60 @@ namespace {
 // A strip's rows and columns are finished in these steps, of which a pass takes those that it is given.
 enum Steps { kScale = 1, kAddTerms = 2, kStoreFloats = 4, kStoreBytes = 8 };
 
-// Finishes `live` columns of each row. With them fixed, all that depends on the column stays in registers.
-template <int kSteps, bool kWhole>
-HWY_INLINE void finish_vector(const Strip& strip, const StripEnd& end, int64_t column, int64_t live) {
+template <int kSteps>
+HWY_NOINLINE void finish_pass(const Strip& strip, const StripEnd& end) {
   const bool floats = end.sums_are_floats;
-  const int64_t coding_stride = floats ? 0 : strip.a.coding_stride;
-  const RowCoding* coding = strip.a.codings + strip.first_row * coding_stride;
-  const Ints code_sums = hn::Load(kInts, end.code_sums + column);
-  const Ints excess = hn::Mul(code_sums, hn::Set(kInts, coding->zero));
-  const bool is_uniform = !floats && coding_stride == 0;
-  const Floats factor = hn::Mul(load(end.factors + column), splat(is_uniform ? coding->scale : 1));
-  const Floats addend = load(end.addends + column);
   const Floats min = splat(end.epilogue.min);
   const Floats max = splat(end.epilogue.max);
   const ByteEnds bytes = end.bytes;
   const Ints out_zero = nearest_small(splat(bytes.out_zero));
   const std::span<const Term> terms = end.epilogue.terms;
-  const int64_t stride = end.out_stride;
+  const int64_t columns = strip.columns;
   std::byte* const out = end.out;
-  float* sums = static_cast<float*>(strip.sums) + column;
-  const int64_t last = strip.first_row + strip.rows;
-  for (int64_t row = strip.first_row; row < last; ++row, sums += kStripColumns, coding += coding_stride) {
-    const int64_t at = row * stride + column;
-    Floats y = load(sums);
-    if constexpr ((kSteps & kScale) != 0) {
-      if (is_uniform) {
-        y = hn::ConvertTo(kFloats, hn::Sub(hn::BitCast(kInts, y), excess));
-      } else if (!floats) {
-        const Ints sum = hn::Sub(hn::BitCast(kInts, y), hn::Mul(code_sums, hn::Set(kInts, coding->zero)));
-        y = hn::Mul(hn::ConvertTo(kFloats, sum), splat(coding->scale));
-      }
-      y = hn::MulAdd(y, factor, addend);
-      if constexpr ((kSteps & kAddTerms) != 0) {
-        for (const Term& term : terms) {
-          const float* const from = term.data + row * term.stride + column;
-          const Floats operand = kWhole ? load(from) : load_first(from, live, splat(0));
-          y = term.multiplies ? hn::Mul(y, operand) : hn::Add(y, operand);
+  auto* sums = static_cast<float*>(strip.sums);
+  for (int64_t row = strip.first_row; row < strip.first_row + strip.rows; ++row, sums += kStripColumns) {
+    const RowCoding& coding = strip.a.codings[row * strip.a.coding_stride];
+    const Ints zero = hn::Set(kInts, coding.zero);
+    const Floats scale = splat(coding.scale);
+    const int64_t start = row * end.out_stride;
+    const auto finish = [&](int64_t column, int64_t live) HWY_ATTR __attribute__((always_inline)) {
+      const int64_t at = start + column;
+      Floats y = load(sums + column);
+      if constexpr ((kSteps & kScale) != 0) {
+        if (!floats) {
+          const Ints excess = hn::Mul(hn::Load(kInts, end.code_sums + column), zero);
+          y = hn::Mul(hn::ConvertTo(kFloats, hn::Sub(hn::BitCast(kInts, y), excess)), scale);
         }
-        if (bytes.addend != nullptr) {
-          const Floats codes =
-              kWhole ? load_bytes(bytes.addend + at) : load_first_bytes(bytes.addend + at, live);
-          y = hn::MulAdd(hn::Sub(codes, splat(bytes.addend_zero)), splat(bytes.addend_scale), y);
+        y = hn::MulAdd(y, load(end.factors + column), load(end.addends + column));
+        if constexpr ((kSteps & kAddTerms) != 0) {
+          for (const Term& term : terms) {
+            const float* const from = term.data + row * term.stride + column;
+            const Floats operand = live == kLanes ? load(from) : load_first(from, live, splat(0));
+            y = term.multiplies ? hn::Mul(y, operand) : hn::Add(y, operand);
+          }
+          if (bytes.addend != nullptr) {
+            const Floats codes =
+                live == kLanes ? load_bytes(bytes.addend + at) : load_first_bytes(bytes.addend + at, live);
+            y = hn::MulAdd(hn::Sub(codes, splat(bytes.addend_zero)), splat(bytes.addend_scale), y);
+          }
         }
+        y = clamp_keeping_nan(y, min, max);
       }
-      y = clamp_keeping_nan(y, min, max);
-    }
-    if constexpr ((kSteps & kStoreBytes) != 0) {
-      const Ints codes = byte_of(hn::Mul(y, splat(bytes.out_inverse)), out_zero);
-      auto* const to = reinterpret_cast<uint8_t*>(out) + at;
-      kWhole ? store_bytes(codes, to) : store_first_bytes(codes, to, live);
-    } else if constexpr ((kSteps & kStoreFloats) != 0) {
-      auto* const to = reinterpret_cast<float*>(out) + at;
-      kWhole ? store(y, to) : store_first(y, to, live);
-    } else {
-      store(y, sums);
-    }
+      if constexpr ((kSteps & kStoreBytes) != 0) {
+        const Ints codes = byte_of(hn::Mul(y, splat(bytes.out_inverse)), out_zero);
+        auto* const to = reinterpret_cast<uint8_t*>(out) + at;
+        live == kLanes ? store_bytes(codes, to) : store_first_bytes(codes, to, live);
+      } else if constexpr ((kSteps & kStoreFloats) != 0) {
+        auto* const to = reinterpret_cast<float*>(out) + at;
+        live == kLanes ? store(y, to) : store_first(y, to, live);
+      } else {
+        store(y, sums + column);
+      }
+    };
+    int64_t column = 0;
+    for (; column + kLanes <= columns; column += kLanes) finish(column, kLanes);
+    if (column < columns) finish(column, columns - column);
   }
-}
-
-template <int kSteps>
-HWY_NOINLINE void finish_pass(const Strip& strip, const StripEnd& end) {
-  int64_t column = 0;
-  for (; column + kLanes <= strip.columns; column += kLanes)
-    finish_vector<kSteps, true>(strip, end, column, kLanes);
-  if (column < strip.columns) finish_vector<kSteps, false>(strip, end, column, strip.columns - column);
 }
 
 // From bytes to bytes with one scale for all rows, every step but the sum is linear and folds into one.
@@ -156,9 +146,15 @@ void finish_strip(const Strip& strip, const StripEnd& end) {
   if (end.epilogue.activation == nullptr)
     return gives_bytes ? scale_pass<kStoreBytes>(strip, end) : scale_pass<kStoreFloats>(strip, end);
   scale_pass<0>(strip, end);
+  auto* const sums = static_cast<float*>(strip.sums);
+  if (!gives_bytes && strip.columns % kLoopGranule == 0) {
+    float* out = reinterpret_cast<float*>(end.out) + strip.first_row * end.out_stride;
+    for (int64_t row = 0; row < strip.rows; ++row, out += end.out_stride)
+      end.epilogue.activation(out, sums + row * kStripColumns, nullptr, nullptr, strip.columns);
+    return;
+  }
   // Whole granules, which spare it a tail for each row. The strip's sums reach as far.
-  end.epilogue.activate(static_cast<float*>(strip.sums), kStripColumns, strip.rows,
-                        (strip.columns + kLoopGranule - 1) & -kLoopGranule);
+  end.epilogue.activate(sums, kStripColumns, strip.rows, (strip.columns + kLoopGranule - 1) & -kLoopGranule);
   gives_bytes ? finish_pass<kStoreBytes>(strip, end) : finish_pass<kStoreFloats>(strip, end);
 }
 

@@ -135,7 +135,12 @@ struct IntegerTile {
 
   // The products of two quads share the step from 16 to 32 bits, which saves a quarter of the multiplies.
   HWY_INLINE void add_two_quads(int64_t k, const std::byte* codes) {
+    constexpr int64_t kAhead = 16 * kQuadBytes;
     Ints weights[2][kVectors];
+    TAPER_UNROLL for (int b = 0; b < kBlocks; ++b) {
+      __builtin_prefetch(codes + b * block_bytes + kAhead);
+      __builtin_prefetch(codes + b * block_bytes + kAhead + kQuadBytes);
+    }
     TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
       weights[0][v] = line_at(codes, block_bytes, v);
       weights[1][v] = line_at(codes + kQuadBytes, block_bytes, v);
@@ -327,7 +332,7 @@ HWY_INLINE void cover_strip(const Strip& strip) {
 }
 
 // As many as leave registers for a line of weights and, without VNNI, for the steps of a product.
-constexpr int kPlainRows = HWY_TARGET == HWY_SSSE3 ? 2 : 4;
+constexpr int kPlainRows = HWY_TARGET == HWY_SSSE3 ? 2 : kPlainTileRows;
 constexpr int kTallBlocks = HWY_TARGET == HWY_AVX3 ? 4 : 1;
 
 // A code that is `kShift` bits below the top of its lane.
@@ -349,7 +354,7 @@ HWY_INLINE void widen_quad(Ints codes, Floats scales, Floats minima, float* to) 
 void sum_whole_rows(const Strip& strip) {
   if constexpr (kMayHaveVnni) {
     // One row needs more columns at a time to keep the multipliers busy.
-    if (strip.vnni) return cover_strip<WholeRows, kMayHaveVnni, 6, kTallBlocks, 4>(strip);
+    if (strip.vnni) return cover_strip<WholeRows, kMayHaveVnni, kVnniTileRows, kTallBlocks, 4>(strip);
   }
   cover_strip<WholeRows, false, kPlainRows, kTallBlocks, kLanes / 4>(strip);
 }

@@ -14,6 +14,8 @@ inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 // Adding this rounds a float below 2^22 to an integer, and leaves that integer in the low bits.
 inline constexpr float kRounder = 0x1.8p23F;
 
+inline constexpr float kLog2E = 1.44269504F;
+
 // The high part has few bits, so that its product with an exponent is exact.
 inline constexpr float kLn2High = 0x1.62Ep-1F;
 inline constexpr float kLn2Low = 0x1.0BFBE8p-15F;
@@ -36,7 +38,7 @@ struct ExpParts {
 };
 
 HWY_INLINE ExpParts exp_parts(Floats x) {
-  const Floats rounded = hn::MulAdd(x, splat(1.44269504F), splat(kRounder));
+  const Floats rounded = hn::MulAdd(x, splat(kLog2E), splat(kRounder));
   const Floats exponent = hn::Sub(rounded, splat(kRounder));
   const Floats r = hn::NegMulAdd(exponent, splat(kLn2Low), hn::NegMulAdd(exponent, splat(kLn2High), x));
   const Floats curve =
@@ -63,6 +65,17 @@ HWY_INLINE Floats exp(Floats x) {
   const Floats scaled = hn::Mul(hn::Mul(mantissa, power_of_two(half)), power_of_two(hn::Sub(whole, half)));
 #endif
   return hn::IfThenZeroElse(vanishes, scaled);
+}
+
+// 2^(x * factor + shift), where that is a normal number. It takes half the steps of exp, and its error is
+// that of rounding the product.
+HWY_INLINE Floats quick_exp2(Floats x, float factor, float shift = 0) {
+  const Floats rounder = splat(kRounder + 127 + shift);
+  const Floats rounded = hn::MulAdd(x, splat(factor), rounder);
+  const Floats rest = hn::MulSub(x, splat(factor), hn::Sub(rounded, rounder));
+  return hn::Mul(
+      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, rounded))),
+      polynomial(rest, 1.0F, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151672F, 0.0013264739F));
 }
 
 HWY_INLINE Floats sigmoid(Floats x) { return hn::Div(splat(1.0F), hn::Add(splat(1.0F), exp(hn::Neg(x)))); }
@@ -95,10 +108,15 @@ HWY_INLINE Floats erf(Floats x) {
 
 // Works from the normal distribution's tail, because 1 + erf cancels for negative x.
 HWY_INLINE Floats gelu(Floats x) {
-  const Floats t = hn::Div(splat(4.0F), hn::Add(hn::Abs(x), splat(4.0F)));
+  const auto vanishes = hn::Gt(hn::Abs(x), splat(14.4F));
+  const Floats size = hn::IfThenZeroElse(vanishes, hn::Abs(x));
+  const Floats t = hn::Div(splat(4.0F), hn::Add(size, splat(4.0F)));
   const Floats ratio = polynomial(t, 0.0997928381F, 0.0985932201F, 0.103218265F, 0.0349401757F, 0.197137505F,
                                   -0.199217886F, 0.290472806F, -0.150112018F, 0.0251750853F);
-  const Floats tail = hn::Mul(hn::Mul(t, ratio), exp(hn::Mul(hn::Mul(x, splat(-0.5F)), x)));
+  // A factor of 2^32 keeps the bell normal.
+  const Floats bell = quick_exp2(hn::Mul(size, size), -kLog2E / 2, 32);
+  const Floats tail =
+      hn::Mul(hn::Mul(hn::IfThenZeroElse(vanishes, hn::Mul(t, splat(0x1p-32F))), ratio), bell);
   return hn::Mul(x, hn::IfThenElse(hn::Lt(x, splat(0.0F)), tail, hn::Sub(splat(1.0F), tail)));
 }
 

@@ -9,10 +9,7 @@ namespace {
 
 // exp(x) for x <= 0. It gives no subnormals, which would slow the product that follows.
 HWY_INLINE Floats decay(Floats x) {
-  const Floats floor = splat(-87.0F);
-  const math::ExpParts parts = math::exp_parts(at_least(x, floor));
-  const Floats scale = math::power_of_two(hn::BitCast(kInts, parts.rounded));
-  return hn::IfThenZeroElse(hn::Lt(x, floor), hn::MulAdd(scale, parts.fraction, scale));
+  return hn::IfThenZeroElse(hn::Lt(x, splat(-87.0F)), math::quick_exp2(x, math::kLog2E));
 }
 
 // A false adds minus infinity, as in PyTorch, so that it hides no NaN.
