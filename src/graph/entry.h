@@ -124,6 +124,10 @@ struct Rewrite : Entry {
   // The highest goes first. No two of one kind that take the same nodes may be equal.
   int priority = 0;
   When when = When::kAlways;
+
+  // Whether declining leaves no node and no assumption behind. A tailored build can then always do without
+  // it.
+  bool declines_cleanly = false;
 };
 
 inline bool Entry::is_for_int8() const {

@@ -14,10 +14,16 @@ constexpr Rewrite rewrite(Entry::Kind kind, const Operator& op, Arg (*apply)(con
   return {{kind, DType::kFloat32, &op}, apply, priority, when};
 }
 
+constexpr Rewrite declining_cleanly(Rewrite entry) {
+  entry.declines_cleanly = true;
+  return entry;
+}
+
 // What a float32 node becomes in a model that is loaded with int8.
 constexpr Rewrite in_int8(const Operator& op, Arg (*apply)(const Node&)) {
   constexpr int kAboveFloatFormats = 100;
-  return rewrite(Entry::Kind::kSpecialPath, op, apply, kAboveFloatFormats, Rewrite::When::kWithInt8);
+  return declining_cleanly(
+      rewrite(Entry::Kind::kSpecialPath, op, apply, kAboveFloatFormats, Rewrite::When::kWithInt8));
 }
 
 // For an operator that does more than a few operations for each element. A multiply-add counts two.

@@ -7,7 +7,6 @@
 #include "graph/graph.h"
 #include "graph/watcher.h"
 #include "lower/lower.h"
-#include "lower/quantized/affine.h"
 #include "lower/size_search.h"
 
 namespace taper::tailor {
@@ -26,9 +25,8 @@ std::optional<DType> first_compute_type(std::span<const Arg> args) {
   return std::nullopt;
 }
 
-// Where these decline, they sway nothing.
-bool is_for_quantized(const Entry& entry) {
-  return entry.is_rewrite() && static_cast<const Rewrite&>(entry).priority == kQuantizedPriority;
+bool declines_cleanly(const Entry& entry) {
+  return entry.is_rewrite() && static_cast<const Rewrite&>(entry).declines_cleanly;
 }
 
 class Recorder final : public Watcher {
@@ -51,7 +49,7 @@ class Recorder final : public Watcher {
   void start() { stack_.clear(); }
 
   void found(const Entry& entry) override {
-    if (!is_for_quantized(entry)) consulted.add(entry, cause_of(entry));
+    if (!declines_cleanly(entry)) consulted.add(entry, cause_of(entry));
     if (!is_shortcut(entry)) used.add(entry, cause_of(entry));
   }
 
@@ -64,7 +62,7 @@ class Recorder final : public Watcher {
       const Entry* any = nullptr;
       do {
         any = full_catalog().next_entry(static_cast<const Operator&>(entry), any);
-      } while (any != nullptr && is_for_quantized(*any));
+      } while (any != nullptr && declines_cleanly(*any));
       if (any != nullptr && is_for_running(*any)) consulted.add(*any, cause_of(*any));
     }
     stack_.push_back(&entry);

@@ -54,9 +54,9 @@ class Runners(Case):
         self.assertRegex(self.call("readelf", "-d", self.demo), r"INIT_ARRAYSZ\)\s+8 ")
 
     def test_unselected_operators_leave_no_name_and_no_code(self):
-        for folder, absent, present in (
-            ("demo", "[Ll]stm|gru_|kGru|attention", "conv"),
-            ("gru", "[Ll]stm|conv_|conv2d", "gru"),
+        for folder, absent, present, kernel in (
+            ("demo", "[Ll]stm|gru_|kGru|attention", "conv", "multiply_filters"),
+            ("gru", "[Ll]stm|conv_|conv2d|multiply_filters", "gru", "gru"),
         ):
             library = self.folder / folder / "lib/libtaper.a"
             listed = (self.folder / folder / "selected_operators.yaml").read_text()
@@ -67,7 +67,8 @@ class Runners(Case):
                     self.assertTrue(name.startswith("taper::") or f"{name}:" in listed, name)
                 # The library has a section for each function, named after it.
                 self.assertIsNone(re.search(absent.encode(), binary.read_bytes()), binary)
-            self.assertRegex(self.call("readelf", "-SW", library), rf"(?i)\.text\.\S*kernels\S*{present}")
+            sections = self.call("readelf", "-SW", library)
+            self.assertTrue(re.search(rf"(?i)\.text\.\S*kernels\S*{kernel}", sections), kernel)
 
     def test_outputs_have_the_full_builds_bits_at_each_level_and_size(self):
         names = ("cnn", "transformer", "recurrent", "writes", "nested")

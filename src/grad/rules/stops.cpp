@@ -5,12 +5,13 @@
 #include "grad/rule.h"
 #include "graph/define.h"
 #include "ops/elementwise/pointwise.h"
+#include "ops/linalg/linalg.h"
 #include "ops/quantized/straight_through.h"
+#include "ops/vision/regions.h"
 
 namespace taper {
 
-extern const Operator kOrder, kOrderRows, kPivotOrder, kRunningExtreme, kSearchSorted, kBinArgmax,
-    kSurvivingBoxes;
+extern const Operator kOrder, kOrderRows, kRunningExtreme, kSearchSorted, kSurvivingBoxes;
 
 extern constexpr Gradient kStraightThroughGradient =
     rule(kStraightThrough, [](const Backward& b) { b.give(1, b.gradient()); });

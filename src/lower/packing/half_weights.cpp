@@ -40,9 +40,9 @@ Arg with_half_weights(const Node& layer) {
 template <const WeightFormat& kFormat>
 Arg in_bfloat16(const Node& layer) {
   const Value weights = layer.operand(1);
+  if (!stored_weights(layer).may_round_activations) return {};
   const bool pairs_up = weights.rank() == 2 || weights.size(1).fixed() % 2 == 0;
-  return pairs_up && stored_weights(layer).may_round_activations ? in_format(kFormat, layer, narrowed)
-                                                                 : Arg();
+  return pairs_up ? in_format(kFormat, layer, narrowed) : Arg();
 }
 
 bool is_bfloat16_layer(const Node& node) {
@@ -59,16 +59,20 @@ Arg attend_in_bfloat16(const Node& node) {
   return call(kAttentionInBFloat16, {args[0], args[1], args[2], args[3], args[4], args[5]});
 }
 
+constexpr Rewrite half_rewrite(const Operator& op, Arg (*apply)(const Node&)) {
+  return declining_cleanly(rewrite(Entry::Kind::kSpecialPath, op, apply, kHalfPriority));
+}
+
 constexpr Rewrite bfloat16_rewrite(const Operator& op, Arg (*apply)(const Node&)) {
-  return rewrite(Entry::Kind::kSpecialPath, op, apply, kBFloat16Priority, Rewrite::When::kUnlessExact);
+  return declining_cleanly(
+      rewrite(Entry::Kind::kSpecialPath, op, apply, kBFloat16Priority, Rewrite::When::kUnlessExact));
 }
 
 }  // namespace
 
 extern constexpr Rewrite kDenseWithHalfWeights =
-    rewrite(Entry::Kind::kSpecialPath, kDense, with_half_weights<kernels::kHalfMatrix>, kHalfPriority);
-extern constexpr Rewrite kConvWithHalfWeights =
-    rewrite(Entry::Kind::kSpecialPath, kConv, with_half_weights<kernels::kHalfFilters>, kHalfPriority);
+    half_rewrite(kDense, with_half_weights<kernels::kHalfMatrix>);
+extern constexpr Rewrite kConvWithHalfWeights = half_rewrite(kConv, with_half_weights<kernels::kHalfFilters>);
 extern constexpr Rewrite kDenseInBFloat16 = bfloat16_rewrite(kDense, in_bfloat16<kernels::kBFloat16Matrix>);
 extern constexpr Rewrite kConvInBFloat16 = bfloat16_rewrite(kConv, in_bfloat16<kernels::kBFloat16Filters>);
 extern constexpr Rewrite kAttendInBFloat16 = bfloat16_rewrite(kAttention, attend_in_bfloat16);

@@ -179,6 +179,7 @@ class AffineWalk {
   static Value joined_member(const Node& node, const std::vector<Affine>& parts, Value Affine::*member) {
     if (std::ranges::none_of(parts, &Value::defined, member)) return {};
     std::vector<Value> pieces;
+    pieces.reserve(parts.size());
     for (const Affine& part : parts)
       pieces.push_back((part.*member).defined() ? part.*member
                                                 : filled(part.codes, member == &Affine::scale ? 1 : 0));

@@ -4,11 +4,16 @@
 #include <optional>
 
 #include "graph/graph.h"
+#include "graph/rules.h"
 
 namespace taper {
 
 // Rewrites of quantised layers go before all others, and do nothing where they find no bytes.
-inline constexpr int kQuantizedPriority = 200;
+constexpr Rewrite quantized_rewrite(Entry::Kind kind, const Operator& op, Arg (*apply)(const Node&),
+                                    Rewrite::When when = Rewrite::When::kAlways) {
+  constexpr int kAboveAll = 200;
+  return declining_cleanly(rewrite(kind, op, apply, kAboveAll, when));
+}
 
 // Elementwise, and only in lowered graphs: see kernels/quantized/byte_loops.h.
 extern const Operator kQuantize, kDequantize;

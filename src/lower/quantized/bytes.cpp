@@ -125,12 +125,10 @@ extern constexpr Loop kDequantizeUInt8 =
     simd_loop(kDequantize, kernels::dequantize_loop, DType::kFloat32, DType::kUInt8);
 
 extern constexpr Rewrite kRoundToBytes =
-    on_dtype(DType::kInt64, rewrite(Entry::Kind::kSpecialPath, kCast, round_to_bytes, kQuantizedPriority));
-extern constexpr Rewrite kWidenBytes =
-    rewrite(Entry::Kind::kSpecialPath, kMul, widen_bytes, kQuantizedPriority);
-extern constexpr Rewrite kFuseByteAddend =
-    rewrite(Entry::Kind::kFusion, kAdd, fuse_byte_addend, kQuantizedPriority);
+    on_dtype(DType::kInt64, quantized_rewrite(Entry::Kind::kSpecialPath, kCast, round_to_bytes));
+extern constexpr Rewrite kWidenBytes = quantized_rewrite(Entry::Kind::kSpecialPath, kMul, widen_bytes);
+extern constexpr Rewrite kFuseByteAddend = quantized_rewrite(Entry::Kind::kFusion, kAdd, fuse_byte_addend);
 extern constexpr Rewrite kFuseByteResult =
-    rewrite(Entry::Kind::kFusion, kQuantize, fuse_byte_result, kQuantizedPriority);
+    quantized_rewrite(Entry::Kind::kFusion, kQuantize, fuse_byte_result);
 
 }  // namespace taper

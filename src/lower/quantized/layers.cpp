@@ -112,7 +112,7 @@ Arg steps_in_int8(const Node& steps) {
 
 // Integer sums are scaled afterwards, which is more than a change of their order.
 constexpr Rewrite on_integers(const Operator& op, Arg (*apply)(const Node&)) {
-  return rewrite(Entry::Kind::kSpecialPath, op, apply, kQuantizedPriority, Rewrite::When::kUnlessExact);
+  return quantized_rewrite(Entry::Kind::kSpecialPath, op, apply, Rewrite::When::kUnlessExact);
 }
 
 }  // namespace

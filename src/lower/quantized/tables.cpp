@@ -90,9 +90,9 @@ Arg pool_narrow_rows(const Node& bags) {
 }  // namespace
 
 extern constexpr Rewrite kLookUpNarrowRows =
-    rewrite(Entry::Kind::kSpecialPath, kGather, look_up_narrow_rows, kQuantizedPriority);
+    quantized_rewrite(Entry::Kind::kSpecialPath, kGather, look_up_narrow_rows);
 extern constexpr Rewrite kPoolNarrowRows =
-    rewrite(Entry::Kind::kSpecialPath, kPoolBags, pool_narrow_rows, kQuantizedPriority);
+    quantized_rewrite(Entry::Kind::kSpecialPath, kPoolBags, pool_narrow_rows);
 
 }  // namespace taper
 // NOLINTEND(misc-no-recursion)
