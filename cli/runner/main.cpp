@@ -117,8 +117,8 @@ int run_runner(int argc, char** argv) {
 // `taper build` links without the index of the unwinding tables, which is 2% of a runner, and says where the
 // tables are. The unwinder then sorts them at the first exception.
 extern "C" [[gnu::weak]] char taper_unwinding_tables[];
-extern "C" void __register_frame(
-    void* tables);  // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): libgcc's name
+extern "C" void __register_frame(void* tables);
 
 int main(int argc, char** argv) {
   if (taper_unwinding_tables != nullptr) __register_frame(taper_unwinding_tables);

@@ -44,7 +44,7 @@ struct ModestModel final : Model::Impl {
       : Impl(nullptr, bytes, "the model", options, linked_registry()), trusting(trusts) {}
 
   void trace(std::span<const int64_t> sizes) const override {
-    if (trusting && !int8) {
+    if (trusting && !modes.int8) {
       TrustingPass(archive.program(), signature, sizes).run();
     } else {
       Impl::trace(sizes);

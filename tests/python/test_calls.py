@@ -136,7 +136,8 @@ class Calls(ArrayCase):
                 taper.Error,
                 r"is float64\[3\], but the model takes float32",
             ),
-            ((batch | {"x": np.ones(3, "c8")}, steps), taper.Error, r"batch\['x'\]': taper has no dtype"),
+            ((batch | {"x": np.ones(3, "c8")}, steps), taper.Error, r"is complex64\[3\], but the model"),
+            ((batch | {"x": np.ones(3, "u8")}, steps), taper.Error, r"batch\['x'\]': taper has no dtype"),
             ((batch | {"x": np.ones(3, "U1")}, steps), taper.Error, "its dtype is not one of taper's"),
             ((batch, 2.5), taper.Error, "is 2.5, but the model takes int64"),
         ):
