@@ -2,6 +2,8 @@
 // reads their names here.
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "lower/lowered.h"
 
 namespace taper {
@@ -28,11 +30,14 @@ class Unexported : public testing::Test {
 
 TEST_F(Unexported, FunctionsOfNumbersArePythons) {
   EXPECT_EQ(apply_named("_operator::abs", {-3}).integer(), 3);
+  EXPECT_EQ(apply_named("_operator::pos", {-3}).integer(), -3);
+  EXPECT_EQ(apply_named("torch::sym_int", {-2.5}).integer(), -2);
   EXPECT_EQ(apply_named("builtins::round", {2.5}).integer(), 2);
   EXPECT_EQ(apply_named("math::ceil", {-2.5}).integer(), -2);
   EXPECT_EQ(apply_named("math::floor", {-2.5}).integer(), -3);
   EXPECT_EQ(apply_named("torch::sym_ite", {false, 4, 5}).integer(), 5);
   EXPECT_EQ(apply_named("aten::sym_numel", {full({2, 3}, 0, DType::kFloat32)}).integer(), 6);
+  EXPECT_EQ(apply_named("sparse::sym_size.int", {full({2, 3}, 0, DType::kFloat32), -1}).integer(), 3);
 }
 
 TEST_F(Unexported, ARangeIsEnforced) {
@@ -49,6 +54,15 @@ TEST(UnexportedTensors, CombinationsAreInLexicalOrder) {
                   },
                   Tensor::of<int64_t>({7, 8, 9}, {3})),
               ElementsAre(7, 8, 7, 9, 8, 9));
+}
+
+TEST(UnexportedTensors, ADrawFromARangeGivesAllOfItAndNoMore) {
+  const std::vector<int64_t> drawn = integers_of(
+      [](Value x) {
+        return aten("aten::random.from", {x, -2, 2});
+      },
+      Tensor::empty(DType::kInt8, {1000}));
+  EXPECT_THAT(std::set(drawn.begin(), drawn.end()), ElementsAre(-2, -1, 0, 1));
 }
 
 TEST(UnexportedTensors, RepeatedRowsAreMergedWhereTheyAreNeighbours) {

@@ -106,11 +106,20 @@ class Case:
     slack: float  # on the tolerance, for deep models, which sum many roundings
     export_context: Callable
     core: bool  # False where run_decompositions() does not keep the model's meaning
+    edit: Callable | None  # changes the exported program, into one that means the same
 
 
 def case(
-    name, model, *args, kwargs=None, refuse=(), slack=1.0, export_context=contextlib.nullcontext, core=True
+    name,
+    model,
+    *args,
+    kwargs=None,
+    refuse=(),
+    slack=1.0,
+    export_context=contextlib.nullcontext,
+    core=True,
+    edit=None,
 ):
     """`model` is a module or a lambda. A module's weights are replaced by seeded ones."""
     model = model if isinstance(model, nn.Module) else module(staticmethod(model))
-    return Case(name, model, args, kwargs or {}, tuple(refuse), slack, export_context, core)
+    return Case(name, model, args, kwargs or {}, tuple(refuse), slack, export_context, core, edit)

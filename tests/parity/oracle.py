@@ -72,6 +72,8 @@ class Exported:
             self.program = torch.export.export(
                 copy.deepcopy(self.model), *copy.deepcopy(self.calls[0]), dynamic_shapes=dynamic_shapes
             )
+        if case.edit:
+            case.edit(self.program)
         # Tracing may have written to the examples.
         self.program.example_inputs = copy.deepcopy(self.calls[0])
 

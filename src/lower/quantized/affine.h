@@ -9,10 +9,11 @@
 namespace taper {
 
 // Rewrites of quantised layers go before all others, and do nothing where they find no bytes.
+inline constexpr int kQuantizedPriority = 200;
+
 constexpr Rewrite quantized_rewrite(Entry::Kind kind, const Operator& op, Arg (*apply)(const Node&),
                                     Rewrite::When when = Rewrite::When::kAlways) {
-  constexpr int kAboveAll = 200;
-  return declining_cleanly(rewrite(kind, op, apply, kAboveAll, when));
+  return declining_cleanly(rewrite(kind, op, apply, kQuantizedPriority, when));
 }
 
 // Elementwise, and only in lowered graphs: see kernels/quantized/byte_loops.h.

@@ -381,6 +381,19 @@ LIBRARIES = [
 ]
 
 
+CPU = torch.device("cpu")
+PRIMS = [
+    *calls("prims::clone prims::view_of", X),
+    *calls("prims::broadcast_in_dim", X, [4, 3, 6], [0, 2]),
+    *calls("prims::convert_element_type", X, torch.float16),
+    *calls("prims::copy_strided", X, [1, 4]),
+    *calls("prims::device_put", X, CPU),
+    *calls("prims::div", X, UNIT),
+    *calls("prims::iota", 5, start=3, step=-2, dtype=torch.int32, device=CPU, requires_grad=False),
+    *calls("prims::sum", CUBE, [0, 2]),
+]
+
+
 def on_sizes(x):
     a, b = x.shape
     functions = (operator.floordiv, operator.mod, operator.truediv, torch.sym_max, torch.sym_min)
@@ -406,10 +419,28 @@ def layout_numbers(x):
     return torch.ops.aten.sym_numel(y), torch.ops.aten.sym_storage_offset(y), torch.ops.aten.sym_stride(y, 0)
 
 
+def width_as_stride(program):
+    """Tracing turns a stride into the sizes that it is made of, where it can."""
+    (node,) = program.graph.find_nodes(op="call_function", target=torch.ops.aten.sym_size.int)
+    node.target, node.args = torch.ops.aten.sym_stride.int, (node.args[0], 0)
+
+
 NUMBERS = [
+    case("stride", lambda x: x * x.stride(0), f32(4, Size(5, 9)), edit=width_as_stride, core=False),
     case("on_sizes", on_sizes, f32(Size(7, 12, 3), Size(5, 9, 11)), core=False),
     case("assertions", assertions, X, torch.tensor(3), refuse=[(X, torch.tensor(0))], core=False),
     case("layout_numbers", layout_numbers, f32(Size(7, 12), Size(5, 9)), core=False),
 ]
 
-CASES = [*ELEMENTWISE, *LAYOUT, *INDEXING, *REDUCTIONS, *WINDOWS, *ALGEBRA, *RANDOM, *LIBRARIES, *NUMBERS]
+CASES = [
+    *ELEMENTWISE,
+    *LAYOUT,
+    *INDEXING,
+    *REDUCTIONS,
+    *WINDOWS,
+    *ALGEBRA,
+    *RANDOM,
+    *LIBRARIES,
+    *PRIMS,
+    *NUMBERS,
+]

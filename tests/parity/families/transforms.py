@@ -29,8 +29,8 @@ def write_mapped_view(x):
     return y
 
 
-def second_derivative(x):
-    return jvp(lambda y: jvp(lambda z: (z * y).sin(), (y.cos(),), (y.exp(),))[1], (x,), (x * 2,))
+def second_derivative(x, tangent):
+    return jvp(lambda y: jvp(torch.sin, (y,), (y.exp(),))[1], (x,), (tangent,))
 
 
 def printing(x):
@@ -41,6 +41,10 @@ def printing(x):
 
 def hinted(x, y):
     return hints_wrapper(lambda a, b: (a + b).relu(), (x, y), {}, hints={"fuse": True})
+
+
+def region(x, y):
+    return torch.ops.higher_order.invoke_subgraph(lambda a, b: ((a * b).sin(), a + 1), "body", x, y)
 
 
 CASES = [
@@ -97,8 +101,9 @@ CASES = [
         core=False,
     ),
     case("jvp_of_two", lambda x, y: jvp(lambda a, b: (a * b, a * x), (x, y), (y, x)), f32(4), f32(4)),
-    case("jvp_twice", second_derivative, f32(4)),
+    case("jvp_twice", second_derivative, f32(4), f32(4)),
     case("print", printing, f32(3)),
+    case("region", lambda x, y: region(*region(x, y)), f32(2, 3), f32(2, 3)),
     case("hints", hinted, f32(2, 3), f32(2, 3)),
     case(
         "out_dtype_mm", lambda x, y: out_dtype(aten.mm.default, torch.int32, x * 9, y * 9), i8(3, 8), i8(8, 4)
