@@ -55,8 +55,8 @@ class Runners(Case):
 
     def test_unselected_operators_leave_no_name_and_no_code(self):
         for folder, absent, present, kernel in (
-            ("demo", "[Ll]stm|gru_|kGru|attention", "conv", "multiply_filters"),
-            ("gru", "[Ll]stm|conv_|conv2d|multiply_filters", "gru", "gru"),
+            ("demo", "[Ll]stm|gru_|kGru|attention", "conv", "run_direct"),
+            ("gru", "[Ll]stm|conv_|conv2d|run_direct", "gru", "gru"),
         ):
             library = self.folder / folder / "lib/libtaper.a"
             listed = (self.folder / folder / "selected_operators.yaml").read_text()
