@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "graph/layout.h"
+#include "ops/layout/views.h"
 
 namespace taper {
 namespace {
@@ -90,8 +91,8 @@ bool Variable::shares(const Bindings& bindings) {
   for (int64_t dim = 0; dim < shape.size(); ++dim) {
     if (decided_true((strides[dim] == layout.strides[dim]) | (shape[dim] == 1) | (product(shape) == 0)))
       continue;
-    // Without a view in between, this is contiguous() or to() making a copy.
-    if (views_.empty()) return false;
+    // contiguous() and to() copy without a view in between, and ravel() copies what has gaps.
+    if (views_.empty() || (shape.size() == 1 && views_.back()->op == &kReshape)) return false;
     fail(kUnclear);
   }
   sharing_ = Sharing::kShared;

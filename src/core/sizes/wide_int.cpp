@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kLimbs = 2 * (kWidestInteger + 1) / 32;  // room for any product
 constexpr int kMaxWideSteps = 4096;                    // rows share operands, so a walk can be exponential
+constexpr int kStepsOfDivision = 128;
 constexpr int kMaxWideDepth = 64;
 
 // In two's complement, from the lowest limb up.
@@ -35,27 +36,25 @@ struct WideInt {
   std::array<uint32_t, kLimbs> limbs;
 };
 
-// sum += a * b
-[[gnu::noinline]] void add_product(WideInt& sum, const WideInt& a, const WideInt& b) {
-  const WideInt own = a;  // it may be the sum
-  for (int first = 0; first < kLimbs; ++first) {
-    uint64_t carry = 0;
-    for (int at = first; at < kLimbs; ++at) {
-      carry += uint64_t{own.limbs[at - first]} * b.limbs[first] + sum.limbs[at];
-      sum.limbs[at] = static_cast<uint32_t>(carry);
-      carry >>= 32;
-    }
+[[gnu::noinline]] void add_multiple(WideInt& sum, const WideInt& a, int factor) {
+  int64_t carry = 0;
+  for (int at = 0; at < kLimbs; ++at) {
+    carry += int64_t{a.limbs[at]} * factor + sum.limbs[at];
+    sum.limbs[at] = static_cast<uint32_t>(carry);
+    carry >>= 32;
   }
 }
 
-[[gnu::noinline]] void add_multiple(WideInt& sum, const WideInt& a, int factor) {
-  add_product(sum, a, factor);
-}
-
-// a *= b, as a += a * (b - 1)
-[[gnu::noinline]] void multiply(WideInt& a, WideInt b) {
-  add_multiple(b, 1, -1);
-  add_product(a, a, b);
+[[gnu::noinline]] void multiply(WideInt& a, const WideInt& b) {
+  const WideInt own = std::exchange(a, 0);
+  for (int first = 0; first < kLimbs; ++first) {
+    uint64_t carry = 0;
+    for (int at = first; at < kLimbs; ++at) {
+      carry += uint64_t{own.limbs[at - first]} * b.limbs[first] + a.limbs[at];
+      a.limbs[at] = static_cast<uint32_t>(carry);
+      carry >>= 32;
+    }
+  }
 }
 
 // Long division, in which the quotient's bits take the places that the dividend's have left.
@@ -97,7 +96,7 @@ struct WideWalk {
     const int64_t count = value_of(expr.b, values);
     if (op == ExprOp::kAdd) add_multiple(a, b, 1);
     if (op == ExprOp::kMul || (op == ExprOp::kFloorDiv && count == 0)) multiply(a, b);
-    if (op == ExprOp::kFloorDiv && count != 0) floor_divide(a, b);
+    if (op == ExprOp::kFloorDiv && count != 0 && (steps -= kStepsOfDivision) >= 0) floor_divide(a, b);
     if (op == ExprOp::kMin || op == ExprOp::kMax) {
       add_multiple(b, a, -1);
       if (b.is_negative() == (op == ExprOp::kMin)) add_multiple(a, b, 1);

@@ -19,6 +19,13 @@ def write_through_transpose(x):
     return y, row + 1
 
 
+def write_raveled(x):
+    y = x * 2
+    y[:, 0].ravel().add_(1)
+    y[1].ravel().add_(2)
+    return y
+
+
 def write_reshaped(x):
     y, z = x + 1, x + 1
     y.reshape(-1).zero_()  # an alias
@@ -116,6 +123,7 @@ CASES = [
     case("assign_slices", assign_slices, f32(2, 3)),
     case("through_transpose", write_through_transpose, f32(3, 4)),
     case("reshape_may_alias", write_reshaped, f32(3, 4)),
+    case("ravel_may_copy", write_raveled, f32(3, 4)),
     case("assign_masked", assign_masked, f32(3, 4)),
     case("input", lambda x: (x * 1, x.add_(1) * 2), f32(6)),
     case("view_of_input", lambda x: (x[0].zero_() + 1, x * 2), f32(2, 3)),
