@@ -1,7 +1,5 @@
 """Quantises two pretrained models, and compares taper's and PyTorch's runs of the files with float32.
 
-example: scripts/torch-python bench/quantized_quality.py --photos ~/Pictures
-
 The models come from Hugging Face. The first two photographs, by name, calibrate; crops of the others test.
 """
 
@@ -23,6 +21,9 @@ from torch import nn
 from torchvision import transforms
 from transformers import AutoModel, AutoTokenizer
 
+from records import Table
+
+PHOTOS = Path("/usr/share/backgrounds/mate/nature")  # of Debian's mate-backgrounds
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CLASSIFIER = "resnet18.a1_in1k"
 CALIBRATION_PHOTOS, CALIBRATION_SENTENCES, CROPS = 2, 6, 24
@@ -144,7 +145,7 @@ def run_taper(taper: Path, model: Path, inputs: Path) -> torch.Tensor:
     return load_file(answer)["output_0"].clone()
 
 
-def holds_up(taper: Path, trial: Trial, folder: Path) -> bool:
+def holds_up(taper: Path, trial: Trial, folder: Path, table: Table) -> bool:
     original, narrow = folder / "float.pt2", folder / "narrow.pt2"
     sizes = dict.fromkeys(trial.dynamic_dims, torch.export.Dim.DYNAMIC)
     (sample,) = trial.calibration[0].values()
@@ -154,33 +155,22 @@ def holds_up(taper: Path, trial: Trial, folder: Path) -> bool:
     files = save_calls(trial.unseen, folder / "unseen")
     want = torch.cat([trial.model(*inputs.values()) for inputs in trial.unseen])
 
-    print(f"\n{trial.name}: {trial.measure}, and the RMS error")
-    print(f"{'':18}{'size':>6}{'taper':>16}{'PyTorch':>16}")
     passed = True
     for width, calibrated in VARIANTS:
         options = [f"--calibrate={folder / 'calibration'}"] * calibrated
-        command = [
-            str(taper),
-            "quantize",
-            str(original),
-            "--to",
-            width,
-            *options,
-            "-o",
-            str(narrow),
-            "--json",
-        ]
-        report = json.loads(subprocess.check_output(command))
+        command = [str(taper), "quantize", str(original), "--to", width, *options]
+        report = json.loads(subprocess.check_output([*command, "-o", str(narrow), "--json"]))
         in_pytorch = torch.export.load(narrow).module()
         answers = [
             torch.cat([run_taper(taper, narrow, file) for file in files]),
             torch.cat([in_pytorch(*inputs.values()) for inputs in trial.unseen]),
         ]
-        figures = "".join(
-            f"{trial.score(got, want):9.4f}{(got - want).norm() / want.norm():7.4f}" for got in answers
-        )
+        scores = [f"{trial.score(got, want):.4f}" for got in answers]
+        errors = [f"{(got - want).norm() / want.norm():.2g}" for got in answers]
         size = report["bytes_after"] / report["bytes_before"]
-        print(f"{width + ', calibrated' * calibrated:18}{size:6.3f}{figures}", flush=True)
+        table.add(
+            trial.name.split("/")[-1], width + ", calibrated" * calibrated, f"{size:.2f}", *scores, *errors
+        )
         passed &= width != "int8" or all(trial.score(got, want) >= trial.needed_at_int8 for got in answers)
     return passed
 
@@ -188,15 +178,18 @@ def holds_up(taper: Path, trial: Trial, folder: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--taper", type=Path, default=Path("build/taper"))
-    parser.add_argument("--photos", type=Path, required=True, help="a folder of JPEG or PNG photographs")
+    parser.add_argument("--photos", type=Path, default=PHOTOS, help="a folder of JPEG or PNG photographs")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.manual_seed(0)
     torch.set_grad_enabled(False)
     passed = True
-    for trial in (photo_trial(args.photos), sentence_trial()):
+    trials = (photo_trial(args.photos), sentence_trial())
+    table = Table("Model", "Width", "File size", "Score", "In PyTorch", "Error", "In PyTorch")
+    for trial in trials:
         with tempfile.TemporaryDirectory() as scratch:
-            passed &= holds_up(args.taper, trial, Path(scratch))
+            passed &= holds_up(args.taper, trial, Path(scratch), table)
+    table.finish("quality", f"The scores are {trials[0].measure}, and {trials[1].measure}.", ("torch",))
     return int(not passed)
 
 

@@ -14,6 +14,8 @@ namespace {
 constexpr int kDroppedBits = 17;
 constexpr size_t kBins = size_t{1} << (32 - kDroppedBits);
 
+size_t bin_of(float value) { return std::bit_cast<uint32_t>(value) >> kDroppedBits; }
+
 Grid grid_between(double low, double high) {
   constexpr double kLeastScale = 1e-30;
   if (high == low) return {};
@@ -39,7 +41,7 @@ void Histogram::add(std::span<const float> values) {
   counts_.resize(kBins);
   for (const float value : values) {
     if (!std::isfinite(value)) continue;
-    ++counts_[std::bit_cast<uint32_t>(value) >> kDroppedBits];
+    ++counts_[bin_of(value)];
     lowest_ = std::min(lowest_, value);
     highest_ = std::max(highest_, value);
   }
@@ -88,6 +90,12 @@ Grid Histogram::best_grid() const {
       (moves_high ? high : low) = end;
     }
   }
+  // Other inputs reach further, unless values pile up at the end, as they do behind a clamp.
+  constexpr double kHeadroom = 1.3;
+  constexpr int kPile = 64;
+  const auto is_open = [&](float end) { return counts_.empty() || counts_[bin_of(end)] < kPile; };
+  if (is_open(lowest_)) low *= kHeadroom;
+  if (is_open(highest_)) high *= kHeadroom;
   return grid_between(low, high);
 }
 
