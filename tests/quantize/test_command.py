@@ -116,6 +116,12 @@ class Quantize(Case):
         self.assertEqual(sum("aten.round" in node["target"] for node in nodes), 2)
         self.assertEqual(sum("int8_rows" in node["metadata"].get("custom", "") for node in nodes), 1)
 
+    def test_inputs_may_reach_a_little_further_than_calibration_did(self):
+        fainter = [pixel * (0.7 + at % 97 / 970) for at, pixel in enumerate(DIGITS[: 16 * 64])]
+        self.quantize("int8", "--calibrate", self.save("fainter.safetensors", fainter))
+        got, want = (self.answer(path, "-i", self.digits) for path in (self.out, DEMO))
+        self.assertLess(relative_error(got, want), 0.01)
+
     def test_no_set_of_codes_can_saturate(self):
         self.quantize("int8")
         stored = weights(self.out)
