@@ -7,6 +7,7 @@
 #include "fake/fake_pass.h"
 #include "fake/transforms.h"
 #include "formats/strings.h"
+#include "graph/changed_args.h"
 #include "graph/layout.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
@@ -83,23 +84,6 @@ class Batcher {
     return is_batched(x) ? batches_.at(x.operator->()) : broadcast_to(x, with_batch(x.shape()));
   }
 
-  // The node's arguments, with `change` applied to each tensor.
-  template <class Change>
-  static std::vector<Arg> changed_args(const Node& node, const Change& change) {
-    std::vector<Arg> args(node.args.begin(), node.args.end());
-    for (Arg& arg : args) {
-      if (arg.kind() == Arg::Kind::kList) {
-        const Arg own = Arg::list(arg.items().size());
-        std::ranges::copy(arg.items(), own.items().begin());
-        arg = own;
-      }
-      for (Arg& item : arg.flat()) {
-        if (item.kind() == Arg::Kind::kTensor) item = change(item.tensor());
-      }
-    }
-    return args;
-  }
-
   // Unlike taper's own composites, ATen's may differ from their decompositions there, as embedding does.
   static bool has_own_gradient(const Node& node) {
     return starts_with(node.op->name(), "aten::") &&
@@ -130,7 +114,7 @@ class Batcher {
                                 ? node.op->role == Role::kPointwise || find_word(kUniform, name) >= 0
                                 : strip_prefix(name, "aten::") && find_word(kElementwise, name) >= 0;
     if (!is_uniform) return {};
-    std::vector<Arg> args = changed_args(node, [&](Value x) { return batch_of(x); });
+    const std::span<Arg> args = changed_args(node, [&](Value x) { return batch_of(x); });
     const Params params = parse_schema(node.op->schema).args;
     for (int at = 0; at < params.count; ++at) {
       const std::string_view param = params.items[at].name;

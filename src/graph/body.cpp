@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "graph/changed_args.h"
 #include "graph/sources.h"
 
 namespace taper {
@@ -81,17 +82,7 @@ Value copy_of(Value original) { return Value(*original->note.copy); }
 
 void copy_node(const Node& node) {
   Tracer& tracer = Tracer::current();
-  const std::span<Arg> args = tracer.region().copy<Arg>(node.args);
-  for (Arg& arg : args) {
-    if (arg.kind() == Arg::Kind::kList) {
-      const Arg own = Arg::list(arg.items().size());
-      std::ranges::copy(arg.items(), own.items().begin());
-      arg = own;
-    }
-    for (Arg& item : arg.flat()) {
-      if (item.kind() == Arg::Kind::kTensor) item = copy_of(item.tensor());
-    }
-  }
+  const std::span<Arg> args = changed_args(node, copy_of);
   tracer.set_origin(node.origin);
   Node& copy = tracer.add_like(node, args);
   copy.expansion = tracer.region().copy<Value>(node.expansion);

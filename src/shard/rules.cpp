@@ -1,6 +1,7 @@
 #include "shard/rules.h"
 
 #include "core/fail.h"
+#include "graph/changed_args.h"
 #include "graph/rules.h"
 #include "shard/redistribute.h"
 
@@ -41,19 +42,8 @@ bool passes_partial_sums(const Node& node) {
 }
 
 std::span<Arg> with_operands(const Node& node, Values operands) {
-  const std::span<Arg> args = Tracer::current().region().copy<Arg>(node.args);
   const Value* next = operands.data();
-  for (Arg& arg : args) {
-    if (arg.kind() == Arg::Kind::kList) {
-      const Arg own = Arg::list(arg.items().size());
-      std::ranges::copy(arg.items(), own.items().begin());
-      arg = own;
-    }
-    for (Arg& item : arg.flat()) {
-      if (item.kind() == Arg::Kind::kTensor) item = *next++;
-    }
-  }
-  return args;
+  return changed_args(node, [&](Value /*old*/) { return *next++; });
 }
 
 std::vector<Value> apply_split(const Node& node, const Split& split, Values operands, const MeshAxis& axis) {

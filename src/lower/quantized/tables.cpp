@@ -1,5 +1,6 @@
 // A table that is computed from narrower ones stays narrow: their rows are looked up, and only those are
 // computed.
+#include "graph/changed_args.h"
 #include "graph/layout.h"
 #include "graph/rules.h"
 #include "lower/quantized/affine.h"
@@ -61,15 +62,8 @@ Value rows_of(Value x, Value index) {
   const Shape shape = x.shape().with(0, index.size(0));
   if (repeats_one_row(node)) return broadcast_to(node.operand(0), shape);
   if (!keeps_rows(node)) return take(x, 0, index);
-  std::vector<Arg> args(node.args.begin(), node.args.end());
-  if (node.op == &kConcat) args[0] = Arg::list(args[0].items().size());
+  const std::span<Arg> args = changed_args(node, [&](Value operand) { return rows_of(operand, index); });
   if (node.op == &kReshape || node.op == &kExpand) args[1] = shape;
-  for (size_t at = 0; at < args.size(); ++at) {
-    for (size_t item = 0; item < args[at].flat().size(); ++item) {
-      const Arg& old = node.args[at].flat()[item];
-      if (old.kind() == Arg::Kind::kTensor) args[at].flat()[item] = rows_of(old.tensor(), index);
-    }
-  }
   return call_boxed(*node.op, args).tensor();
 }
 

@@ -107,6 +107,8 @@ Value triplet_margin_loss(Value anchor, Value near, Value far, double margin, do
 Value reduce_losses(Value losses, int64_t reduction) {
   if (reduction == kEachLoss) return losses;
   if (reduction != kMeanLoss && reduction != kTotalLoss) fail("{} is not a reduction", reduction);
+  // PyTorch stores each loss first, which in half precision can overflow.
+  losses = rounded(losses);
   return reduction == kMeanLoss ? mean(losses, {}) : sum(accumulating(losses, {}), {});
 }
 

@@ -44,6 +44,12 @@ def distances(x, y):
 
 CASES = [
     case(
+        "one_half_loss_overflows",
+        lambda x: F.mse_loss(x, x * 0),
+        torch.tensor([300.0, 1, 2]).half(),
+        core=False,
+    ),
+    case(
         "elementwise",
         lambda x, t: ([loss(x, t) for loss in ELEMENTWISE], F.binary_cross_entropy(x.sigmoid(), t, t)),
         f32(4, 9),
