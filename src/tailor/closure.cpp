@@ -173,7 +173,7 @@ Selection select_for_model(const Model::Impl& model, const std::string& label, c
   selection.graphs.insert(model.archive.graph_checksum());
 
   // A rewrite that declines can still sway later ones. With all that was consulted, nothing can differ. Only
-  // a plain model can be made again with another registry, to see whether less is enough.
+  // a plain model without jvp can be made again with another registry, to see whether less is enough.
   const std::vector<const Entry*> entries = selection.entries();
   const Model::Impl tailored(nullptr, model.archive_bytes, label,
                              {std::string(model.archive.program_name()), {}, model.modes.int8}, entries);
@@ -181,7 +181,8 @@ Selection select_for_model(const Model::Impl& model, const std::string& label, c
     const Symbols symbols;
     return lowered(tailored, outcome.first, nullptr) == outcome.second;
   };
-  if (typeid(model) != typeid(tailored) || !std::ranges::all_of(search.outcomes, is_unchanged))
+  if (typeid(model) != typeid(tailored) || selection.trains() ||
+      !std::ranges::all_of(search.outcomes, is_unchanged))
     selection.merge(recorder.consulted);
   if (!complete) add_all_reachable(selection, code, dtypes_in(selection), selection.trains());
   return selection;

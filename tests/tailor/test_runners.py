@@ -81,6 +81,9 @@ class Runners(Case):
     def test_every_branch_is_kept(self):
         self.assert_answers_as_pytorch([self.build("branches", model("control_flow"))], "control_flow")
 
+    def test_jvp_gets_its_gradient_rules(self):
+        self.assert_answers_as_pytorch([self.build("tangents", model("tangents"))], "tangents")
+
     def test_int8_is_there_only_on_request(self):
         runner = self.build("int8", model("gru"), "--int8")
         answers = {self.assert_same_bits(runner, model("gru"), *flags) for flags in ([], ["--int8"])}
