@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "graph/layout.h"
-#include "ops/layout/views.h"
+#include "runtime/plan.h"
 
 namespace taper {
 namespace {
@@ -92,7 +92,9 @@ bool Variable::shares(const Bindings& bindings) {
     if (decided_true((strides[dim] == layout.strides[dim]) | (shape[dim] == 1) | (product(shape) == 0)))
       continue;
     // contiguous() and to() copy without a view in between, and ravel() copies what has gaps.
-    if (views_.empty() || (shape.size() == 1 && views_.back()->op == &kReshape)) return false;
+    if (views_.empty()) return false;
+    if (const Origin* origin = views_.back()->origin; origin != nullptr && origin->target == "aten::ravel")
+      return false;
     fail(kUnclear);
   }
   sharing_ = Sharing::kShared;
