@@ -74,6 +74,7 @@ void Model::Impl::trace(std::span<const int64_t> sizes) const {
 }
 
 void Model::Impl::prepare() {
+  fork_generation();  // forks are watched from before other threads can have the model
   const BudgetScope scope(budget);
   if (const Tailoring* tailoring = linked_tailoring()) tailoring->check(*tailoring, *this);
   require_supported(catalog, archive.program().graph);

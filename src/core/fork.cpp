@@ -11,6 +11,7 @@ namespace {
 constinit std::mutex fork_gate;  // a fork holds it, so that no thread begins to hold a lock
 constinit std::atomic<int> lock_holders = 0;
 constinit std::atomic<int64_t> forks = 0;
+constinit std::atomic<bool> watching = false;
 constinit thread_local int locks_held = 0;
 
 void before_fork() {
@@ -28,7 +29,8 @@ void in_child() {
 }  // namespace
 
 int64_t fork_generation() {
-  [[maybe_unused]] static const bool watching = (watch_forks(before_fork, in_parent, in_child), true);
+  // Not a static's own guard, for which the child of a fork in between would wait forever.
+  if (!watching && !watching.exchange(true)) watch_forks(before_fork, in_parent, in_child);
   return forks.load(std::memory_order_relaxed);
 }
 
