@@ -85,7 +85,10 @@ TEST(Fork, LeavesAModelUsableThatAnotherThreadWasPreparing) {
       Session session(model, {.threads = 1, .pool = nullptr});
       expect_answers(session, "transformer", 1);
     };
-    const std::jthread other(use);
+    // It keeps out of GoogleTest, whose lock the child could inherit.
+    const std::jthread other([&] {
+      Session(model, {.threads = 1, .pool = nullptr}).run_named(fixture_tensors("transformer", "in_1"));
+    });
     std::this_thread::sleep_for(std::chrono::microseconds(10 * round));
     EXPECT_EQ(status_of_child(use), 0);
   }
