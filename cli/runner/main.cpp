@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "api/session_impl.h"
 #include "core/fail.h"
 #include "core/nearest.h"
 #include "core/threads.h"
@@ -112,6 +113,11 @@ int run_runner(int argc, char** argv) {
 }
 
 }  // namespace
+
+Session open_session(const Model& model, const SessionOptions& options) {
+  return Session(std::make_unique<Session::Impl>(model.impl(), options));
+}
+
 }  // namespace taper::cli
 
 // `taper build` links without the index of the unwinding tables, which is 2% of a runner, and says where the

@@ -35,7 +35,7 @@ void refuse_other_formats(std::string_view output) {
 
 void run_once(const Model& model, const SessionOptions& options, std::span<const std::string> inputs,
               const std::optional<std::string>& output) {
-  Session session(model, options);
+  Session session = open_session(model, options);
   report_outputs(model, session.run_named(gather_inputs(model, inputs)), output);
 }
 
@@ -55,7 +55,8 @@ void report_outputs(const Model& model, std::span<const Tensor> outputs,
 
 Benchmark::Benchmark(const Model& model, const SessionOptions& options,
                      std::span<const std::string> arguments)
-    : threads(options.threads > 0 ? options.threads : available_cpus()), session(model, options) {
+    : threads(options.threads > 0 ? options.threads : available_cpus()),
+      session(open_session(model, options)) {
   const std::vector<NamedTensor> named = gather_inputs(model, arguments);
   session.run_named(named);
   inputs = in_model_order(model, named);

@@ -12,6 +12,9 @@ namespace taper::cli {
 // A name such as out.pt2 is a slip, and one that could cost the user a model or an input.
 void refuse_other_formats(std::string_view output);
 
+// The command and the runner each define it: the runner's can only make calls, which keeps it small.
+Session open_session(const Model& model, const SessionOptions& options);
+
 // `inputs` are as for gather_inputs. Without an `output`, it prints a summary.
 void run_once(const Model& model, const SessionOptions& options, std::span<const std::string> inputs,
               const std::optional<std::string>& output);

@@ -1,6 +1,7 @@
 #include "shared/options.h"
 
 #include "core/threads.h"
+#include "shared/calls.h"
 #include "shared/numbers.h"
 #include "tools/libraries.h"
 
@@ -49,5 +50,7 @@ Option add_int8_flag(Command command, bool& int8) {
 Option add_json_flag(Command command, bool& json) {
   return command.flag("--json", json, "Print one line of JSON");
 }
+
+Session open_session(const Model& model, const SessionOptions& options) { return Session(model, options); }
 
 }  // namespace taper::cli

@@ -64,6 +64,10 @@ class Model {
   // The names of all programs in the archive.
   std::vector<std::string> programs() const;
 
+  // Another of them, with this one's options and within its memory limit. A weight that both have is held
+  // and packed once.
+  Model program(const std::string& name) const;
+
   // What was saved as `extra_files`, such as labels or a vocabulary.
   std::vector<std::string> extra_files() const;
   std::string extra_file(const std::string& name) const;

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "taper/error.h"
+#include "taper/generation.h"
 #include "taper/model.h"
 #include "taper/tensor.h"
 #include "taper/thread_pool.h"
@@ -20,7 +23,7 @@ struct SessionOptions {
   uint64_t seed = 0;                 // of the random operators, which draw anew in each call
 };
 
-// What a call throws after Session::cancel.
+// What a call or a generation throws after Session::cancel.
 class Cancelled : public Error {
  public:
   using Error::Error;
@@ -34,6 +37,14 @@ class Session {
   Session& operator=(Session&& other) noexcept;
   ~Session();
 
+  // One session for several programs of the model's archive. A buffer that any of them writes is shared by
+  // all that have one of its name. The result runs the first, and program() gives the others.
+  static Session for_programs(const Model& model, const std::vector<std::string>& names,
+                              const SessionOptions& options = {});
+
+  // This same session, as another of its programs. One thread at a time uses the two.
+  Session program(const std::string& name) const;
+
   // Inputs in the order of Model::inputs(), with any strides. They are checked before anything runs. If the
   // model writes to an input, the write reaches the caller's tensor.
   std::vector<Tensor> run(std::span<const Tensor> inputs);
@@ -46,7 +57,30 @@ class Session {
   // Inputs by name, in any order.
   std::vector<Tensor> run_named(std::span<const NamedTensor> inputs);
 
-  // Returns the buffers that the model writes to the values in the file.
+  // Adds the prompt to ids(), and then the ids that the model continues them with, which it returns.
+  // `on_id` gets each as it is chosen, and returns whether to go on. A later call goes on from there.
+  std::vector<int64_t> generate(std::span<const int64_t> prompt, const GenerateOptions& options = {},
+                                const std::function<bool(int64_t id)>& on_id = nullptr);
+
+  // All that generate() has been given and has chosen.
+  std::vector<int64_t> ids() const;
+
+  // The buffers that the model writes, by their names in the module.
+  std::vector<Port> buffers() const;
+
+  // These copy. A value has the buffer's dtype and shape, and any strides.
+  Tensor read_buffer(const std::string& name) const;
+  void write_buffer(const std::string& name, const Tensor& value);
+
+  // A new session with this one's options and a copy of its state: the buffers, the ids, and the place in
+  // the random numbers.
+  Session fork() const;
+
+  // The state as a safetensors file. That of another model is refused, and the session stays as it was.
+  void save_state(const std::string& path) const;
+  void restore_state(const std::string& path);
+
+  // Returns the buffers that the model writes to the values in the file, and forgets the ids.
   void reset();
 
   // Makes the call that is running, if there is one, throw Cancelled soon. Any thread may call
@@ -55,6 +89,7 @@ class Session {
 
   // For taper's own use.
   struct Impl;
+  explicit Session(std::unique_ptr<Impl> impl);
   Impl& impl() const { return *impl_; }
 
  private:

@@ -5,6 +5,7 @@
 #include "taper/dtype.h"
 #include "taper/error.h"
 #include "taper/fake.h"
+#include "taper/generation.h"
 #include "taper/model.h"
 #include "taper/session.h"
 #include "taper/tensor.h"

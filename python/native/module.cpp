@@ -29,6 +29,16 @@ Loaded load(const nb::bytes& source, bool is_path, const std::string& program, b
   return {source, std::move(model)};
 }
 
+Loaded other_program(const Loaded& loaded, const std::string& name) {
+  Model model = [&] {
+    const WithoutGil released;
+    return loaded.model.program(name);
+  }();
+  return {loaded.archive, std::move(model)};
+}
+
+std::string path_in(const nb::bytes& encoded) { return {encoded.c_str(), encoded.size()}; }
+
 nb::list sample_arrays(const Loaded& loaded) {
   nb::list arrays;
   for (const Tensor& tensor : loaded.model.sample_inputs()) arrays.append(export_array(tensor, false));
@@ -61,6 +71,35 @@ PyObject* define_error(nb::module_& module, const std::string& name, const char*
   return type;
 }
 
+void define_runner(nb::module_& module) {
+  const auto open = [](Runner* self, const Loaded& loaded, std::vector<std::string> programs, int threads,
+                       uint64_t seed, nb::callable adapt) {
+    new (self)
+        Runner(loaded.model, loaded.archive, std::move(programs), {threads, nullptr, seed}, std::move(adapt));
+  };
+  const auto next_ids = [](Runner& self, const std::vector<int64_t>& prompt, int64_t count,
+                           double temperature, int64_t top_k, double top_p, uint64_t seed,
+                           const nb::dict& inputs, int64_t piece, const std::string& prompt_program) {
+    return self.generate(prompt, {count, {}, temperature, top_k, top_p, seed, {}, piece, prompt_program},
+                         inputs);
+  };
+  nb::class_<Runner>(module, "Runner")
+      .def("__init__", open)
+      .def("program", &Runner::program)
+      .def("fork", &Runner::fork)
+      .def("run", &Runner::run)
+      .def("generate", next_ids)
+      .def("ids", &Runner::ids)
+      .def("buffers", [](Runner& self) { return describe_ports(self.buffers()); })
+      .def("read_buffer", &Runner::read_buffer)
+      .def("write_buffer", &Runner::write_buffer)
+      .def("save_state", [](Runner& self, const nb::bytes& path) { self.save_state(path_in(path)); })
+      .def("restore_state", [](Runner& self, const nb::bytes& path) { self.restore_state(path_in(path)); })
+      .def("reset", &Runner::reset)
+      .def("cancel", &Runner::cancel)
+      .def("cancel_count", &Runner::cancel_count);
+}
+
 void define_module(nb::module_& module) {
   // A daemon thread may still hold a model when Python ends.
   nb::set_leak_warnings(false);
@@ -68,6 +107,7 @@ void define_module(nb::module_& module) {
   PyObject* const error =
       define_error<Error>(module, "Error", "A model, an input or a call is refused.", PyExc_RuntimeError);
   define_error<Cancelled>(module, "Cancelled", "Model.cancel has ended the call.", error);
+  define_error<CacheFull>(module, "CacheFull", "The model's cache has no slot for the next id.", error);
   module.attr("version") = kVersion;
   module.def("load", load);
   nb::class_<Loaded>(module, "Loaded")
@@ -77,20 +117,13 @@ void define_module(nb::module_& module) {
       .def("result_tree", [](const Loaded& self) { return result_tree(self.model); })
       .def("sample_inputs", sample_arrays)
       .def("programs", [](const Loaded& self) { return to_strs(self.model.programs()); })
+      .def("program", other_program)
       .def("extra_files", [](const Loaded& self) { return to_strs(self.model.extra_files()); })
       .def("extra_file", extra_file)
       .def("with_probes", [](const Loaded& self, const std::vector<std::string>& names) {
         return Loaded{self.archive, with_probes(self.model, names)};
       });
-  const auto open = [](Runner* self, const Loaded& loaded, int threads, uint64_t seed, nb::callable adapt) {
-    new (self) Runner(loaded.model, {threads, nullptr, seed}, std::move(adapt));
-  };
-  nb::class_<Runner>(module, "Runner")
-      .def("__init__", open, nb::keep_alive<1, 2>())
-      .def("run", &Runner::run)
-      .def("written_weights", &Runner::written_weights)
-      .def("reset", &Runner::reset)
-      .def("cancel", &Runner::cancel);
+  define_runner(module);
 }
 
 }  // namespace

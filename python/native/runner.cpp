@@ -8,41 +8,57 @@
 #include "api/session_impl.h"
 #include "core/fail.h"
 #include "core/fork.h"
-#include "formats/stored_tensor.h"
 #include "gil.h"
 
 namespace taper::python {
 
 struct Runner::Seat {
-  Seat(const Model& model, const SessionOptions& options) : session(model, options) {
-    session.impl().workspace.context.poll = WithoutGil::cancel_if_interrupted;
+  Seat(Session opened, const std::vector<std::string>& programs) {
+    opened.impl().workspace.context.poll = WithoutGil::cancel_if_interrupted;
+    for (const std::string& name : programs) sessions.push_back(opened.program(name));
+    if (programs.empty()) sessions.push_back(std::move(opened));
   }
 
-  Session session;
+  std::vector<Session> sessions;  // the one session, as each of its programs
   std::timed_mutex turn;
   std::atomic<std::thread::id> user;
   int64_t generation = fork_generation();
 };
 
-Runner::Runner(const Model& model, const SessionOptions& options, nb::callable adapt)
-    : model_(model), options_(options), adapt_(std::move(adapt)) {
-  const WithoutGil released;
-  seat_ = std::make_unique<Seat>(model, options);
-}
+struct Runner::Shared {
+  std::unique_ptr<Seat> new_seat(const Model& model) const {
+    return std::make_unique<Seat>(
+        programs.empty() ? Session(model, options) : Session::for_programs(model, programs, options),
+        programs);
+  }
 
-Runner::~Runner() = default;
+  nb::object owner;
+  std::vector<std::string> programs;
+  SessionOptions options;
+  std::unique_ptr<Seat> seat{};
+  int64_t cancel_count = 0;
+};
+
+Runner::Runner(const Model& model, nb::object owner, std::vector<std::string> programs,
+               const SessionOptions& options, nb::callable adapt)
+    : shared_(std::make_shared<Shared>(Shared{std::move(owner), std::move(programs), options})),
+      model_(model),
+      adapt_(std::move(adapt)) {
+  program_ = place_of(model.impl()->archive.program_name());
+  const WithoutGil released;
+  shared_->seat = shared_->new_seat(model);
+}
 
 // If another thread was in the middle of a call at a fork, the child cannot use that session, or even free
 // it.
 Runner::Seat& Runner::seat() {
-  if (seat_->generation != fork_generation()) {
-    if (!std::unique_lock(seat_->turn, std::try_to_lock)) {
-      auto fresh = std::make_unique<Seat>(model_, options_);
-      static_cast<void>(std::exchange(seat_, std::move(fresh)).release());
-    }
-    seat_->generation = fork_generation();
+  std::unique_ptr<Seat>& seat = shared_->seat;
+  if (seat->generation != fork_generation()) {
+    if (!std::unique_lock(seat->turn, std::try_to_lock))
+      static_cast<void>(std::exchange(seat, shared_->new_seat(model_)).release());
+    seat->generation = fork_generation();
   }
-  return *seat_;
+  return *seat;
 }
 
 template <class Work>
@@ -57,7 +73,7 @@ void Runner::take_turn(const Work& work) {
   }
   own.user = std::this_thread::get_id();
   try {
-    work(own.session);
+    work(own.sessions[program_]);
   } catch (...) {
     own.user = std::thread::id();
     released.rethrow();
@@ -66,8 +82,30 @@ void Runner::take_turn(const Work& work) {
   own.user = std::thread::id();
 }
 
+// It is 0 in a session of one program, whose list is empty.
+size_t Runner::place_of(std::string_view program) const {
+  return std::ranges::find(shared_->programs, program) - shared_->programs.begin();
+}
+
+Runner Runner::program(const std::string& name, nb::callable adapt) {
+  Runner other = *this;
+  take_turn([&](const Session& session) { other.model_ = Model(session.program(name).impl().model); });
+  other.program_ = place_of(name);
+  other.adapt_ = std::move(adapt);
+  return other;
+}
+
+Runner Runner::fork() {
+  Runner other = *this;
+  other.shared_ = std::make_shared<Shared>(Shared{shared_->owner, shared_->programs, shared_->options});
+  take_turn([&](const Session& session) {
+    other.shared_->seat = std::make_unique<Seat>(session.fork(), shared_->programs);
+  });
+  return other;
+}
+
 Array Runner::import_input(nb::handle value, size_t port, bool& from_torch) const {
-  const bool written = seat_->session.impl().is_written(port);
+  const bool written = shared_->seat->sessions[program_].impl().is_written(port);
   if (std::strcmp(Py_TYPE(value.ptr())->tp_name, "numpy.ndarray") == 0) {
     Array array = import_array(value, written);
     if (array.is_valid() && reinterpret_cast<uintptr_t>(array.data()) % array.itemsize() == 0) return array;
@@ -100,23 +138,66 @@ nb::list Runner::run(const nb::tuple& inputs) {
   return results;
 }
 
-nb::dict Runner::written_weights() {
-  const Model::Impl& model = *model_.impl();
-  nb::dict weights;
-  for (const int64_t input : model.written) {
-    if (!model.is_weight(input)) continue;
-    const StoredTensor& stored = model.archive.placement(input);
-    const Tensor current = Tensor::wrap(seat().session.impl().addresses[input], stored.dtype,
-                                        Extents(stored.sizes.data(), stored.sizes.size()));
-    weights[to_str(model.archive.program().inputs[input].name)] = export_array(current, true);
+std::vector<int64_t> Runner::generate(const std::vector<int64_t>& prompt, GenerateOptions options,
+                                      const nb::dict& inputs) {
+  const std::vector<Port>& ports = model_.inputs();
+  std::vector<Array> arrays;
+  for (const auto& [key, value] : inputs) {
+    const auto name = nb::cast<std::string>(key);
+    const size_t port = std::ranges::find(ports, name, &Port::name) - ports.begin();
+    try {
+      bool from_torch = false;
+      arrays.push_back(port < ports.size() ? import_input(value, port, from_torch)
+                                           : import_array(value, false));
+      options.inputs.push_back({name, arrays.back().is_valid() ? tensor_of(arrays.back()) : Tensor()});
+    } catch (const Error& error) {
+      fail("input '{}': {}", name, error.what());
+    }
   }
-  return weights;
+  std::vector<int64_t> chosen;
+  take_turn([&](Session& session) { chosen = session.generate(prompt, options); });
+  return chosen;
+}
+
+std::vector<int64_t> Runner::ids() {
+  std::vector<int64_t> all;
+  take_turn([&](const Session& session) { all = session.ids(); });
+  return all;
+}
+
+std::vector<Port> Runner::buffers() { return seat().sessions[program_].buffers(); }
+
+nb::object Runner::read_buffer(const std::string& name) {
+  Tensor value;
+  take_turn([&](const Session& session) { value = session.read_buffer(name); });
+  return export_array(value, false);
+}
+
+void Runner::write_buffer(const std::string& name, nb::handle array) {
+  const Array imported = import_array(array, false);
+  if (!imported.is_valid())
+    fail("the value for the buffer '{}' has a dtype that is not one of taper's", name);
+  const Tensor value = tensor_of(imported);
+  take_turn([&](Session& session) { session.write_buffer(name, value); });
+}
+
+void Runner::save_state(const std::string& path) {
+  take_turn([&](const Session& session) { session.save_state(path); });
+}
+
+void Runner::restore_state(const std::string& path) {
+  take_turn([&](Session& session) { session.restore_state(path); });
 }
 
 void Runner::reset() {
   take_turn([](Session& session) { session.reset(); });
 }
 
-void Runner::cancel() { seat_->session.cancel(); }
+void Runner::cancel() {
+  ++shared_->cancel_count;
+  shared_->seat->sessions[program_].cancel();
+}
+
+int64_t Runner::cancel_count() const { return shared_->cancel_count; }
 
 }  // namespace taper::python

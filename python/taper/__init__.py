@@ -6,12 +6,13 @@ logits = model(images)
 
 from ._commands import build, check, quantize, train
 from ._model import Model, Port, load
-from ._native import Cancelled, Error
+from ._native import CacheFull, Cancelled, Error
 from ._native import version as _version
 from ._verify import Mismatch, verify
 
 __version__ = _version
 __all__ = [
+    "CacheFull",
     "Cancelled",
     "Error",
     "Mismatch",

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
 Source: TypeAlias = Union[str, os.PathLike[str], bytes, bytearray, memoryview, "ExportedProgram"]
 
 
+def checked_path(path: str | os.PathLike[str]) -> str:
+    if "\0" in os.fsdecode(path):
+        raise ValueError("a path cannot hold a null character")
+    return os.fsdecode(path)
+
+
 def path_or_bytes(source: Source) -> str | bytes:
     """An absolute path, or the bytes of an archive."""
     if isinstance(source, str | os.PathLike):
-        if "\0" in os.fsdecode(source):
-            raise ValueError("a path cannot hold a null character")
-        return os.path.join(os.getcwd(), os.fsdecode(source))
+        return os.path.join(os.getcwd(), checked_path(source))
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
     if not hasattr(source, "graph_signature"):

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ._model import input_ports, open_runner, read_archive
+from ._model import SessionOptions, input_ports, read_archive
 from ._native import Error, Loaded
 from ._sources import Source, path_or_bytes
 from ._trees import Parameters
@@ -111,10 +111,10 @@ class Comparison:
     def run_taper(self, loaded: Loaded) -> tuple[list[Any], dict[str, Any]]:
         """Gives the results, and what the inputs and the written weights hold afterwards, by name."""
         ports = input_ports(loaded)
-        runner = open_runner(loaded, ports)
+        runner = SessionOptions().open(loaded)
         inputs = tuple(map(copied, self.inputs))
         results = runner.run(inputs)
-        held = {name: copied(weight) for name, weight in runner.written_weights().items()}
+        held = {name: copied(runner.read_buffer(name)) for name, *_ in runner.buffers()}
         for port, value in zip(ports, inputs, strict=True):
             held[f"input {port.name}"] = value if hasattr(value, "__dlpack__") else None
         return results, held

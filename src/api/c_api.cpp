@@ -5,28 +5,11 @@
 #include <new>
 #include <utility>
 
+#include "api/c_handles.h"
 #include "api/dlpack.h"
 #include "api/session_impl.h"
 #include "core/fail.h"
 #include "core/version.h"
-
-struct TaperOptions {
-  taper::LoadOptions loading;
-  taper::SessionOptions session;
-};
-
-struct TaperModel {
-  explicit TaperModel(taper::Model loaded);
-
-  taper::Model model;
-  taper::Region shapes;
-  std::vector<TaperPort> inputs;
-  std::vector<TaperPort> outputs;
-};
-
-struct TaperSession {
-  taper::Session session;
-};
 
 namespace taper {
 namespace {
@@ -38,23 +21,6 @@ constexpr uint32_t kDlpackMinor = 1;
 thread_local std::string last_error;
 constinit thread_local const char* last_error_text = "";
 
-struct Misuse : Error {
-  using Error::Error;
-};
-
-template <class T>
-T& given(T* pointer, const char* name) {
-  if (pointer == nullptr) throw Misuse(text("the argument '{}' is null", name));
-  return *pointer;
-}
-
-template <class T>
-std::span<T> given_array(T* items, size_t count, size_t wanted, const char* name) {
-  if (count != wanted)
-    throw Misuse(text("the array '{}' has {} items, but the model has {}", name, count, wanted));
-  return {count == 0 ? nullptr : &given(items, name), count};
-}
-
 TaperStatus report(TaperStatus status, const char* message) noexcept {
   try {
     last_error_text = last_error.assign(message).c_str();
@@ -63,46 +29,6 @@ TaperStatus report(TaperStatus status, const char* message) noexcept {
     last_error_text = "out of memory";
     return TAPER_OUT_OF_MEMORY;
   }
-}
-
-TaperStatus report_current_exception() noexcept {
-  try {
-    throw;
-  } catch (const Misuse& error) {
-    return report(TAPER_MISUSE, error.what());
-  } catch (const Cancelled& error) {
-    return report(TAPER_CANCELLED, error.what());
-  } catch (const OutOfMemory& error) {
-    return report(TAPER_OUT_OF_MEMORY, error.what());
-  } catch (const std::bad_alloc&) {
-    return report(TAPER_OUT_OF_MEMORY, "out of memory");
-  } catch (const std::exception& error) {
-    return report(TAPER_ERROR, error.what());
-  } catch (...) {
-    return report(TAPER_ERROR, "a kernel threw what is no std::exception");
-  }
-}
-
-template <class Action>
-TaperStatus guarded(const Action& action) noexcept {
-  try {
-    action();
-    return TAPER_OK;
-  } catch (...) {
-    return report_current_exception();
-  }
-}
-
-template <class Handle, class Make>
-TaperStatus make_handle(Handle** handle, const char* name, const Make& make) noexcept {
-  return guarded([&] {
-    given(handle, name) = nullptr;
-    *handle = make();
-  });
-}
-
-TaperOptions or_defaults(const TaperOptions* options) {
-  return options != nullptr ? *options : TaperOptions{};
 }
 
 TaperPort describe_port(const Port& port, Region& shapes) {
@@ -207,6 +133,27 @@ TaperStatus run_session_into(TaperSession* session, const Given* inputs, size_t 
 }
 
 }  // namespace
+
+TaperStatus report_current_exception() noexcept {
+  try {
+    throw;
+  } catch (const Misuse& error) {
+    return report(TAPER_MISUSE, error.what());
+  } catch (const Cancelled& error) {
+    return report(TAPER_CANCELLED, error.what());
+  } catch (const CacheFull& error) {
+    return report(TAPER_CACHE_FULL, error.what());
+  } catch (const OutOfMemory& error) {
+    return report(TAPER_OUT_OF_MEMORY, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(TAPER_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return report(TAPER_ERROR, error.what());
+  } catch (...) {
+    return report(TAPER_ERROR, "a kernel threw what is no std::exception");
+  }
+}
+
 }  // namespace taper
 
 using taper::given;
@@ -215,6 +162,11 @@ using taper::guarded;
 TaperModel::TaperModel(taper::Model loaded) : model(std::move(loaded)) {
   for (const taper::Port& port : model.inputs()) inputs.push_back(taper::describe_port(port, shapes));
   for (const taper::Port& port : model.outputs()) outputs.push_back(taper::describe_port(port, shapes));
+}
+
+TaperSession::TaperSession(taper::Session opened)
+    : session(std::move(opened)), buffer_ports(session.buffers()) {
+  for (const taper::Port& port : buffer_ports) buffers.push_back(taper::describe_port(port, shapes));
 }
 
 const char* taper_version() { return taper::kVersion; }
@@ -305,7 +257,7 @@ TaperStatus taper_model_extra_file(const TaperModel* model, const char* name, DL
 TaperStatus taper_session_create(const TaperModel* model, const TaperOptions* options,
                                  TaperSession** session) {
   return taper::make_handle(session, "session", [&] {
-    return new TaperSession{taper::Session(given(model, "model").model, taper::or_defaults(options).session)};
+    return new TaperSession(taper::Session(given(model, "model").model, taper::or_defaults(options).session));
   });
 }
 

@@ -43,8 +43,9 @@ std::shared_ptr<const Model::Impl> prepared(std::unique_ptr<MappedFile> file, By
 }  // namespace
 
 Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label,
-                  const LoadOptions& options, Registry registry)
-    : budget(std::make_shared<Budget>(options.max_memory)),
+                  const LoadOptions& options, Registry registry, const Impl* elder)
+    : first(elder != nullptr ? *elder : *this),
+      budget(elder != nullptr ? elder->budget : std::make_shared<Budget>(options.max_memory)),
       file(std::move(mapped)),
       archive_bytes(bytes),
       entries(options.operators.empty() ? registry : options.operators),
@@ -53,7 +54,7 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
       archive(open_archive(budget, bytes, label, options.program, catalog)),
       signature(archive.program()),
       input_count(archive.program().inputs.size()),
-      constants_(&archive, file.get()) {
+      constants(&archive, file.get()) {
   if (modes.int8 && modes.exact) fail("a model cannot be both exact and in int8");
   if (modes.int8 && std::ranges::none_of(entries, &Entry::is_for_int8))
     fail("this build of taper lacks int8: rebuild it with --int8");
@@ -84,7 +85,8 @@ void Model::Impl::prepare() {
   outputs = output_ports(archive.program(), tracer.graph());
   for (const Graph::Write& write : tracer.graph().writes)
     written.push_back(write.input.node().args[0].integer());
-  plans_[lowerings_++] = lower(constants_);
+  share_weights();
+  plans_[lowerings_++] = lower(first.constants);
 }
 
 Model::Impl::~Impl() = default;
@@ -94,26 +96,31 @@ bool Model::Impl::is_weight(int64_t input) const {
   return input < std::ssize(inputs) && inputs[input].role != ExportedInput::Role::kUser;
 }
 
-const std::shared_ptr<HeapPlan>& Model::Impl::lowered_for(std::span<const int64_t> sizes) const {
-  std::shared_ptr<HeapPlan>* plan = plans_.data();
-  while (plan != plans_.end() && (*plan == nullptr || !HeapExecutor(**plan).bind(sizes))) ++plan;
-  if (plan == plans_.end()) {
-    const Symbols symbols;
-    const Tracer tracer(catalog);
-    trace(sizes);
-    plan = &plans_[lowerings_ % kMaxPlans];
-    *plan = lower(constants_);
-    ++lowerings_;
+const std::shared_ptr<HeapPlan>& Model::Impl::lowered_for(std::span<const int64_t> sizes,
+                                                          const Variant* variant) const {
+  const int64_t number = variant != nullptr ? variants_.insert(variant->name, variants_.size() + 1) : 0;
+  for (size_t at = 0; at < kMaxPlans; ++at) {
+    if (plans_[at] != nullptr && plan_variants_[at] == number && HeapExecutor(*plans_[at]).bind(sizes))
+      return plans_[at];
   }
-  return *plan;
+  const Symbols symbols;
+  const Tracer tracer(catalog);
+  trace(sizes);
+  if (variant != nullptr) variant->edit();
+  share_weights();
+  const size_t at = lowerings_ % kMaxPlans;
+  plans_[at] = lower(first.constants);
+  plan_variants_[at] = number;
+  ++lowerings_;
+  return plans_[at];
 }
 
-std::shared_ptr<const HeapPlan> Model::Impl::plan_for(std::span<const int64_t> sizes,
-                                                      ThreadPool* pool) const {
+std::shared_ptr<const HeapPlan> Model::Impl::plan_for(std::span<const int64_t> sizes, ThreadPool* pool,
+                                                      const Variant* variant) const {
   const BudgetScope scope(budget);
-  const ForkSafeLock lock(mutex_);
-  const std::shared_ptr<HeapPlan>& plan = lowered_for(sizes);
-  constants_.supply(*plan, pool);
+  const ForkSafeLock lock(first.mutex);
+  const std::shared_ptr<HeapPlan>& plan = lowered_for(sizes, variant);
+  first.constants.supply(*plan, pool);
   return plan;
 }
 

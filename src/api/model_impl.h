@@ -14,11 +14,24 @@
 
 namespace taper {
 
+struct CacheUse;
+class Siblings;
+
+// A change to a model's traced graph that keeps its ports. Its plans share the plain ones' packed weights.
+struct Variant {
+  virtual ~Variant() = default;
+
+  // Changes the current tracer's graph.
+  virtual void edit() const = 0;
+
+  std::string name;  // equal for those that edit alike
+};
+
 struct Model::Impl {
   // `bytes` are the mapped file's, if there is one. This only reads the program. `registry` serves
-  // unless the options name another.
+  // unless the options name another. With `elder`, this is one more program of that model's archive.
   Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label, const LoadOptions& options,
-       Registry registry);
+       Registry registry, const Impl* elder = nullptr);
 
   // Reads the program of `plain` again, within its budget, to trace it in another way.
   Impl(const Model& plain, Registry registry);
@@ -34,13 +47,16 @@ struct Model::Impl {
   virtual void trace(std::span<const int64_t> sizes) const;
 
   // A plan, ready to run, whose assumptions hold at these values of the signature's symbols.
-  std::shared_ptr<const HeapPlan> plan_for(std::span<const int64_t> sizes, ThreadPool* pool) const;
+  std::shared_ptr<const HeapPlan> plan_for(std::span<const int64_t> sizes, ThreadPool* pool,
+                                           const Variant* variant = nullptr) const;
 
   // The same without its constants, so that no weight is touched. Not for a model that threads share.
-  const std::shared_ptr<HeapPlan>& lowered_for(std::span<const int64_t> sizes) const;
+  const std::shared_ptr<HeapPlan>& lowered_for(std::span<const int64_t> sizes,
+                                               const Variant* variant = nullptr) const;
 
   bool is_weight(int64_t input) const;
 
+  const Impl& first;  // the program that was loaded, whose file, lock and constants its siblings use
   std::shared_ptr<const Impl> derived_from;  // owns the archive's bytes, if it is set
   std::shared_ptr<Budget> budget;
   std::unique_ptr<MappedFile> file;
@@ -54,12 +70,20 @@ struct Model::Impl {
   std::vector<int64_t> written;  // the inputs in Graph::writes
   size_t input_count;            // those of the program, and then any that trace() adds
 
+  mutable std::mutex mutex;  // the first program's guards what follows, in all of them
+  mutable Constants constants;
+  mutable std::shared_ptr<Siblings> siblings;
+  mutable std::shared_ptr<const CacheUse> cache_use;
+
  private:
+  // Gives the traced graph's weights the identities that they have in the first program's constants.
+  virtual void share_weights() const {}
+
   // Most models only ever need the first plan.
   static constexpr size_t kMaxPlans = 32;
 
-  mutable std::mutex mutex_;
-  mutable Constants constants_;
+  mutable Index variants_;
+  mutable std::array<int64_t, kMaxPlans> plan_variants_{};  // 0 for a plain plan
   mutable std::array<std::shared_ptr<HeapPlan>, kMaxPlans> plans_;
   mutable size_t lowerings_ = 0;
 };

@@ -10,14 +10,6 @@
 namespace taper {
 namespace {
 
-std::shared_ptr<ThreadPool> pool_for(const SessionOptions& options) {
-  if (options.pool != nullptr) return options.pool;
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    fail("cannot use {} threads: the limit is {}", options.threads, kMaxThreads);
-  }
-  return make_thread_pool(options.threads > 0 ? options.threads : available_cpus());
-}
-
 // The addresses from a tensor's lowest element to past its highest.
 std::pair<intptr_t, intptr_t> extent_of(const Tensor& tensor) {
   const auto size = static_cast<intptr_t>(element_size(tensor.dtype()));
@@ -38,6 +30,14 @@ bool overlap(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
+std::shared_ptr<ThreadPool> pool_for(const SessionOptions& options) {
+  if (options.pool != nullptr) return options.pool;
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    fail("cannot use {} threads: the limit is {}", options.threads, kMaxThreads);
+  }
+  return make_thread_pool(options.threads > 0 ? options.threads : available_cpus());
+}
+
 struct Session::Impl::Runner {
   explicit Runner(std::shared_ptr<const HeapPlan> own) : plan(std::move(own)), executor(*plan) {}
 
@@ -45,15 +45,23 @@ struct Session::Impl::Runner {
   HeapExecutor executor;
 };
 
-Session::Impl::Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOptions& options)
+Session::Impl::Impl(std::shared_ptr<const Model::Impl> loaded, std::shared_ptr<ThreadPool> threads,
+                    Workspace* shared)
     : model(std::move(loaded)),
-      pool(pool_for(options)),
-      workspace(pool.get()),
+      pool(std::move(threads)),
+      workspace(shared != nullptr ? *shared : own_workspace_),
       addresses(model->input_count),
-      staged_(model->input_count) {
+      own_workspace_(pool.get()),
+      staged_(model->input_count) {}
+
+Session::Impl::Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOptions& options)
+    : Impl(std::move(loaded), pool_for(options), nullptr) {
   workspace.context.random.seed = options.seed;
   executor_for(model->first_sizes());
-  reset();
+  const BudgetScope scope(model->budget);
+  for (const int64_t input : model->written) {
+    if (model->is_weight(input)) stage(model->archive.weight(input), input);
+  }
 }
 
 Session::Impl::~Impl() = default;
@@ -63,7 +71,7 @@ HeapExecutor& Session::Impl::executor_for(std::span<const int64_t> sizes) {
     if (runner != nullptr && runner->executor.bind(sizes)) return runner->executor;
   }
   std::unique_ptr<Runner>& runner = runners_[runners_made_++ % runners_.size()];
-  runner = std::make_unique<Runner>(model->plan_for(sizes, pool.get()));
+  runner = std::make_unique<Runner>(model->plan_for(sizes, pool.get(), variant.get()));
   if (!runner->executor.bind(sizes)) fail("the model cannot be lowered for the sizes {}", sizes);
   return runner->executor;
 }
@@ -151,16 +159,7 @@ void Session::Impl::run_into(std::span<const Tensor> inputs, std::span<Tensor> o
   }
 }
 
-void Session::Impl::reset() {
-  const BudgetScope scope(model->budget);
-  for (const int64_t input : model->written) {
-    if (model->is_weight(input)) stage(model->archive.weight(input), input);
-  }
-}
-
-Session::Session(const Model& model, const SessionOptions& options)
-    : impl_(std::make_unique<Impl>(model.impl(), options)) {}
-
+Session::Session(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Session::Session(Session&& other) noexcept = default;
 Session& Session::operator=(Session&& other) noexcept = default;
 Session::~Session() = default;
@@ -174,9 +173,5 @@ void Session::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs
 std::vector<Tensor> Session::run_named(std::span<const NamedTensor> inputs) {
   return run(inputs_in_order(impl_->model->archive.program(), impl_->model->signature, inputs));
 }
-
-void Session::reset() { impl_->reset(); }
-
-void Session::cancel() noexcept { impl_->workspace.context.cancelled = true; }
 
 }  // namespace taper

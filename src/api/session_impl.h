@@ -12,13 +12,22 @@
 
 namespace taper {
 
+struct SessionState;
+
+std::shared_ptr<ThreadPool> pool_for(const SessionOptions& options);
+
 struct Session::Impl {
+  // Only for calls, as trainers and tailored runners make them. It has no `state`, and links none of its
+  // code.
   Impl(std::shared_ptr<const Model::Impl> loaded, const SessionOptions& options);
+
+  // Nothing is planned, and no buffer has an address yet: see joined() in api/programs.h. Without a
+  // workspace to share, it uses its own.
+  Impl(std::shared_ptr<const Model::Impl> loaded, std::shared_ptr<ThreadPool> threads, Workspace* shared);
   ~Impl();
 
   std::vector<Tensor> run(std::span<const Tensor> inputs);
   void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs);
-  void reset();
 
   bool is_written(size_t port) const;
 
@@ -29,8 +38,10 @@ struct Session::Impl {
   void stage(const Tensor& tensor, int64_t input, bool back = false);
 
   std::shared_ptr<const Model::Impl> model;
+  std::shared_ptr<const Variant> variant;
+  std::shared_ptr<SessionState> state;
   std::shared_ptr<ThreadPool> pool;
-  Workspace workspace;
+  Workspace& workspace;
   std::vector<void*> addresses;  // of each of the model's inputs; run() sets those of its ports
 
  private:
@@ -40,7 +51,8 @@ struct Session::Impl {
   void require_apart(std::span<const Tensor> inputs, size_t port) const;
   void require_room(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
 
-  std::vector<Memory> staged_;  // the written weights, and copies of strided inputs
+  Workspace own_workspace_;
+  std::vector<Memory> staged_;  // copies of strided inputs, and without a `state` the written weights
   std::vector<int64_t> symbol_values_;
   std::array<std::unique_ptr<Runner>, 8> runners_;
   size_t runners_made_ = 0;

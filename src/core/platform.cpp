@@ -198,6 +198,25 @@ MappedFile::~MappedFile() {
 
 void prefer_huge_pages(std::span<std::byte> memory) { madvise(memory.data(), memory.size(), MADV_HUGEPAGE); }
 
+std::byte* map_zeros(size_t bytes) {
+  void* const data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) return nullptr;  // NOLINT(performance-no-int-to-ptr)
+  madvise(data, bytes, MADV_NOHUGEPAGE);
+  return static_cast<std::byte*>(data);
+}
+
+void unmap_zeros(std::span<std::byte> mapped) { munmap(mapped.data(), mapped.size()); }
+
+void clear_pages(std::span<std::byte> mapped) {
+  // It fails on locked memory.
+  if (madvise(mapped.data(), mapped.size(), MADV_DONTNEED) != 0) std::memset(mapped.data(), 0, mapped.size());
+}
+
+void prepare_to_read(std::span<std::byte> mapped) {
+  constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ, from Linux 5.14 on
+  madvise(mapped.data(), mapped.size(), kPopulateRead);
+}
+
 void MappedFile::release(Bytes part) const {
   const size_t offset = reinterpret_cast<uintptr_t>(part.data()) - reinterpret_cast<uintptr_t>(bytes_.data());
   if (!mapped_ || offset >= bytes_.size() || part.size() > bytes_.size() - offset) return;

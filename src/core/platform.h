@@ -45,6 +45,16 @@ inline constexpr size_t kHugePageBytes = size_t{1} << 21;
 // Asks for huge pages, which take fewer faults and fewer TLB entries. `memory` is whole, aligned ones.
 void prefer_huge_pages(std::span<std::byte> memory);
 
+// Zeros that take no memory until they are written, and then one small page at a time. Null if it fails.
+std::byte* map_zeros(size_t bytes);
+void unmap_zeros(std::span<std::byte> mapped);
+
+// Makes them all zeros again, and gives their pages back.
+void clear_pages(std::span<std::byte> mapped);
+
+// Spares a reader one fault for each page that was never written. It makes none of them resident.
+void prepare_to_read(std::span<std::byte> mapped);
+
 // A whole file, mapped read-only. What cannot be mapped, such as a pipe, is read into memory.
 class MappedFile {
  public:

@@ -16,6 +16,7 @@ namespace taper {
 struct CallTrees;
 struct StoredTensor;
 struct WeightSource;
+struct ZipEntry;
 class Weights;
 
 // Makes a weight of each tensor inside the weights that are tensor subclasses.
@@ -52,6 +53,12 @@ class Pt2 {
 
   // Where a weight lies in its storage.
   const StoredTensor& placement(int64_t input) const;
+
+  // The entry that holds a weight's storage, without its name.
+  const ZipEntry& storage(int64_t input) const;
+
+  // Whether that storage is all zeros. It is read once, and equal deflated ones are inflated once.
+  bool is_zero(int64_t input) const;
 
   // One writable tensor for each user's input that is a kValue. A number comes as a zero-dimensional tensor.
   std::vector<Tensor> sample_inputs() const;

@@ -12,9 +12,21 @@ Constants::~Constants() = default;
 
 int64_t Constants::identify(std::string_view key) { return (keys_.insert(key, keys_.size()) + 1) << 32; }
 
+Tensor Constants::weight(int64_t identity) const {
+  const Weight found =
+      identity < kFirstAdopted ? Weight{archive_, identity} : adopted_[identity - kFirstAdopted];
+  return found.program->weight(found.input);
+}
+
 Constants::Recipe* Constants::find(int64_t identity) const {
   const int64_t place = places_.find(as_key({&identity, 1}));
   return place == Index::kAbsent ? nullptr : recipes_[place].get();
+}
+
+Constants::Recipe& Constants::add(int64_t identity) {
+  recipes_.push_back(std::make_unique<Recipe>());
+  places_.insert(as_key({&identity, 1}), std::ssize(recipes_) - 1);
+  return *recipes_.back();
 }
 
 void Constants::add_recipe(int64_t identity, std::unique_ptr<HeapPlan> plan) {
@@ -22,15 +34,19 @@ void Constants::add_recipe(int64_t identity, std::unique_ptr<HeapPlan> plan) {
   Plan& edited = plan->edit();
   Buffer& result = edited.buffers[edited.views[edited.outputs[0]].buffer];
   result.kind = Buffer::Kind::kInput;
-  recipes_.push_back(std::make_unique<Recipe>());
-  recipes_.back()->bytes = checked_add(result.bytes.bits(), kAlignment) & -kAlignment;
-  recipes_.back()->plan = std::move(plan);
-  places_.insert(as_key({&identity, 1}), std::ssize(recipes_) - 1);
+  const int64_t bytes = checked_add(result.bytes.bits(), kAlignment) & -kAlignment;
+  Recipe& recipe = add(identity);
+  recipe.bytes = bytes;
+  recipe.plan = std::move(plan);
 }
 
 void Constants::supply(HeapPlan& plan, ThreadPool* pool) {
   Workspace workspace(pool);
   supply(plan, workspace);
+  // A weight that had to be inflated or copied serves later plans too.
+  for (size_t at = 0; at < plan.constants.size(); ++at) {
+    if (!has_recipe(plan.constant_ids[at])) add(plan.constant_ids[at]).value = plan.constants[at];
+  }
 }
 
 // NOLINTBEGIN(misc-no-recursion): a plan lists a constant after those that it is made of
@@ -52,7 +68,7 @@ void Constants::supply(HeapPlan& plan, Workspace& workspace) {
       free += recipe->bytes;
       compute(*recipe, workspace);
     }
-    values[at] = recipe != nullptr ? recipe->value : archive_->weight(plan.constant_ids[at]).contiguous();
+    values[at] = recipe != nullptr ? recipe->value : weight(plan.constant_ids[at]).contiguous();
     plan.constant_data[at] = values[at].data();
   }
   plan.constants = std::move(values);

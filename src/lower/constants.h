@@ -24,6 +24,12 @@ class Constants {
   // The identity of the first result of the computation that `key` describes. The next ones are its others'.
   int64_t identify(std::string_view key);
 
+  // Gives an identity to a weight of another program in the same file. That program must outlive this.
+  int64_t adopt(const Pt2& program, int64_t input) {
+    adopted_.push_back({&program, input});
+    return kFirstAdopted + std::ssize(adopted_) - 1;
+  }
+
   bool has_recipe(int64_t identity) const { return find(identity) != nullptr; }
 
   // A plan with no inputs and one output.
@@ -39,12 +45,23 @@ class Constants {
     Tensor value;
   };
 
+  struct Weight {
+    const Pt2* program;
+    int64_t input;
+  };
+
+  // Above any program's inputs, and below what identify() gives.
+  static constexpr int64_t kFirstAdopted = int64_t{1} << 31;
+
+  Tensor weight(int64_t identity) const;
+  Recipe& add(int64_t identity);
   Recipe* find(int64_t identity) const;
   void supply(HeapPlan& plan, Workspace& workspace);
   void compute(Recipe& recipe, Workspace& workspace);
 
   const Pt2* archive_;
   const MappedFile* file_;
+  std::vector<Weight> adopted_;
   Index keys_;
   Index places_;  // in recipes_
   std::vector<std::unique_ptr<Recipe>> recipes_;

@@ -11,9 +11,9 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {"taper",   "core",      "kernels", "runtime", "graph",  "ops",
-                                          "formats", "signature", "fake",    "lower",   "check",  "grad",
-                                          "shard",   "api",       "train",   "tools",   "tailor", "quantize"};
+const std::vector<std::string> kLayers = {
+    "taper", "core", "kernels", "runtime", "graph",    "ops",   "formats", "signature", "fake",    "lower",
+    "check", "grad", "shard",   "api",     "generate", "train", "tools",   "tailor",    "quantize"};
 
 struct Include {
   std::string file;

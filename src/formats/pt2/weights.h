@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,8 @@ class Weights {
   int64_t storage_id(int64_t input) const { return at(input).first_sharer; }
   bool shares_elements(int64_t input) const;
   const StoredTensor& placement(int64_t input) const { return at(input).tensor; }
+  const ZipEntry& storage(int64_t input) const { return at(input).storage; }
+  bool is_zero(int64_t input) const;
 
  private:
   friend class SubclassReader;
@@ -43,6 +46,7 @@ class Weights {
     int64_t first_sharer = -1;            // the first input on the same storage; -1 until the weight is found
     bool shared = false;
     mutable Blob contents;  // of a shared storage, so that it is inflated once
+    mutable std::optional<bool> is_zero;
   };
 
   const Weight& at(int64_t input) const;
@@ -54,6 +58,7 @@ class Weights {
   std::vector<Weight> weights_;
   Index inputs_;    // by name
   Index storages_;  // from an address to the first input there
+  mutable Index deflated_zeros_;
   mutable std::mutex mutex_;
 };
 
