@@ -42,6 +42,7 @@ class Docs(Case):
         (self.folder / "build").symlink_to(BUILD)
         for names, source in {
             "model.pt2 train_mode.pt2 eval_mode.pt2": model("cnn"),
+            "smol.pt2": FIXTURES.parent / "generation/llama.pt2",
             "in.safetensors": FIXTURES / "cnn/in_0.safetensors",
             "cot.safetensors": FIXTURES / "cnn/out_0.safetensors",
             "input.npy cat.npy images.npy": FIXTURES / "cnn/image_1.npy",

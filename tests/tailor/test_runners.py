@@ -185,6 +185,19 @@ class Runners(Case):
         self.assert_reads_digits(built / "digits_c")
         self.assertIn("lacks", self.call(built / "digits_c", model("gru"), DEMO, status=1))
 
+    def test_a_tailored_library_generates_and_restores_its_state(self):
+        folder = FIXTURES.parent / "generation"
+        answers = {
+            name: " ".join(map(str, array.array("q", data)))
+            for name, (_, _, data) in read_tensors(folder / "answers.safetensors").items()
+        }
+        built = self.build("llama", folder / "llama.pt2").parent
+        sources = (ROOT / "examples/generate/generate.cpp", built / "lib/libtaper.a")
+        self.call("c++", "-std=c++20", f"-I{built}/include", *sources, "-lz", "-pthread", "-o", "generate")
+        run = f"./generate {shlex.quote(str(folder / 'llama.pt2'))} 6 state"
+        ids = self.call("sh", "-c", f"echo {answers['prompt']} | {run} && echo | {run}")
+        self.assertEqual(ids.split(), answers["llama"].split())
+
     def test_names_from_a_model_stay_out_of_the_source_and_whole_in_the_hint(self):
         name = "a'; touch pwned #\"$(touch pwned)"
 
