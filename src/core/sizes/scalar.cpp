@@ -111,7 +111,7 @@ Scalar on_integers(ScalarOp op, Scalar a, Scalar b) {
 }  // namespace
 
 double Scalar::real() const {
-  const int64_t value = constant_ ? bits_ : word().estimate();
+  const int64_t value = constant_ ? bits_ : Symbols::current().facts(word()).hint;
   const Scalar fixed(category_, true, value);
   if (!constant_) static_cast<void>(static_cast<bool>(*this == fixed));
   return is_real(*this) ? std::bit_cast<double>(value) : static_cast<double>(value);

@@ -4,8 +4,12 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/sizes/estimator.h"
 
 namespace taper {
+
+constinit thread_local Estimator* current_estimator = nullptr;
+
 namespace {
 
 constinit thread_local Symbols* current_symbols = nullptr;
@@ -120,11 +124,16 @@ void Symbols::narrow(SymInt size, Range range) {
   }
 }
 
-int64_t SymInt::estimate() const { return is_constant() ? bits_ : Symbols::current().facts(*this).hint; }
+int64_t SymInt::estimate() const {
+  if (is_constant()) return bits_;
+  return current_estimator != nullptr ? current_estimator->estimate(*this)
+                                      : Symbols::current().facts(*this).hint;
+}
 
 int64_t SymInt::fixed() const {
-  const int64_t value = estimate();
-  if (!is_constant()) static_cast<void>(static_cast<bool>(*this == value));
+  if (is_constant()) return bits_;
+  const int64_t value = Symbols::current().facts(*this).hint;
+  static_cast<void>(static_cast<bool>(*this == value));
   return value;
 }
 
@@ -139,7 +148,7 @@ bool depends_on_data(SymInt size) {
 SymBool::operator bool() const {
   if (truth_.is_constant()) return truth_.is(1);
   if (depends_on_data(truth_)) fail("cannot tell whether {}, because it depends on data", truth_);
-  const bool holds = truth_.estimate() != 0;
+  const bool holds = Symbols::current().facts(truth_).hint != 0;
   Symbols::current().assume(holds ? *this : !*this);
   return holds;
 }
