@@ -41,6 +41,9 @@ struct Model::Impl {
 
   bool is_weight(int64_t input) const;
 
+  // What a session starts with for a weight that the model writes. A rank of a sharded model has a part.
+  virtual Tensor initial_state(int64_t input) const { return archive.weight(input); }
+
   std::shared_ptr<const Impl> derived_from;  // owns the archive's bytes, if it is set
   std::shared_ptr<Budget> budget;
   std::unique_ptr<MappedFile> file;

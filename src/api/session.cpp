@@ -154,7 +154,7 @@ void Session::Impl::run_into(std::span<const Tensor> inputs, std::span<Tensor> o
 void Session::Impl::reset() {
   const BudgetScope scope(model->budget);
   for (const int64_t input : model->written) {
-    if (model->is_weight(input)) stage(model->archive.weight(input), input);
+    if (model->is_weight(input)) stage(model->initial_state(input), input);
   }
 }
 
