@@ -41,4 +41,18 @@ ShardedCall::ShardedCall(World& world, const ShardedOptions& options)
   inputs = inputs_in_order(sharded->archive.program(), sharded->signature, named);
 }
 
+std::vector<Tensor> ShardedCall::read_later_inputs(const World& world, const std::string& argument) const {
+  const Model::Impl& sharded = *model->impl();
+  std::vector<NamedTensor> named;
+  std::vector<Tensor> ordered;
+  world.together([&] {
+    named = cli::gather_inputs(*model, {&argument, 1});
+    ordered = inputs_in_order(sharded.archive.program(), sharded.signature, named);
+    std::vector<int64_t> values;
+    sharded.signature.bind(ordered, values);
+  });
+  world.require_same("inputs", identity_of(named));
+  return ordered;
+}
+
 }  // namespace taper::mpi

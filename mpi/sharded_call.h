@@ -23,6 +23,9 @@ struct ShardedCall {
   // Ranks that differ in their model, plan or inputs are refused before any weight is read.
   ShardedCall(World& world, const ShardedOptions& options);
 
+  // The inputs of a later call, from one argument as -i takes it, once all ranks have checked them.
+  std::vector<Tensor> read_later_inputs(const World& world, const std::string& argument) const;
+
   int threads;
   std::optional<Model> model;
   std::optional<Session> session;

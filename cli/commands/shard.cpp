@@ -35,18 +35,19 @@ void print_forecast_as_json(const ShardingForecast& forecast, std::span<const in
       json.key("weight_bytes").value(load.weights);
       json.key("activation_bytes").value(load.activations);
       json.key("sent_bytes").value(load.sent);
+      json.key("state_bytes").value(load.state);
     });
   });
   print_line(json.line());
 }
 
 void print_rank_loads(std::span<const ShardingForecast::Load> loads) {
-  std::vector<Row> table = {{"ranks", "weights", "activations", "sent"}};
+  std::vector<Row> table = {{"ranks", "weights", "activations", "sent", "state"}};
   for (size_t first = 0, last = 0; first < loads.size(); first = ++last) {
     while (last + 1 < loads.size() && loads[last + 1] == loads[first]) ++last;
     table.push_back({first == last ? text("{}", first) : text("{}-{}", first, last),
                      text("{}", loads[first].weights), text("{}", loads[first].activations),
-                     text("{}", loads[first].sent)});
+                     text("{}", loads[first].sent), text("{}", loads[first].state)});
   }
   print_table(table);
 }

@@ -5,6 +5,7 @@
 #include "ops/layout/views.h"
 #include "runtime/heap_executor.h"
 #include "shard/exchange.h"
+#include "shard/sizes.h"
 
 namespace taper {
 namespace {
@@ -34,13 +35,18 @@ struct RankForecast {
 RankForecast forecast_rank(const ShardedModel& model, std::span<const shard::MeshAxis> axes) {
   const Symbols symbols;
   Tracer tracer(model.catalog);
-  RankForecast rank{model.trace_for(axes, model.call_sizes), {}, {}};
+  shard::State state;
+  RankForecast rank{model.trace_for(axes, model.call_sizes, state), {}, {}};
+  for (const Graph::Write& write : tracer.graph().writes) {
+    if (model.is_weight(write.input.node().args[0].integer()))
+      rank.load.state += estimated_bytes(write.input);
+  }
   for (const Node* node : tracer.graph().nodes) {
     const std::optional<shard::Collective> found = shard::as_collective(*node);
     if (!found) continue;
     rank.collectives.push_back(
         {found->name, found->axis - axes.data(), found->whole.dtype, {}, found->sent, found->origin});
-    for (const SymInt size : found->whole.shape) rank.collectives.back().shape.push_back(size.bits());
+    for (const SymInt size : found->whole.shape) rank.collectives.back().shape.push_back(size.estimate());
     rank.load.sent += found->sent;
   }
   Constants constants(&model.archive, nullptr);
@@ -50,7 +56,8 @@ RankForecast forecast_rank(const ShardedModel& model, std::span<const shard::Mes
   rank.load.weights = weight_bytes(tracer.graph());
   rank.load.activations = executor.arena_bytes();
   for (const Value output : tracer.graph().outputs) {
-    if (output.defined() && output.numel().is_constant()) rank.load.activations += estimated_bytes(output);
+    if (output.defined() && !shard::depends_on_data(output.numel()))
+      rank.load.activations += estimated_bytes(output);
   }
   return rank;
 }

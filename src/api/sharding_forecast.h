@@ -26,6 +26,7 @@ struct ShardingForecast {
     int64_t weights = 0;
     int64_t activations = 0;  // without those whose sizes depend on data
     int64_t sent = 0;
+    int64_t state = 0;  // the weights that the model writes
   };
 
   std::vector<shard::Placed> sources;   // as rank 0 has them

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "graph/graph.h"
@@ -10,12 +11,16 @@
 namespace taper {
 namespace shard {
 
+// These two hold for every value of the symbols, and assume nothing: 6 * n has 6 units, and n has one.
+std::optional<SymInt> exact_quotient(SymInt size, SymInt divisor);
+int64_t most_units_in(SymInt size);
+
 enum class Reduction : uint8_t { kSum, kProd, kMax, kMin };
 
 struct Placement {
   enum class Kind : uint8_t { kReplicate, kShard, kPartial };
 
-  static Placement shard(int64_t dim, int64_t blocks = 1, int64_t units = 0) {
+  static Placement shard(int64_t dim, SymInt blocks = 1, int64_t units = 0) {
     return {Kind::kShard, Reduction::kSum, dim, blocks, units};
   }
   static Placement partial(Reduction reduction = Reduction::kSum) { return {Kind::kPartial, reduction}; }
@@ -24,9 +29,12 @@ struct Placement {
   bool is_shard() const { return kind == Kind::kShard; }
   bool is_partial() const { return kind == Kind::kPartial; }
   bool same_cut(const Placement& other) const {
-    return is_shard() && other.is_shard() && dim == other.dim && blocks == other.blocks;
+    return is_shard() && other.is_shard() && dim == other.dim && blocks.is(other.blocks);
   }
-  bool operator==(const Placement&) const = default;
+  bool operator==(const Placement& other) const {
+    return kind == other.kind && reduction == other.reduction && dim == other.dim &&
+           blocks.is(other.blocks) && units == other.units;
+  }
 
   Kind kind = Kind::kReplicate;
   Reduction reduction = Reduction::kSum;
@@ -34,7 +42,7 @@ struct Placement {
   // The dimension is `blocks` blocks of `units` equal units each. A rank has the same units of every block,
   // which is what lets a shard of heads survive a reshape that merges them with the batch.
   int64_t dim = 0;
-  int64_t blocks = 1;
+  SymInt blocks = 1;
   int64_t units = 0;
 };
 
@@ -43,18 +51,18 @@ using Split = std::vector<Placement>;
 
 // A cut through one port of a node. Its ports are its tensor operands, and then its results.
 struct Cut {
-  int64_t size(int64_t at_port, int64_t at_dim) const { return ports[at_port].size(at_dim).bits(); }
+  SymInt size(int64_t at_port, int64_t at_dim) const { return ports[at_port].size(at_dim); }
 
-  // The cut with blocks as long, through another port or dimension.
+  // The cut with blocks as long, through another port or dimension. It has none if they do not fit.
   Placement through(int64_t at_port, int64_t at_dim) const {
-    return Placement::shard(at_dim, size(at_port, at_dim) / block);
+    return Placement::shard(at_dim, exact_quotient(size(at_port, at_dim), block).value_or(0));
   }
 
   const Node& node;
   Values ports;
   int64_t port;
   int64_t dim;
-  int64_t block;  // the length of one of its blocks
+  SymInt block;  // the length of one of its blocks
 };
 
 // Through the same dimension of every port. It is the rule of every elementwise operator.

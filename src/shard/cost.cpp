@@ -86,6 +86,10 @@ double inner_exchange_seconds(const Outline& outline, const Task& task, const Ch
 double task_seconds(const Outline& outline, const Task& task, const Choice* choice, bool fused,
                     int64_t ranks) {
   if (task.free || task.node->op->role == Role::kView) return 0;
+  if (task.is_state) {
+    const double share = choice != nullptr ? largest_share(choice->ports, ranks) : 1;
+    return bytes_in(task.node->result()) * share / kWeightBytesPerSecond;
+  }
   double seconds = fused ? 0 : inner_exchange_seconds(outline, task, *choice, ranks);
   for (size_t at = 0; at < task.parts.size(); ++at)
     seconds += part_seconds(*task.parts[at].node, fused) *

@@ -11,19 +11,21 @@ namespace shard {
 namespace {
 
 // An argument holds a shard as {dim, blocks, units}, and anything else as an empty list.
-Ints cut_numbers(const Placement& placement) {
-  return placement.is_shard() ? Ints{placement.dim, placement.blocks, placement.units} : Ints();
+Shape cut_numbers(const Placement& placement) {
+  return placement.is_shard() ? Shape{placement.dim, placement.blocks, placement.units} : Shape();
 }
 
-Placement cut_from(std::span<const int64_t> numbers, const Placement& otherwise) {
-  return numbers.empty() ? otherwise : Placement::shard(numbers[0], numbers[1], numbers[2]);
+template <class Numbers>
+Placement cut_from(const Numbers& numbers, const Placement& otherwise) {
+  if (numbers.empty()) return otherwise;
+  return Placement::shard(SymInt(numbers[0]).bits(), numbers[1], SymInt(numbers[2]).bits());
 }
 
 // A contiguous tensor, and the pieces that a cut makes of it.
 class Pieces {
  public:
   Pieces(const View& tensor, const Placement& cut, int64_t ranks)
-      : tensor_(tensor), rows_(cut.blocks), counts_(ranks) {
+      : tensor_(tensor), rows_(cut.blocks.bits()), counts_(ranks) {
     if (tensor.numel() == 0) rows_ = 0;
     if (rows_ == 0) return;
     for (int64_t dim = 0; dim < cut.dim; ++dim) rows_ *= tensor.size(dim);
@@ -61,7 +63,7 @@ class Pieces {
   std::vector<int64_t> counts_;
 };
 
-TensorType exchange_type(Value x, const Shape& whole, const Ints& /*from*/, const Ints& to,
+TensorType exchange_type(Value x, const Shape& whole, const Shape& /*from*/, const Shape& to,
                          const MeshAxis* axis) {
   return local_type({x.dtype(), whole}, cut_from(to, {}), *axis);
 }
@@ -98,7 +100,7 @@ void exchange_kernel(Context& context, Dense x, Extents /*whole*/, Extents from,
 
 // An effect, so that a rank with an empty share still takes part, and all keep one order.
 extern constexpr Operator kExchange =
-    def<"taper::exchange(Tensor x, SymInt[] whole, int[] from, int[] to, Any axis) -> Tensor",
+    def<"taper::exchange(Tensor x, SymInt[] whole, SymInt[] from, SymInt[] to, Any axis) -> Tensor",
         shard::exchange_type>(Role::kEffect);
 
 // Only for the compute types: a narrow dtype would round a value in the middle of a decomposition.
@@ -124,12 +126,12 @@ double bytes_sent(double whole_bytes, const Placement& from, const Placement& to
 
 std::optional<Collective> as_collective(const Node& node) {
   if (node.op != &kExchange) return std::nullopt;
-  const Placement from = cut_from(node.args[2].integers(), Placement::partial());
-  const Placement to = cut_from(node.args[3].integers(), {});
+  const Placement from = cut_from(node.args[2].shape(), Placement::partial());
+  const Placement to = cut_from(node.args[3].shape(), {});
   const auto* axis = static_cast<const MeshAxis*>(node.args[4].pointer());
   const TensorType whole{compute_type(node.dtype()), node.args[1].shape()};
   const double bytes =
-      static_cast<double>(product(whole.shape).bits()) * static_cast<double>(element_size(whole.dtype));
+      static_cast<double>(product(whole.shape).estimate()) * static_cast<double>(element_size(whole.dtype));
   const char* const reducing = to.is_shard() ? "reduce-scatter" : "all-reduce";
   const char* const moving = to.is_shard() ? "all-to-all" : "all-gather";
   return Collective{from.is_partial() ? reducing : moving, axis, whole,

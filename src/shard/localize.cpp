@@ -62,6 +62,24 @@ void keep_whole(const Task& task, Holdings& holdings) {
   for (const Value result : task.node->results) holdings.add(*next++, {}, result);
 }
 
+void hold_own_part(const Task& state, const Placement& placement, const MeshAxis& axis, Holdings& holdings) {
+  const TensorType type = local_type(state.node->result().type(), placement, axis);
+  holdings.add(state.ports[0], placement, source(kInput, state.node->args[0].integer(), type));
+}
+
+void set_results(const Outline& outline, const Assignment& assignment, Holdings& holdings) {
+  Graph& graph = Tracer::current().graph();
+  for (Value& output : graph.outputs) {
+    if (output.defined()) output = holdings.get(output->note.outline_id, {});
+  }
+  for (Graph::Write& write : graph.writes) {
+    const int64_t source = outline.values[write.input->note.outline_id].maker;
+    const bool is_cut = outline.tasks[source].is_state && assignment[source] != nullptr;
+    for (Value* side : {&write.input, &write.content})
+      *side = holdings.get((*side)->note.outline_id, is_cut ? assignment[source]->ports[0] : Placement());
+  }
+}
+
 }  // namespace
 
 Value Holdings::get(ValueId id, const Placement& placement) {
@@ -110,6 +128,7 @@ Holdings localize(const Outline& outline, const Assignment& assignment, const Me
     Tracer::current().set_origin(task.node->origin);
     // What is free is there whole as well, so it is never sent. Lowering drops the form that nothing uses.
     if (choice == nullptr || task.free) keep_whole(task, holdings);
+    if (choice != nullptr && task.is_state) hold_own_part(task, choice->ports[0], axis, holdings);
     if (choice == nullptr || task.operands().empty()) continue;
     if (task.free && std::ranges::any_of(choice->ports, &Placement::is_partial)) continue;
     if (task.free && task.composite && !stays_fused(outline, *choice, axis)) continue;
@@ -123,8 +142,7 @@ Holdings localize(const Outline& outline, const Assignment& assignment, const Me
       for (const Placement& wanted : wanted_placements(outline, assignment, id)) holdings.get(id, wanted);
     }
   }
-  for_each_result(Tracer::current().graph(),
-                  [&](Value& value) { value = holdings.get(value->note.outline_id, {}); });
+  set_results(outline, assignment, holdings);
   return holdings;
 }
 

@@ -37,7 +37,7 @@ std::vector<Placement> wanted_placements(const Outline& outline, const Assignmen
 // Whether a composite's own kernel gives its shard of the results from its shards of the operands.
 bool stays_fused(const Outline& outline, const Choice& choice, const MeshAxis& axis);
 
-// Fills the current graph, whose outputs and writes end up whole.
+// Fills the current graph, whose outputs and writes end up whole. State stays as its source is assigned.
 Holdings localize(const Outline& outline, const Assignment& assignment, const MeshAxis& axis);
 
 }  // namespace taper::shard

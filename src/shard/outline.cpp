@@ -3,13 +3,14 @@
 #include "lower/rebuild.h"
 #include "ops/layout/views.h"
 #include "shard/rules.h"
+#include "shard/sizes.h"
 
 namespace taper::shard {
 namespace {
 
 // Every rank must know the sizes of what it exchanges.
 bool can_be_cut(const Node& node) {
-  const auto is_plain = [](Value port) { return std::ranges::all_of(port.shape(), &SymInt::is_constant); };
+  const auto is_plain = [](Value port) { return std::ranges::none_of(port.shape(), depends_on_data); };
   return !node.op->has_effect() && std::ranges::all_of(ports_of(node), is_plain);
 }
 
@@ -59,9 +60,27 @@ void add_parts(Outline& outline, Task& task) {
   }
 }
 
+// New content is wanted as its source lies, just as an operand is as its user takes it.
+void add_results(Outline& outline, const Graph& graph) {
+  const auto facts_of = [&](Value value) -> Outline::Facts& {
+    return outline.values[value->note.outline_id];
+  };
+  for (const Value output : graph.outputs) {
+    if (output.defined()) facts_of(output).returned = true;
+  }
+  for (const auto [input, content] : graph.writes) {
+    const int64_t source = facts_of(input).maker;
+    if (outline.tasks[source].is_state) {
+      facts_of(content).uses.push_back({source, 0});
+    } else {
+      facts_of(input).returned = facts_of(content).returned = true;
+    }
+  }
+}
+
 }  // namespace
 
-Outline take_outline() {
+Outline take_outline(std::span<const int64_t> state) {
   Outline outline;
   for (Node* node : take_nodes()) {
     const int64_t place = std::ssize(outline.tasks);
@@ -72,16 +91,16 @@ Outline take_outline() {
     Task task{application_of(*node), {}};
     const Role role = node->op->role;
     task.composite = !node->op->primitive && role != Role::kPointwise;
-    task.free =
-        node->constant || role == Role::kInput || (role == Role::kView && outline.is_free(task.ports[0]));
+    task.is_state = role == Role::kInput && std::ranges::binary_search(state, node->args[0].integer());
+    task.free = node->constant || (role == Role::kInput && !task.is_state) ||
+                (role == Role::kView && outline.is_free(task.ports[0]));
     for (int64_t port = 0; port < std::ssize(task.operands()); ++port)
       outline.values[task.ports[port]].uses.push_back({place, port});
     if (can_be_cut(*node) && task.composite) add_parts(outline, task);
     if (can_be_cut(*node) && !task.composite) task.parts.push_back(application_of(*node));
     outline.tasks.push_back(std::move(task));
   }
-  for_each_result(Tracer::current().graph(),
-                  [&](Value value) { outline.values[value->note.outline_id].returned = true; });
+  add_results(outline, Tracer::current().graph());
   return outline;
 }
 

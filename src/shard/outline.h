@@ -28,7 +28,8 @@ struct Application {
 struct Task : Application {
   std::vector<Application> parts;
   bool composite = false;
-  bool free = false;  // a constant, an input or a view of one: every rank has all of it at no cost
+  bool free = false;      // a constant, an input or a view of one: every rank has all of it at no cost
+  bool is_state = false;  // it is the source of a weight that the model writes, and uses its new content
 };
 
 // A port of a task.
@@ -42,7 +43,7 @@ struct Outline {
     Value value;
     int64_t maker = kNothing;  // the task, unless the value lies inside one
     std::vector<Use> uses{};
-    bool returned = false;  // as an output, or as an input's new content
+    bool returned = false;  // whole: as an output, or as the new content of an input that is not state
   };
 
   bool is_free(ValueId id) const { return values[id].maker != kNothing && tasks[values[id].maker].free; }
@@ -52,7 +53,8 @@ struct Outline {
 };
 
 // Takes the nodes of the current graph, which has no dead ones. Each value's mark becomes its id.
-Outline take_outline();
+// `state` are the inputs, in order, of which a rank need keep only its part.
+Outline take_outline(std::span<const int64_t> state);
 
 // Drops the nodes that are added to the current graph while it lives. They stay readable.
 class Scratch {

@@ -27,6 +27,9 @@ struct Share {
 };
 Share share_of(int64_t units, int64_t ranks, int64_t rank);
 
+// The length of one of a cut's blocks, or 0 if the dimension is not made of that many.
+SymInt block_of(const TensorType& whole, const Placement& cut);
+
 // What a rank holds of a tensor.
 TensorType local_type(TensorType whole, const Placement& placement, const MeshAxis& axis);
 

@@ -7,10 +7,10 @@ namespace taper::shard {
 namespace {
 
 Value own_part(Value whole, const Placement& cut, const MeshAxis& axis) {
-  const SymInt block = whole.size(cut.dim) / cut.blocks;
+  const SymInt block = block_of(whole.type(), cut);
   const SymInt unit = block / cut.units;
   const Share share = share_of(cut.units, axis.size, axis.rank);
-  if (cut.blocks == 1) return slice(whole, cut.dim, unit * share.first, unit * share.count);
+  if (cut.blocks.is(1)) return slice(whole, cut.dim, unit * share.first, unit * share.count);
   const Value blocks = reshape(whole, {product(whole.shape().slice(0, cut.dim)) * cut.blocks, block,
                                        product(whole.shape().slice(cut.dim + 1))});
   return reshape(slice(blocks, 1, unit * share.first, unit * share.count),

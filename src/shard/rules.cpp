@@ -28,12 +28,13 @@ std::vector<Value> ports_of(const Node& node) {
 Split split_through(const Node& node, Values ports, int64_t port, const Placement& cut) {
   const ShardingRule* const rule = rule_of(Tracer::current().catalog(), *node.op);
   if (rule == nullptr) return {};
-  const Split split =
-      rule->split({node, ports, port, cut.dim, ports[port].size(cut.dim).bits() / cut.blocks});
+  Split split = rule->split({node, ports, port, cut.dim, block_of(ports[port].type(), cut)});
   if (!split.empty() && split.size() != ports.size())
     fail("the sharding rule of {} places {} of its {} tensors", node.op->name(), split.size(), ports.size());
-  const auto is_of_nothing = [](const Placement& placement) { return placement.blocks == 0; };
-  return std::ranges::any_of(split, is_of_nothing) ? Split() : split;
+  for (size_t at = 0; at < split.size(); ++at) {
+    if (split[at].is_shard() && block_of(ports[at].type(), split[at]).is(0)) return {};
+  }
+  return split;
 }
 
 bool passes_partial_sums(const Node& node) {

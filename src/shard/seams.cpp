@@ -56,14 +56,18 @@ class SeamFinder {
     int64_t seam = kNothing;
     Placement placement;
     bool firm = false;
+    bool is_state = false;  // or a view, an update or a cast of it, which is large to send
   };
 
   int64_t seam() const { return std::ssize(seams_.all) - 1; }
   Held held(ValueId value) const { return held_[value].seam == seam() ? held_[value] : Held(); }
 
+  int64_t most_units(ValueId value, const Placement& cut) const {
+    return most_units_in(block_of(outline_.values[value].value.type(), cut));
+  }
+
   void add_seam(ValueId value, const Placement& cut) {
-    const int64_t size = outline_.values[value].value.size(cut.dim).bits();
-    if (size <= cut.blocks || size % cut.blocks != 0 || seams_.find(value, cut) != kNothing) return;
+    if (most_units(value, cut) <= 1 || seams_.find(value, cut) != kNothing) return;
     seams_.all.emplace_back();
     trace_from(value, cut);
     for (int64_t last = kNothing; !reached_.empty();) {
@@ -82,7 +86,7 @@ class SeamFinder {
       if (!cut.is_shard() || seams_.find(value, cut) != kNothing) return;
       seams_.cuts[value].push_back({cut, seam()});
       int64_t& units = seams_.all.back().units;
-      units = std::gcd(units, outline_.values[value].value.size(cut.dim).bits() / cut.blocks);
+      units = std::gcd(units, most_units(value, cut));
       pending.push_back({value, cut});
     };
     reach(start, first_cut);
@@ -109,7 +113,8 @@ class SeamFinder {
     for (size_t port = 0; port < split.size(); ++port) {
       const ValueId value = site.part->ports[port];
       if (split[port].same_cut(pinned_[value])) score += kFirm;
-      if (split[port].same_cut(held(value).placement)) score += held(value).firm ? kFirm : 1;
+      if (split[port].same_cut(held(value).placement))
+        score += held(value).firm ? kFirm : held(value).is_state ? 2 : 1;
     }
     return score;
   }
@@ -125,13 +130,16 @@ class SeamFinder {
       return;
     }
     const Task& task = outline_.tasks[site.task];
+    const Role role = part.node->op->role;
+    const bool passes_on = part.operands().size() == 1 || role == Role::kUpdate || role == Role::kInsert;
+    const bool is_state = task.is_state || (passes_on && held(part.ports[0]).is_state);
     bool firm = false;
     for (size_t port = 0; port < split.size(); ++port) {
       const ValueId value = part.ports[port];
       if (split[port].is_shard()) split[port].units = seams_.all.back().units;
       firm = firm || held(value).firm || pinned_[value].is_shard();
       if (port < part.operands().size()) continue;
-      held_[value] = {seam(), split[port], firm && task.free};
+      held_[value] = {seam(), split[port], firm && task.free, is_state};
       if (is_partial_sum(value)) offer_partial_sum(value, site.task);
     }
     std::vector<Choice>& choices = seams_.all.back().choices;

@@ -37,6 +37,25 @@ Placement cut_through(const Outline& outline, const Seams& seams, int64_t seam, 
   return Placement::shard(cut->placement.dim, cut->placement.blocks, seams.all[seam].units);
 }
 
+// Whether it cuts some weights, and carries state from its source to its new content with the rows left
+// whole.
+bool keeps_state_beside_weights(const Outline& outline, const Seam& seam) {
+  bool cuts_weights = false;
+  bool carries_state = false;
+  for (const Choice& choice : seam.choices) {
+    const Task& task = outline.tasks[choice.task];
+    cuts_weights = cuts_weights || task.node->op->role == Role::kConstant;
+    for (const ValueId result : task.results()) {
+      for (const Use use : outline.values[result].uses) {
+        const Task& user = outline.tasks[use.task];
+        const Choice* const source = user.is_state ? choice_for(seam, use.task) : nullptr;
+        if (source != nullptr && source->ports[0].dim < user.node->result().rank() - 1) carries_state = true;
+      }
+    }
+  }
+  return cuts_weights && carries_state;
+}
+
 class Search {
  public:
   Search(const Outline& outline, const Seams& seams, int64_t ranks)
@@ -56,6 +75,23 @@ class Search {
         if (weights) continue;
         for (const Choice& choice : seams_.all[seam].choices) force(&choice);
       }
+    }
+  }
+
+  // The first call's sizes say little of later ones, and a cut that wins there may send scores for every slot
+  // of a cache. So a seam such as a layer's heads, which keeps state beside the weights that fill it, goes
+  // first.
+  void share_out_state() {
+    constexpr double kWorthSeconds = 250e-6;  // what the memory is worth at least: a few messages
+    for (const Seam& seam : seams_.all) {
+      if (!keeps_state_beside_weights(outline_, seam) ||
+          !std::ranges::all_of(seam.choices,
+                               [&](const Choice& own) { return is_open(own) || !is_state(own); }))
+        continue;
+      std::vector<Move> moves;
+      add_moves(seam, moves);
+      if (moves.empty() || moves.back().gain < -kWorthSeconds) continue;
+      for (const Offer& offer : moves.back().offers) force(offer.choice);
     }
   }
 
@@ -95,6 +131,8 @@ class Search {
     const std::vector<int64_t>& barred = barred_[choice.task];
     return assignment_[choice.task] == nullptr && std::ranges::find(barred, choice.seam) == barred.end();
   }
+
+  bool is_state(const Choice& choice) const { return outline_.tasks[choice.task].is_state; }
 
   void force(const Choice* choice) {
     if (choice != nullptr && is_open(*choice)) assignment_[choice->task] = choice;
@@ -178,6 +216,7 @@ class Search {
 Assignment choose(const Outline& outline, const Seams& seams, std::span<const Pin> pins, int64_t ranks) {
   Search search(outline, seams, ranks);
   search.follow(pins);
+  search.share_out_state();
   return search.run();
 }
 

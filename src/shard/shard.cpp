@@ -1,34 +1,17 @@
 #include "shard/shard.h"
 
+#include <deque>
+#include <optional>
 #include <unordered_map>
 
 #include "core/fail.h"
 #include "lower/passes.h"
 #include "lower/rebuild.h"
 #include "shard/search.h"
+#include "shard/sizes.h"
 
 namespace taper::shard {
 namespace {
-
-SymInt settled(SymInt size) {
-  return Symbols::current().facts(size).known_after < 0 ? SymInt(size.estimate()) : size;
-}
-
-void settle_sizes(int64_t symbols) {
-  for (int64_t row = 0; row < symbols; ++row) SymInt::of_row(row).fixed();
-  for (Node* node : Tracer::current().graph().nodes) {
-    for (const Value result : node->results) {
-      for (SymInt& size : result->type.shape) size = settled(size);
-    }
-    for (Arg& arg : node->args) {
-      for (Arg& item : arg.flat()) {
-        if (item.kind() == Arg::Kind::kNumber && item.number().category() == Category::kInteger &&
-            !item.number().is_constant())
-          item = settled(item.size());
-      }
-    }
-  }
-}
 
 // A source, and what this rank has of it after the axes so far.
 struct Followed {
@@ -43,7 +26,7 @@ void require_possible(const Placed& pin, Value source, size_t axes) {
          axes);
   for (const Placement& placement : pin.placements) {
     if (!placement.is_shard()) continue;
-    if (placement.dim >= source.rank() || source.size(placement.dim).bits() % placement.blocks != 0)
+    if (placement.dim >= source.rank() || !exact_quotient(source.size(placement.dim), placement.blocks))
       fail("the plan asks for {} of '{}', which is {}", placement, pin.name, source);
   }
 }
@@ -62,47 +45,118 @@ std::vector<Followed> sources_of(const Graph& graph, std::span<const Placed> pin
   return sources;
 }
 
-void require_followed(const Followed& source, const Placement& asked, std::span<const Placement> in_use) {
-  const auto is_asked = [&](const Placement& placement) { return placement.same_cut(asked); };
-  if (!asked.is_shard() || !source.local.node().constant || in_use.empty() ||
-      std::ranges::any_of(in_use, is_asked))
-    return;
-  if (source.local.size(asked.dim).bits() <= asked.blocks) return;  // there is nothing to share out
-  fail(
-      "the plan asks for {} of '{}', but its operators cannot take it so, or not with the plan's other "
-      "placements",
-      asked, source.pin->name);
+bool cuts_dynamic_size(const Graph& graph, std::span<const Placed> pins) {
+  for (const Node* node : graph.nodes) {
+    if (node->op->role != Role::kInput) continue;
+    const auto pin = std::ranges::find(pins, node->args[0].integer(), &Placed::input);
+    if (pin == pins.end()) continue;
+    for (const Placement& cut : pin->placements) {
+      if (cut.is_shard() && cut.dim < node->result().rank() && !node->result().size(cut.dim).is_constant())
+        return true;
+    }
+  }
+  return false;
 }
 
-// Each axis shards the graph that the one before it has left.
-std::vector<int64_t> shard_along(const MeshAxis& axis, size_t index, std::span<Followed> sources) {
-  for (const Followed& source : sources) source.local->note.outline_id = kNothing;
-  const Outline outline = take_outline();
-  std::vector<Pin> pins;
-  for (const Followed& source : sources) {
-    if (source.pin != nullptr && source.local->note.outline_id != kNothing)
-      pins.push_back({source.local->note.outline_id, source.pin->placements[index]});
+// Shards the graph that the axis before it has left.
+class AxisSharder {
+ public:
+  // It takes the graph's nodes, and chooses the cuts.
+  AxisSharder(const MeshAxis& axis, size_t index, std::span<Followed> sources, State& state)
+      : axis_(axis), index_(index), sources_(sources), state_(state) {
+    for (const Followed& source : sources) source.local->note.outline_id = kNothing;
+    std::vector<int64_t> state_inputs;
+    for (const auto& [input, placements] : state) state_inputs.push_back(input);
+    outline_ = take_outline(state_inputs);
+    std::vector<Pin> pins;
+    for (const Followed& source : sources) {
+      if (source.pin != nullptr && id_of(source) != kNothing)
+        pins.push_back({id_of(source), source.pin->placements[index]});
+    }
+    seams_ = find_seams(outline_, pins);
+    assignment_ = choose(outline_, seams_, pins, axis.size);
   }
-  const Seams seams = find_seams(outline, pins);
-  const Assignment assignment = choose(outline, seams, pins, axis.size);
-  Holdings holdings = localize(outline, assignment, axis);
-  for (Followed& source : sources) {
-    const ValueId id = source.local->note.outline_id;
-    if (id == kNothing) continue;
-    const std::vector<Placement> in_use = placements_in_use(outline, seams, assignment, id);
-    if (source.pin != nullptr) require_followed(source, source.pin->placements[index], in_use);
-    if (in_use.size() > 1) source.placed.uniform = false;
-    if (in_use.size() == 1) source.local = holdings.get(id, source.placed.placements[index] = in_use[0]);
+
+  // A weight that the operators do not take as its pin asks, or null.
+  const Followed* unfollowed() const {
+    const auto found = std::ranges::find_if(sources_, [&](const Followed& own) { return !follows_pin(own); });
+    return found != sources_.end() ? &*found : nullptr;
   }
-  remove_dead_nodes();
-  std::vector<int64_t> units;
-  for (const Choice* choice : assignment) {
-    if (choice == nullptr) continue;
-    if (const int64_t count = seams.all[choice->seam].units; std::ranges::find(units, count) == units.end())
-      units.push_back(count);
+
+  // Puts the nodes back as they were.
+  void give_up() const {
+    for (const Task& task : outline_.tasks) keep(*task.node);
   }
-  return units;
-}
+
+  void finish() {
+    std::deque<Choice> kept;
+    Holdings holdings = localize(outline_, with_state_as_kept(kept), axis_);
+    for (Followed& source : sources_) {
+      const ValueId id = id_of(source);
+      if (id == kNothing) continue;
+      const auto state = state_.find(source.placed.input);
+      const std::vector<Placement> in_use = state != state_.end()
+                                                ? std::vector{state->second[index_]}
+                                                : placements_in_use(outline_, seams_, assignment_, id);
+      if (in_use.size() > 1) source.placed.uniform = false;
+      if (in_use.size() != 1) continue;
+      if (in_use[0].is_shard() && !source.local.size(in_use[0].dim).is_constant())
+        source.placed.uniform = false;
+      source.local = holdings.get(id, source.placed.placements[index_] = in_use[0]);
+    }
+    remove_dead_nodes();
+  }
+
+  std::vector<int64_t> unit_counts() const {
+    std::vector<int64_t> units;
+    for (const Choice* choice : assignment_) {
+      if (choice == nullptr) continue;
+      if (const int64_t count = seams_.all[choice->seam].units;
+          std::ranges::find(units, count) == units.end())
+        units.push_back(count);
+    }
+    return units;
+  }
+
+ private:
+  static ValueId id_of(const Followed& source) { return source.local->note.outline_id; }
+
+  bool follows_pin(const Followed& source) const {
+    if (source.pin == nullptr || id_of(source) == kNothing || !source.local.node().constant) return true;
+    const Placement& asked = source.pin->placements[index_];
+    if (!asked.is_shard()) return true;
+    if (source.local.size(asked.dim).bits() <= asked.blocks.bits())
+      return true;  // there is nothing to share out
+    const std::vector<Placement> in_use = placements_in_use(outline_, seams_, assignment_, id_of(source));
+    return in_use.empty() ||
+           std::ranges::any_of(in_use, [&](const Placement& own) { return own.same_cut(asked); });
+  }
+
+  // Sessions may hold the state already. The search is not told so, since it must choose as it did then.
+  Assignment with_state_as_kept(std::deque<Choice>& kept) {
+    Assignment assignment = assignment_;
+    for (int64_t task = 0; task < std::ssize(assignment); ++task) {
+      if (!outline_.tasks[task].is_state) continue;
+      std::vector<Placement>& placements = state_[outline_.tasks[task].node->args[0].integer()];
+      const Placement chosen = assignment[task] != nullptr ? assignment[task]->ports[0] : Placement();
+      if (placements.size() <= index_) {
+        placements.resize(index_);
+        placements.push_back(chosen);
+      }
+      const Placement& own = placements[index_];
+      assignment[task] = own.is_whole() ? nullptr : &kept.emplace_back(Choice{kNothing, task, {own}, {}});
+    }
+    return assignment;
+  }
+
+  const MeshAxis& axis_;
+  size_t index_;
+  std::span<Followed> sources_;
+  State& state_;
+  Outline outline_;
+  Seams seams_;
+  Assignment assignment_;
+};
 
 }  // namespace
 
@@ -112,14 +166,32 @@ std::vector<MeshAxis> axes_of(std::span<const int64_t> mesh, int64_t rank) {
   return axes;
 }
 
-Sharding shard_graph(std::span<const MeshAxis> mesh, std::span<const Placed> pins, int64_t symbols) {
-  settle_sizes(symbols);
+Sharding shard_graph(std::span<const MeshAxis> mesh, std::span<const Placed> pins, int64_t symbols,
+                     State& state) {
+  const Graph& graph = Tracer::current().graph();
+  bool is_dynamic = symbols > 0 && !state.empty() && !cuts_dynamic_size(graph, pins);
+  is_dynamic ? settle_known_sizes() : settle_all_sizes(symbols);
   remove_dead_nodes();
-  std::vector<Followed> sources = sources_of(Tracer::current().graph(), pins, mesh.size());
+  std::vector<Followed> sources = sources_of(graph, pins, mesh.size());
   Sharding sharding;
   sharding.units.resize(mesh.size());
   for (size_t at = 0; at < mesh.size(); ++at) {
-    if (mesh[at].size > 1) sharding.units[at] = shard_along(mesh[at], at, sources);
+    if (mesh[at].size == 1) continue;
+    std::optional<AxisSharder> sharder(std::in_place, mesh[at], at, sources, state);
+    if (is_dynamic && sharder->unfollowed() != nullptr) {
+      sharder->give_up();
+      settle_all_sizes(symbols);
+      is_dynamic = false;
+      sharder.emplace(mesh[at], at, sources, state);
+    }
+    if (const Followed* source = sharder->unfollowed()) {
+      fail(
+          "the plan asks for {} of '{}', but its operators cannot take it so, or not with the plan's other "
+          "placements",
+          source->pin->placements[at], source->pin->name);
+    }
+    sharder->finish();
+    sharding.units[at] = sharder->unit_counts();
   }
   for (Followed& source : sources) sharding.sources.push_back(std::move(source.placed));
   return sharding;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "shard/placement.h"
+#include "shard/state.h"
 
 namespace taper::shard {
 
@@ -29,9 +30,12 @@ struct Sharding {
 // The ranks of a mesh count along its last axis first.
 std::vector<MeshAxis> axes_of(std::span<const int64_t> mesh, int64_t rank);
 
-// Changes the current graph, in which the first `symbols` rows are the inputs' sizes. It then serves only
-// their present values: ranks that assumed different things of them would not agree on their collectives. A
-// weight's pin that cannot be followed is an Error. `mesh` must outlive the plan.
-Sharding shard_graph(std::span<const MeshAxis> mesh, std::span<const Placed> pins, int64_t symbols);
+// Changes the current graph, in which the first `symbols` rows are the inputs' sizes. A weight's pin that
+// cannot be followed is an Error. `mesh` must outlive the plan.
+//
+// A model with state is called again and again at new sizes, so those stay dynamic unless a pin needs them.
+// Any other serves only the present sizes, which lets them be cut too.
+Sharding shard_graph(std::span<const MeshAxis> mesh, std::span<const Placed> pins, int64_t symbols,
+                     State& state);
 
 }  // namespace taper::shard

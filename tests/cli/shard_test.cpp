@@ -65,6 +65,18 @@ TEST_F(ShardCommand, CutsALargeBatchBySample) {
   EXPECT_EQ(plan["collectives"].Size(), 1);
 }
 
+TEST_F(ShardCommand, CutsACacheByHeadsAndReadsThatPlanBack) {
+  const std::string shard = "taper shard " TAPER_FIXTURES "/caches/static/model.pt2 --json ";
+  const std::string automatic = output_of(shard + "--ranks 2 -o plan.yaml");
+  EXPECT_EQ(output_of(shard + "--shard plan.yaml"), automatic);
+  rapidjson::Document plan;
+  plan.Parse(automatic.c_str());
+  EXPECT_EQ(placement(plan, "key_cache_0"), "Shard(1)");
+  constexpr int64_t kHeadBytes = 4 * 8192 * 4 * 4;  // in the four caches together
+  EXPECT_EQ(plan["ranks"][0]["state_bytes"].GetInt64() / kHeadBytes, 2);
+  EXPECT_EQ(plan["ranks"][1]["state_bytes"].GetInt64() / kHeadBytes, 1);
+}
+
 TEST_F(ShardCommand, ReportsEachOfManyRanks) {
   write("plan.yaml", "version: 1\nplacements:\n  net.lm_head.weight: Shard(0)\n");
   const rapidjson::Document plan = report("--ranks 512 --shard plan.yaml");

@@ -43,6 +43,20 @@ TEST_F(Mpi, RunsOnAMeshOfTwoDimensionsWithEveryCollective) {
   expect_close(read_tensors(path("out")), fixture_tensors("transformer", "out_1"));
 }
 
+TEST_F(Mpi, ALanguageModelKeepsItsCacheFromCallToCall) {
+  const std::string folder = TAPER_FIXTURES "/caches/static/";
+  std::string run = " run " + folder + "model.pt2 -o out -i " + folder + "in_0.safetensors";
+  expect_failure({"2" + run + " --then models/cnn/in_1.safetensors"}, "image");
+  expect_failure({"1" + run, "1" + run + " --then " + folder + "in_1.safetensors"},
+                 "different numbers of calls");
+  for (const char call : {'1', '2', '3', '4'}) run += " --then " + folder + "in_" + call + ".safetensors";
+  for (const char* ranks : {"2", "3", "4"}) {
+    const Outcome outcome = mpirun({ranks + run});
+    ASSERT_EQ(outcome.status, 0) << outcome.err;
+    expect_close(read_tensors(path("out")), read_tensors(folder + "out_4.safetensors"));
+  }
+}
+
 TEST_F(Mpi, OnlyTheFirstRankReports) {
   write_plan("placements: {head.weight: Shard(1)}");
   const Outcome outcome = mpirun({"2 bench models/cnn/model.pt2 --shard plan.yaml --json --seconds 0.05"});

@@ -9,21 +9,34 @@
 
 namespace taper::shard {
 
-RandomProgram::RandomProgram(uint32_t seed) : random_(seed) {
+RandomProgram::RandomProgram(uint32_t seed, bool dynamic) : random_(seed) {
+  for (const char* name : {"m", "n"}) {
+    if (dynamic) Symbols::current().declare(name, {0, 100}, symbols.emplace_back(1 + below(3)));
+  }
   Shape shape;
-  for (int64_t rank = 1 + below(4); rank > 0; --rank) shape.push_back(any_size());
+  for (int64_t rank = 1 + below(4); rank > 0; --rank) shape.push_back(dynamic ? 1 + below(7) : any_size());
   Value x = floats(shape);
+  Value content = x + 1;
+  if (dynamic) x = unsqueeze(x, 0) * along(floats({any_size()}), 0, x.rank() + 1);
   for (int64_t steps = 1 + below(5); steps > 0; --steps) {
     x = step(as_vector_at_least(x));
     if (below(4) == 0) outputs.push_back(x);
-    if (x.numel().bits() > 2000 || x.numel().is(0) || x.rank() > 5) break;
+    if (x.rank() > 1 && identical(x.shape().slice(1), shape)) content = sum(x, {0});
+    if (x.numel().estimate() > 2000 || x.numel().is(0) || x.rank() > 5) break;
   }
   outputs.push_back(x);
+  if (dynamic) write_input(sources[0], content);
+}
+
+SymInt RandomProgram::any_size() {
+  if (symbols.empty() || below(3) == 0) return 1 + below(7);
+  const SymInt symbol = SymInt::of_row(below(2));
+  return symbol * (1 + below(3));
 }
 
 Value RandomProgram::input(const Shape& shape, DType dtype, int64_t index_limit) {
   std::vector<int64_t> sizes;
-  for (const SymInt size : shape) sizes.push_back(size.bits());
+  for (const SymInt size : shape) sizes.push_back(size.estimate());
   const Tensor& tensor = inputs.emplace_back(Tensor::empty(dtype, sizes));
   for (int64_t at = 0; at < tensor.numel(); ++at) {
     if (dtype == DType::kInt64) tensor.values<int64_t>()[at] = below(index_limit);
@@ -46,12 +59,12 @@ Value RandomProgram::step(Value x) {
 }
 
 Value RandomProgram::rearranged(Value x, int64_t dim) {
-  const int64_t size = x.size(dim).bits();
-  const int64_t start = below(size);
+  const SymInt size = x.size(dim);
+  const int64_t start = below(size.estimate());
   switch (below(11)) {
     case 0: return move_dim(x, dim, below(x.rank()));
     case 1: return flatten(x, dim, std::min(dim + 1, x.rank() - 1));
-    case 2: return size % 2 == 0 ? unflatten(x, dim, {-1, 2}) : unsqueeze(x, dim);
+    case 2: return (size % 2).is(0) ? unflatten(x, dim, {-1, 2}) : unsqueeze(x, dim);
     case 3: return slice(x, dim, start, size - start);
     case 4: return concat({x, floats(x.shape().with(dim, size * below(2)))}, dim);
     case 5: return slice(concat({x, -x, x * x}, dim), dim, size * below(3), size);
@@ -64,7 +77,7 @@ Value RandomProgram::rearranged(Value x, int64_t dim) {
 }
 
 Value RandomProgram::indexed(Value x, int64_t dim) {
-  const int64_t size = x.size(dim).bits();
+  const int64_t size = x.size(dim).estimate();
   const Value index = input(x.shape().with(dim, any_size()), DType::kInt64, size);
   switch (below(6)) {
     case 0: return gather(x, dim, index);
@@ -73,7 +86,7 @@ Value RandomProgram::indexed(Value x, int64_t dim) {
     case 3: return scatter(x, dim, index, floats(index.shape()));
     case 4: return move_dim(sorted(move_dim(x, dim, -1)), -1, dim);
     default:
-      return pool_bags(as_matrix(x), input({6}, DType::kInt64, as_matrix(x).size(0).bits()), iota(4) * 2,
+      return pool_bags(as_matrix(x), input({6}, DType::kInt64, as_matrix(x).size(0).estimate()), iota(4) * 2,
                        below(2) == 0);
   }
 }
@@ -97,7 +110,7 @@ Value RandomProgram::reduced(Value x, int64_t dim) {
 
 // Composites, none of which has a rule of its own.
 Value RandomProgram::layer(Value x, int64_t dim) {
-  const int64_t width = any_size();
+  const SymInt width = any_size();
   const int64_t groups = 1 + below(2);
   const Value images = reshape(x, {x.size(0), 1, -1, 1}) * floats({1, 2 * groups, 1, 3});
   const auto rois = [&] { return pad(floats({width, 4}) * 2, 1, 1, 0, 0); };

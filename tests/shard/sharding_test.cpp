@@ -8,6 +8,7 @@
 #include "random_program.h"
 #include "shard/exchange.h"
 #include "shard/redistribute.h"
+#include "shard/sizes.h"
 #include "thread_mesh.h"
 
 namespace taper::shard {
@@ -51,20 +52,21 @@ struct RankGraph {
     return names;
   }
 
-  std::vector<Tensor> run(const std::vector<Tensor>& inputs) {
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const std::vector<int64_t>& sizes = {}) {
     const std::unique_ptr<HeapPlan> plan = lower(constants);
     constants.supply(*plan, nullptr);
     std::vector<void*> addresses(inputs.size());
     std::ranges::transform(inputs, addresses.begin(), &Tensor::data);
     Workspace workspace;
     HeapExecutor executor(*plan);
-    executor.bind({});
+    executor.bind(sizes);
     return executor.run(workspace, addresses);
   }
 
   Symbols symbols;
   Tracer tracer{test_catalog()};
   Constants constants{nullptr, nullptr};
+  State state;
 };
 
 Tensor counting(Extents shape) {
@@ -93,32 +95,39 @@ std::vector<Placed> random_pins(RandomProgram& program, size_t axes) {
         pins.emplace_back(Placed{input.node().args[0].integer(), "x", std::vector<Placement>(axes)});
     for (Placement& placement : pin.placements) {
       const int64_t dim = program.below(input.rank());
-      const bool in_blocks = input.size(dim).bits() % 2 == 0 && program.below(3) == 0;
+      if (!input.size(dim).is_constant() && program.below(8) > 0) continue;  // it would fix the sizes
+      const bool in_blocks = input.size(dim).estimate() % 2 == 0 && program.below(3) == 0;
       if (program.below(5) > 0) placement = Placement::shard(dim, in_blocks ? 2 : 1);
     }
   }
   return pins;
 }
 
-TEST(Sharding, EqualsTheWholeForRandomOperatorsPlacementsAndSizes) {
+void expect_random_programs_to_equal_the_whole(bool dynamic) {
   const std::vector<std::vector<int64_t>> meshes = {{2}, {3}, {4}, {5}, {2, 2}, {3, 2}, {2, 3}};
   const std::string given = environment_variable("TAPER_SHARD_SEEDS");
   std::map<std::string, int> seen;
-  for (uint32_t seed = 0; seed < (given.empty() ? 700 : std::stoul(given)) && !HasFailure(); ++seed) {
+  for (uint32_t seed = 0; seed < (given.empty() ? 700 : std::stoul(given)) && !testing::Test::HasFailure();
+       ++seed) {
     SCOPED_TRACE(text("seed {}", seed));
     const std::vector<int64_t>& mesh = meshes[seed % meshes.size()];
     RankGraph whole;
-    const RandomProgram original(seed);
+    const RandomProgram original(seed, dynamic);
     whole.tracer.graph().outputs = original.outputs;
-    const std::vector<Tensor> want = whole.run(original.inputs);
+    const std::vector<Tensor> want = whole.run(original.inputs, original.symbols);
     std::array<std::vector<Tensor>, 6> got;
     const std::string errors = on_each_rank(mesh, [&](int64_t rank, const std::vector<MeshAxis>& axes) {
       RankGraph own;
-      RandomProgram program(seed);
+      RandomProgram program(seed, dynamic);
       own.tracer.graph().outputs = program.outputs;
-      shard_graph(axes, random_pins(program, axes.size()), 0);
+      if (dynamic) own.state.try_emplace(0);
+      // As if an earlier lowering had chosen otherwise.
+      if (dynamic && seed % 3 == 0) own.state[0] = {Placement::shard(0, 1, program.inputs[0].shape()[0])};
+      shard_graph(axes, random_pins(program, axes.size()), std::ssize(program.symbols), own.state);
+      program.inputs[0] = kept_part(program.inputs[0], own.state[0], axes);
       for (const std::string& name : rank == 0 ? own.landmarks() : std::vector<std::string>()) ++seen[name];
-      got[rank] = own.run(program.inputs);
+      got[rank] = own.run(program.inputs, program.symbols);
+      expect_close(program.inputs[0], kept_part(original.inputs[0], own.state[0], axes));
     });
     ASSERT_EQ(errors, "");
     for (int64_t rank = 0; rank < mesh[0] * (mesh.size() > 1 ? mesh[1] : 1); ++rank)
@@ -126,6 +135,30 @@ TEST(Sharding, EqualsTheWholeForRandomOperatorsPlacementsAndSizes) {
   }
   for (const char* name : {"all-gather", "all-reduce", "reduce-scatter", "all-to-all"})
     EXPECT_GT(seen[name], 3) << name;
+}
+
+TEST(Sharding, EqualsTheWholeForRandomOperatorsPlacementsAndSizes) {
+  expect_random_programs_to_equal_the_whole(false);
+}
+
+TEST(Sharding, EqualsTheWholeWithStateAndDynamicSizes) { expect_random_programs_to_equal_the_whole(true); }
+
+// The table's blocks fit the slice only at the present size.
+TEST(Sharding, FixesTheSizesOfAModelWithStateOnlyForAPinThatNeedsThem) {
+  for (const Placement& pin : {Placement::shard(1), Placement::shard(0, 2)}) {
+    RankGraph own;
+    const SymInt rows = own.symbols.declare("n", {0, 8}, 4);
+    const Value total = source(kInput, 0, {DType::kFloat32, {6}});
+    Node& table = source(kConstant, 1, {DType::kFloat32, {8, 6}}).node();
+    table.constant = true;
+    const Value x = source(kInput, 2, {DType::kFloat32, {rows, 6}});
+    write_input(total, total + sum(x * slice(table.result(), 0, 0, rows), {0}));
+    own.state.try_emplace(0);
+    const std::vector<MeshAxis> mesh = {{2, 0}};
+    const Sharding sharding = shard_graph(mesh, {{Placed{1, "table", {pin}}}}, 1, own.state);
+    EXPECT_TRUE(sharding.sources[1].placements[0].same_cut(pin));
+    EXPECT_EQ(known(rows == 4), pin.dim == 0);
+  }
 }
 
 TEST(Redistribution, GoesBetweenAnyTwoPlacements) {
@@ -173,7 +206,7 @@ std::vector<std::string> landmarks_when_cut(const Builder& build, const std::vec
   const std::string errors = on_each_rank({2}, [&](int64_t rank, const std::vector<MeshAxis>& axes) {
     RankGraph own;
     trace(own);
-    shard_graph(axes, {{Placed{0, "x", {Placement::shard(dim)}}}}, 0);
+    shard_graph(axes, {{Placed{0, "x", {Placement::shard(dim)}}}}, 0, own.state);
     landmarks[rank] = own.landmarks();
     got[rank] = own.run(inputs);
   });
@@ -269,6 +302,95 @@ TEST(ShardedModels, GiveTheirAnswersWhateverIsCut) {
     }
   }
   EXPECT_GT(accepted, 60);
+}
+
+// Nine query heads share three key heads. Its calls have 6, 1, 1, 3 and 2 tokens.
+struct LanguageModel : ShardedModel {
+  static constexpr int kCalls = 5;
+
+  static std::vector<NamedTensor> tensors(const char* kind, int call) {
+    return read_tensors(text("{}/caches/static/{}_{}.safetensors", TAPER_FIXTURES, kind, call));
+  }
+
+  LanguageModel() : ShardedModel(TAPER_FIXTURES "/caches/static/model.pt2", {}) {}
+
+  void trace(std::span<const int64_t> sizes) const override {
+    ++lowerings;
+    ShardedModel::trace(sizes);
+  }
+
+  int64_t input_named(std::string_view name) const {
+    const std::span<const ExportedInput> inputs = archive.program().inputs;
+    return std::ranges::find(inputs, name, &ExportedInput::name) - inputs.begin();
+  }
+
+  mutable int lowerings = 0;
+};
+
+struct Conversation {
+  std::vector<int> lowerings;  // of each rank
+  std::vector<int64_t> heads;  // that each keeps of a cache
+};
+
+// Makes all calls, and again after a reset, and checks the logits. The model is lowered for call `first`.
+Conversation converse(const std::vector<int64_t>& mesh, int first, std::vector<Placed> pins = {}) {
+  const int64_t ranks = mesh[0] * (mesh.size() > 1 ? mesh[1] : 1);
+  Conversation made{std::vector<int>(ranks), std::vector<int64_t>(ranks)};
+  for (Placed& pin : pins) pin.input = LanguageModel().input_named(pin.name);
+  const std::string errors = on_each_rank(mesh, [&](int64_t rank, const std::vector<MeshAxis>& axes) {
+    const auto model = std::make_shared<LanguageModel>();
+    model->mesh = axes;
+    model->pins = pins;
+    model->expect(LanguageModel::tensors("in", first));
+    model->prepare();
+    Session session(Model(model), {.threads = 1, .pool = nullptr});
+    for (int turn = 0; turn < 2 * LanguageModel::kCalls; ++turn) {
+      const int call = turn % LanguageModel::kCalls;
+      if (call == 0) session.reset();
+      expect_close(session.run_named(LanguageModel::tensors("in", call)),
+                   LanguageModel::tensors("out", call));
+    }
+    made.lowerings[rank] = model->lowerings;
+    made.heads[rank] = model->initial_state(model->input_named("value_cache_1")).shape()[1];
+  });
+  EXPECT_EQ(errors, "");
+  return made;
+}
+
+TEST(ShardedLanguageModel, IsLoweredOnceAndKeepsOnlyItsOwnHeads) {
+  const std::map<std::vector<int64_t>, std::vector<int64_t>> heads = {
+      {{2}, {2, 1}}, {{3}, {1, 1, 1}}, {{4}, {1, 1, 1, 0}}, {{2, 2}, {1, 1, 1, 1}}};
+  for (const auto& [mesh, expected] : heads) {
+    for (const int first : {0, 1}) {
+      const Conversation made = converse(mesh, first);
+      EXPECT_EQ(made.heads, expected);
+      EXPECT_THAT(made.lowerings, testing::Each(1));
+    }
+  }
+}
+
+TEST(ShardedLanguageModel, FollowsPinsOnItsCache) {
+  EXPECT_THAT(converse({2}, 0, {{0, "value_cache_1", {Placement()}}}).heads, ElementsAre(3, 3));
+  for (const int64_t dim : {2, 3})
+    EXPECT_THAT(converse({2}, 0, {{0, "value_cache_1", {Placement::shard(dim)}}}).heads, ElementsAre(3, 3));
+}
+
+// Each length then has cuts of its own, but the cache stays where the first left it.
+TEST(ShardedLanguageModel, IsLoweredForEachLengthIfAPinCutsTheTokens) {
+  for (const int first : {0, 1})
+    EXPECT_THAT(converse({2}, first, {{0, "input_ids", {Placement::shard(1)}}}).lowerings, testing::Each(4));
+}
+
+TEST(TypicalSizes, DecideEstimatesButNotBranches) {
+  const Symbols symbols;
+  const SymInt size = Symbols::current().declare("n", {0, 100}, 5) * 2;
+  {
+    const TypicalSizes typical(std::array<int64_t, 1>{40});
+    EXPECT_EQ((size + 1).estimate(), 81);
+    EXPECT_TRUE(size < 20);
+    EXPECT_EQ(size.fixed(), 10);
+  }
+  EXPECT_EQ(size.estimate(), 10);
 }
 
 }  // namespace

@@ -136,7 +136,7 @@ std::vector<Value> nonzero_columns(Value x) {
 shard::Split gather_split(const shard::Cut& cut) {
   if (cut.dim != cut.node.args[1].integer()) return shard::all_alike(cut);
   if (cut.port > 0) return {{}, cut.through(1, cut.dim), cut.through(2, cut.dim)};
-  return cut.block == cut.size(0, cut.dim)
+  return cut.block.is(cut.size(0, cut.dim))
              ? shard::Split{cut.through(0, cut.dim), {}, shard::Placement::partial()}
              : shard::Split();
 }

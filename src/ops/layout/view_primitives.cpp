@@ -145,14 +145,19 @@ constexpr ViewRules kDiagonalRules{diagonal_layout, write_diagonal};
 shard::Split reshape_split(const shard::Cut& cut) {
   if (cut.ports[0].numel().is(0)) return {};
   const int64_t other = 1 - cut.port;
-  int64_t block = cut.block * product(cut.ports[cut.port].shape().slice(cut.dim + 1)).bits();
-  int64_t dim = cut.ports[other].rank() - 1;
-  for (; block > cut.size(other, dim) && block % cut.size(other, dim) == 0; --dim)
-    block /= cut.size(other, dim);
-  if (cut.size(other, dim) % block != 0 || std::gcd(block, cut.block) == 1) return {};
-  shard::Split split(2, cut.through(cut.port, cut.dim));
-  split[other] = shard::Placement::shard(dim, cut.size(other, dim) / block);
-  return split;
+  SymInt block = cut.block * product(cut.ports[cut.port].shape().slice(cut.dim + 1));
+  for (int64_t dim = cut.ports[other].rank() - 1; dim >= 0; --dim) {
+    if (const std::optional<SymInt> blocks = shard::exact_quotient(cut.size(other, dim), block)) {
+      if (std::gcd(shard::most_units_in(block), shard::most_units_in(cut.block)) == 1) break;
+      shard::Split split(2, cut.through(cut.port, cut.dim));
+      split[other] = shard::Placement::shard(dim, *blocks);
+      return split;
+    }
+    const std::optional<SymInt> outer = shard::exact_quotient(block, cut.size(other, dim));
+    if (!outer) break;
+    block = *outer;
+  }
+  return {};
 }
 
 shard::Split permute_split(const shard::Cut& cut) {
@@ -162,14 +167,13 @@ shard::Split permute_split(const shard::Cut& cut) {
 }
 
 shard::Split expand_split(const shard::Cut& cut) {
-  return cut.size(0, cut.dim) == 1 ? shard::Split{{}, cut.through(1, cut.dim)} : shard::all_alike(cut);
+  return cut.size(0, cut.dim).is(1) ? shard::Split{{}, cut.through(1, cut.dim)} : shard::all_alike(cut);
 }
 
 // Along its own dimension it may take whole blocks, as when queries, keys and values come from one product.
 shard::Split slice_split(const shard::Cut& cut) {
   const std::span<const Arg> args = cut.node.args;
-  const SymInt start = args[2].size();
-  const bool takes_blocks = start.is_constant() && start.bits() % cut.block == 0 && args[4].size().is(1);
+  const bool takes_blocks = shard::exact_quotient(args[2].size(), cut.block) && args[4].size().is(1);
   return takes_blocks ? shard::all_alike(cut) : shard::across<1>(cut);
 }
 

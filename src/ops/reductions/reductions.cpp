@@ -108,7 +108,7 @@ Value index_of_extreme(Value x, Maybe<int64_t> dim, bool keepdim) {
 
 template <shard::Reduction kReduction>
 shard::Split reduction_split(const shard::Cut& cut) {
-  const bool is_reduced = cut.size(1, cut.dim) == 1;
+  const bool is_reduced = cut.size(1, cut.dim).is(1);
   return is_reduced ? shard::Split{cut.through(0, cut.dim), shard::Placement::partial(kReduction)}
                     : shard::all_alike(cut);
 }

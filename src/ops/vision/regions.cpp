@@ -45,7 +45,7 @@ shard::Split bins_split(const shard::Cut& cut) {
   constexpr int64_t kResult = 4;
   if (cut.dim == 0 && cut.port > 0)
     return {{}, cut.through(1, 0), cut.through(2, 0), cut.through(3, 0), cut.through(kResult, 0)};
-  if (cut.dim != 1 || cut.port % kResult != 0 || cut.size(0, 1) != cut.size(kResult, 1)) return {};
+  if (cut.dim != 1 || cut.port % kResult != 0 || !cut.size(0, 1).is(cut.size(kResult, 1))) return {};
   return {cut.through(0, 1), {}, {}, {}, cut.through(kResult, 1)};
 }
 
