@@ -164,7 +164,10 @@ class Planner {
     int64_t largest = 0;
     for (const Arg& part : node.args[0].items()) {
       const Ints own = order_of(part.tensor());
-      const int64_t size = part.tensor().size(dim).estimate();
+      // An input that can grow, such as a cache, will be the largest, whatever it is now.
+      const SymInt length = part.tensor().size(dim);
+      const bool grows = part.tensor().node().op->role == Role::kInput && !length.is_constant();
+      const int64_t size = grows ? INT64_MAX : length.estimate();
       if (own.empty() || size <= largest) continue;
       order = own;
       largest = size;

@@ -179,6 +179,22 @@ TEST_F(Lowering, AppendingToACacheCopiesOnlyTheNewRow) {
   EXPECT_THAT(floats(cache), testing::ElementsAre(1, 2, 9, 4));
 }
 
+// The new entries are more than the old ones at the sizes being lowered for, and lie in another order.
+TEST_F(Lowering, AGrowingCacheIsJoinedInItsOutput) {
+  const Catalog catalog(linked_registry());
+  const Symbols symbols;
+  Tracer tracer(catalog);
+  const Value cache =
+      source(kInput, 0, {DType::kFloat32, {2, Symbols::current().declare("n", {0, 99}, 2), 4}});
+  const Value entries = transpose(source(kInput, 1, {DType::kFloat32, {5, 2, 4}}), 0, 1);
+  tracer.graph().outputs = {concat({cache, entries}, 1)};
+  Constants constants(nullptr, nullptr);
+  const std::unique_ptr<HeapPlan> plan = lower(constants);
+  HeapExecutor executor(*plan);
+  ASSERT_TRUE(executor.bind(std::array<int64_t, 1>{99}));
+  EXPECT_EQ(executor.arena_bytes(), 0);
+}
+
 TEST_F(Lowering, HalfWeightsStayHalfSize) {
   const auto packed_bytes = [&](DType dtype) {
     const Builder build = [&](const Inputs& in) -> Inputs {
