@@ -37,6 +37,8 @@ if(TAPER_SANITIZE MATCHES address)
 endif()
 if(TAPER_SANITIZE OR TAPER_QUICK_BUILD)
   taper_join_folders(taper)
+  # A tailored build may define its constant instead.
+  set_source_files_properties(src/formats/pt2/pickled_caches.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 else()
   # Parsing these is half the work of compiling a typical file.
   target_precompile_headers(taper PRIVATE

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "fake/resolve.h"
+#include "formats/pt2/pickled_caches.h"
 #include "graph/graph.h"
 #include "graph/watcher.h"
 #include "lower/lower.h"
@@ -171,6 +172,7 @@ Selection select_for_model(const Model::Impl& model, const std::string& label, c
   }
   Selection selection = std::move(recorder.used);
   selection.graphs.insert(model.archive.graph_checksum());
+  selection.takes_caches = has_cache(model.archive.call_trees().arguments);
 
   // A rewrite that declines can still sway later ones. With all that was consulted, nothing can differ. Only
   // a plain model without jvp can be made again with another registry, to see whether less is enough.

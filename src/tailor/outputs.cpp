@@ -76,6 +76,13 @@ extern constexpr void (*kTrainCommand)(int, char**) = {};
          registry_source(selection, "linked_registry", false),
          registry_source(selection, "linked_gradients", true), selection.graphs.size(), graphs, options,
          selection.trains() ? "train_command" : "nullptr");
+  if (!selection.takes_caches) {
+    source += R"(
+#include "formats/pt2/pickled_caches.h"
+
+constinit taper::CacheFlattener* const taper::kCacheFlattener = nullptr;
+)";
+  }
   return source;
 }
 

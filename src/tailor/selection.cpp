@@ -66,6 +66,7 @@ void Selection::merge(const Selection& other) {
   chains.insert(other.chains.begin(), other.chains.end());
   roots.insert(other.roots.begin(), other.roots.end());
   graphs.insert(other.graphs.begin(), other.graphs.end());
+  takes_caches = takes_caches || other.takes_caches;
 }
 
 std::vector<const Entry*> Selection::entries() const {

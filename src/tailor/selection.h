@@ -34,6 +34,7 @@ struct Selection {
   std::map<const Entry*, Chain> chains;
   std::map<std::string, Chain> roots;  // operators as models and lists name them, such as aten::relu_
   std::set<uint64_t> graphs;           // as in Tailoring
+  bool takes_caches = false;           // among a model's sample inputs
 };
 
 // All that a build can select from: the built-in entries, then those of libraries, then the gradients'.

@@ -28,6 +28,15 @@ TEST_F(RunCommand, WritesPyTorchsAnswers) {
 
 TEST_F(RunCommand, UsesTheSampleInputsWhenGivenNone) { expect_answers("nested", "", "out_0"); }
 
+TEST_F(RunCommand, FindsSampleInputsInsideTheCachesOfTransformers) {
+  for (const std::string name : {"listed", "described"}) {
+    const std::string folder = TAPER_FIXTURES "/caches/" + name;
+    EXPECT_THAT(output_of("taper check " + folder + "/model.pt2"), mentions("No problems"));
+    output_of("taper run -o out " + folder + "/model.pt2");
+    expect_close(read_tensors(path("out")), read_tensors(folder + "/out_0.safetensors"));
+  }
+}
+
 TEST_F(RunCommand, ReadsNpyInFortranOrderWithOrWithoutAName) {
   expect_answers("cnn", "-i image=models/cnn/image_1.npy", "out_1");
   expect_answers("cnn", "-i models/cnn/image_1.npy", "out_1");

@@ -84,6 +84,13 @@ class Runners(Case):
     def test_jvp_gets_its_gradient_rules(self):
         self.assert_answers_as_pytorch([self.build("tangents", model("tangents"))], "tangents")
 
+    def test_caches_among_sample_inputs_are_read_only_for_a_model_that_has_them(self):
+        path = FIXTURES.parent / "caches/listed/model.pt2"
+        runner = self.build("listed", path)
+        self.assert_same_bits(runner, path)
+        self.assertIn(b"key_cache", runner.read_bytes())
+        self.assertNotIn(b"key_cache", self.demo.read_bytes())
+
     def test_int8_is_there_only_on_request(self):
         runner = self.build("int8", model("gru"), "--int8")
         answers = {self.assert_same_bits(runner, model("gru"), *flags) for flags in ([], ["--int8"])}

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "formats/pt2/pickled_caches.h"
 #include "formats/pt2/torch_save.h"
 #include "formats/pt2/weights.h"
 
@@ -10,16 +11,17 @@ namespace taper {
 namespace {
 
 // The tree leads the walk, so a cycle in the pickle cannot prolong it. A leaf that is not found stays null.
-void flatten_pickled(const Pickle& pickle, const Pickled& value, const Pytree& tree,
+void flatten_pickled(const Pickle& pickle, const Pickled& value, const Pytree& tree, int64_t& steps,
                      std::span<const Pickled*> leaves) {
   if (tree.leaf >= 0) leaves[tree.leaf] = &value;
+  if (kCacheFlattener != nullptr && kCacheFlattener(pickle, value, tree, steps, leaves)) return;
   const Pickled& sequence = tree.is_namedtuple() && value.arguments != nullptr ? *value.arguments : value;
   for (size_t place = 0; place < tree.children.size(); ++place) {
     const Pytree& child = tree.children[place];
     const Pickled* item = child.keyed ? pickle.find(value, child.key) : nullptr;
     // The tree has an enum of strings as a string, but the pickle does not.
     if (item == nullptr && sequence.items.size() == tree.children.size()) item = sequence.items[place];
-    if (item != nullptr) flatten_pickled(pickle, *item, child, leaves);
+    if (item != nullptr) flatten_pickled(pickle, *item, child, steps, leaves);
   }
 }
 
@@ -40,7 +42,8 @@ std::vector<Tensor> read_sample_inputs(const ZipEntry& entry, const Program& pro
   const TorchSave saved(entry);
   Region region;
   const std::span<const Pickled*> leaves = region.array<const Pickled*>(program.inputs.size());
-  flatten_pickled(saved.pickle(), saved.pickle().root(), arguments, leaves);
+  int64_t steps = kMaxPickleBytes;  // an item takes a byte at least
+  flatten_pickled(saved.pickle(), saved.pickle().root(), arguments, steps, leaves);
 
   std::vector<Tensor> tensors(program.inputs.size());
   size_t count = 0;
