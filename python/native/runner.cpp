@@ -10,6 +10,7 @@
 #include "core/fork.h"
 #include "formats/stored_tensor.h"
 #include "gil.h"
+#include "structure.h"
 
 namespace taper::python {
 
@@ -25,7 +26,7 @@ struct Runner::Seat {
 };
 
 Runner::Runner(const Model& model, const SessionOptions& options, nb::callable adapt)
-    : model_(model), options_(options), adapt_(std::move(adapt)) {
+    : model_(model), options_(options), adapt_(std::move(adapt)), returned_ports_(returned_ports(model)) {
   const WithoutGil released;
   seat_ = std::make_unique<Seat>(model, options);
 }
@@ -84,19 +85,33 @@ nb::list Runner::run(const nb::tuple& inputs) {
   const std::vector<Port>& ports = model_.inputs();
   std::vector<Array> arrays(inputs.size());
   std::vector<Tensor> tensors(inputs.size());
+  std::vector<bool> are_torch(inputs.size());
   bool from_torch = false;
   for (size_t port = 0; port < std::min(inputs.size(), ports.size()); ++port) {
     try {
-      arrays[port] = import_input(inputs[port], port, from_torch);
+      bool is_torch = false;
+      arrays[port] = import_input(inputs[port], port, is_torch);
+      are_torch[port] = is_torch;
+      from_torch = from_torch || is_torch;
       tensors[port] = tensor_of(arrays[port]);
     } catch (const Error& error) {
       fail("input '{}': {}", ports[port].path, error.what());
     }
   }
-  std::vector<Tensor> outputs;
-  take_turn([&](Session& session) { outputs = session.run(tensors); });
+  // An input that is returned unchanged serves as that output, and the plan then skips the copy.
+  const auto returned = [&](size_t at) {
+    const auto port = static_cast<size_t>(returned_ports_[at]);
+    return port < tensors.size() && tensors[port].is_contiguous() && are_torch[port] == from_torch;
+  };
+  std::vector<Tensor> outputs(returned_ports_.size());
+  for (size_t at = 0; at < outputs.size(); ++at) {
+    if (returned(at)) outputs[at] = tensors[returned_ports_[at]];
+  }
+  take_turn([&](Session& session) { session.impl().execute(tensors, outputs); });
   nb::list results;
-  for (const Tensor& output : outputs) results.append(export_array(output, from_torch));
+  for (size_t at = 0; at < outputs.size(); ++at)
+    results.append(returned(at) ? nb::borrow(inputs[returned_ports_[at]])
+                                : export_array(outputs[at], from_torch));
   return results;
 }
 

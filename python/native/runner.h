@@ -35,6 +35,7 @@ class Runner {
   Model model_;
   SessionOptions options_;
   nb::callable adapt_;
+  std::vector<int64_t> returned_ports_;
   std::unique_ptr<Seat> seat_;
 };
 

@@ -1,6 +1,10 @@
 #include "structure.h"
 
+#include <algorithm>
+#include <typeinfo>
+
 #include "api/model_impl.h"
+#include "formats/pt2/pickled_caches.h"
 #include "formats/pytree.h"
 
 namespace taper::python {
@@ -52,6 +56,29 @@ nb::object describe_tree(const Pytree& node, const Leaves& leaves) {
 }
 
 }  // namespace
+
+std::vector<int64_t> returned_ports(const Model& model) {
+  const Model::Impl& impl = *model.impl();
+  std::vector<int64_t> ports(impl.outputs.size(), -1);
+  // A subclass may have other outputs than the program.
+  if (typeid(impl) != typeid(Model::Impl) || !has_cache(impl.archive.call_trees().results)) return ports;
+  const Program& program = impl.archive.program();
+  std::vector<int64_t> port_of_value(program.graph.values.size(), -1);
+  for (int64_t port = 0; port < std::ssize(model.inputs()); ++port) {
+    const int64_t input = impl.signature.position(port);
+    const Port& own = model.inputs()[port];
+    // A Python number may have stood for a tensor without dimensions, and a bool may be any byte.
+    if (!own.shape.empty() && own.dtype != DType::kBool && std::ranges::count(impl.written, input) == 0)
+      port_of_value[program.graph.inputs[input].integer] = port;
+  }
+  auto next = ports.begin();
+  for (size_t at = 0; at < program.outputs.size(); ++at) {
+    const ExportedArg& output = program.graph.outputs[at];
+    if (program.outputs[at].written_input < 0)
+      *next++ = output.kind == ExportedArg::Kind::kValue ? port_of_value[output.integer] : -1;
+  }
+  return ports;
+}
 
 nb::object argument_tree(const Model& model) {
   const Program& program = model.impl()->archive.program();

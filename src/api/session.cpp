@@ -130,9 +130,13 @@ std::vector<Tensor> Session::Impl::run(std::span<const Tensor> inputs) {
 }
 
 void Session::Impl::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  require_room(inputs, outputs);
+  execute(inputs, outputs);
+}
+
+void Session::Impl::execute(std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   const BudgetScope scope(model->budget);
   workspace.context.cancelled.store(false, std::memory_order_relaxed);
-  require_room(inputs, outputs);
   const Signature& signature = model->signature;
   HeapExecutor& executor = executor_for(signature.bind(inputs, symbol_values_));
   for (size_t port = 0; port < inputs.size(); ++port) {

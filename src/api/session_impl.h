@@ -18,6 +18,7 @@ struct Session::Impl {
 
   std::vector<Tensor> run(std::span<const Tensor> inputs);
   void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs);
+  void execute(std::span<const Tensor> inputs, std::span<Tensor> outputs);  // the same, but they may overlap
   void reset();
 
   bool is_written(size_t port) const;

@@ -9,7 +9,8 @@
 namespace taper {
 
 Status copy_step(Context& context, const KernelArg* args) {
-  kernels::copy(context, args[0].view(), args[1].view());
+  // They are one where the caller has an input stand for the output that returns it.
+  if (args[0].view().data != args[1].view().data) kernels::copy(context, args[0].view(), args[1].view());
   return {};
 }
 
