@@ -139,6 +139,8 @@ parity: wheel
 	scripts/torch-python tests/parity/quantizing.py --taper $(BUILD)/taper
 	$(install_beside_torch)
 	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/package_test.py
+	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/caches_test.py Listed
+	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/caches_test.py Described
 
 differential: all
 	scripts/torch-python tests/parity/differential.py --taper $(BUILD)/taper $(DIFFERENTIAL)

@@ -86,10 +86,12 @@ class Model:
         self._unflatten = results_builder(Node(loaded.result_tree()), out_spec)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        real_caches = False
         if kwargs or len(args) != self._flat_count:
-            args = self._parameters.flatten(args, kwargs)
+            leaves = self._parameters.leaves_of(args, kwargs)
+            args, real_caches = tuple(leaves), leaves.has_real_cache
         outputs = self._runner.run(args)
-        return outputs[0] if self._unflatten is None else self._unflatten(outputs)
+        return outputs[0] if self._unflatten is None else self._unflatten(outputs, real_caches)
 
     def session(self, *, threads: int | None = None, seed: int | None = None) -> "Model":
         """Another callable over the same weights, with its own threads, memory and buffers.
@@ -131,19 +133,13 @@ class Model:
         return f"<taper.Model ({self._parameters})>"
 
 
-def results_builder(results: Node, out_spec: Any) -> Callable[[list[Any]], Any] | None:
+def results_builder(results: Node, out_spec: Any) -> Callable[[list[Any], bool], Any] | None:
     """None for a result that is one tensor. `out_spec` is PyTorch's own, which knows the model's classes."""
     if results.is_leaf and results.kind == "tensor":
         return None
     if out_spec is None:
-        return lambda outputs: results.build(iter(outputs), True)
-    leaves = list(results.leaves())
-
-    def build(outputs: list[Any]) -> Any:
-        rest = iter(outputs)
-        return out_spec.unflatten([leaf.build(rest, True) for leaf in leaves])
-
-    return build
+        return lambda outputs, real_caches: results.build(iter(outputs), True, real_caches)
+    return lambda outputs, _: results.build_by(out_spec, iter(outputs))
 
 
 def read_archive(

@@ -27,7 +27,7 @@ class Record(dict[Any, Any]):
         return list(dict.values(self))[key] if isinstance(key, int | slice) else super().__getitem__(key)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Record, (list(dict.items(self)), self.__absent)
+        return type(self), (list(dict.items(self)), self.__absent)
 
 
 @functools.lru_cache(1024)

@@ -1,11 +1,14 @@
 """Takes a call's arguments apart and puts its results together, as torch.export does."""
 
 import contextlib
+import functools
 import json
+import sys
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ._caches import ListedCache, cache_form, is_real_cache
 from ._native import Error
 from ._records import Record, named_tuple
 
@@ -26,6 +29,12 @@ def absent_fields(context: str) -> list[str]:
     return []
 
 
+class Leaves(list[Any]):
+    """Those of a call's arguments."""
+
+    has_real_cache = False  # one of transformers' own, so that results may have its class too
+
+
 class Node:
     """A container or a leaf."""
 
@@ -37,6 +46,11 @@ class Node:
         self.is_named = all(isinstance(key, str) for key in self.keys)
         self.absent = [] if self.is_leaf else absent_fields(self.value)
         self.make = tuple if self.is_leaf else self.container_maker()
+        sizes = [None if child.is_leaf else len(child.children) for child in self.children]
+        self.cache = None if self.is_leaf else cache_form(self.kind, self.value, sizes)
+        self.has_listed_cache: bool = isinstance(self.cache, ListedCache) or any(
+            child.has_listed_cache for child in self.children
+        )
 
     def container_maker(self) -> Make:
         if self.kind in MAPPINGS:
@@ -47,23 +61,35 @@ class Node:
             return lambda items: named_tuple(tuple(self.keys), items)
         return lambda items: Record(zip(self.keys, items, strict=True), self.absent)
 
-    def leaves(self) -> Iterator["Node"]:
-        if self.is_leaf:
-            yield self
-        for child in self.children:
-            yield from child.leaves()
+    @functools.cached_property
+    def leaves(self) -> list["Node"]:
+        return [self] if self.is_leaf else [leaf for child in self.children for leaf in child.leaves]
 
-    def build(self, leaves: Iterator[Any], has_fixed: bool) -> Any:
+    def build(self, leaves: Iterator[Any], has_fixed: bool, real_caches: bool = False) -> Any:
         """`has_fixed` says whether the leaves have a place for each value that the export fixed."""
         if not self.is_leaf:
-            return self.make([child.build(leaves, has_fixed) for child in self.children])
+            items = [child.build(leaves, has_fixed, real_caches) for child in self.children]
+            return self.make(items) if self.cache is None else self.cache.make(items, real_caches)
         if self.kind == "fixed":
             if has_fixed:
                 next(leaves)
             return self.value
         return next(leaves).item() if self.kind == "number" else next(leaves)
 
-    def flatten(self, value: Any, path: str, leaves: list[Any]) -> None:
+    def build_by(self, spec: Any, leaves: Iterator[Any]) -> Any:
+        """`spec` is PyTorch's own, which knows the model's classes. But it would copy a listed cache."""
+        if not self.has_listed_cache:
+            return spec.unflatten([leaf.build(leaves, True) for leaf in self.leaves])
+        if self.cache is not None:
+            return self.build(leaves, True, real_caches=True)
+        specs = spec.children() if hasattr(spec, "children") else spec.children_specs  # before PyTorch 2.10
+        items = [child.build_by(own, leaves) for child, own in zip(self.children, specs, strict=True)]
+        return sys.modules["torch.utils._pytree"].SUPPORTED_NODES[spec.type].unflatten_fn(items, spec.context)
+
+    def flatten(self, value: Any, path: str, leaves: Leaves) -> None:
+        if self.cache is not None and self.cache.takes(value):
+            leaves.has_real_cache |= is_real_cache(value)
+            value = self.cache.items(value, path)
         if not self.is_leaf:
             for at, (child, item) in enumerate(zip(self.children, self.items(value, path), strict=True)):
                 child.flatten(item, f"{path}[{at if child.key is None else child.key!r}]", leaves)
@@ -110,16 +136,19 @@ class Parameters:
         self.are_flat = all(node.is_leaf and node.kind != "fixed" for node in self.nodes)
 
     def flatten(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple(self.leaves_of(args, kwargs))
+
+    def leaves_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Leaves:
         given = dict(zip(self.names, args, strict=False), **kwargs)
         too_many = len(args) > len(self.positional.children) or len(given) != len(args) + len(kwargs)
         given = self.defaults | given
         if too_many or given.keys() != set(self.names):
             got = [f"{len(args)} by position", *kwargs]
             raise TypeError(f"the model takes ({self}), but got ({', '.join(got)})")
-        leaves: list[Any] = []
+        leaves = Leaves()
         for name, node in zip(self.names, self.nodes, strict=True):
             node.flatten(given[name], name, leaves)
-        return tuple(leaves)
+        return leaves
 
     def build(self, leaves: list[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         rest = iter(leaves)
