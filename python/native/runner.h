@@ -56,6 +56,7 @@ class Runner {
   size_t program_ = 0;  // among the seat's sessions
   Model model_;
   nb::callable adapt_;
+  std::vector<int64_t> returned_ports_;
 };
 
 }  // namespace taper::python

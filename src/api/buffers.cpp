@@ -50,8 +50,7 @@ void assign_with_sharers(SessionState& state, const StateBuffer& target, const T
 }  // namespace
 
 Tensor StateBuffer::tensor() const {
-  const StoredTensor& stored = model.archive.placement(input);
-  return Tensor::wrap(memory.bytes().data(), stored.dtype, Extents(stored.sizes.data(), stored.sizes.size()));
+  return Tensor::wrap(memory.bytes().data(), type.dtype, Extents(type.sizes.data(), type.sizes.size()));
 }
 
 std::vector<Port> Session::buffers() const {

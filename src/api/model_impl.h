@@ -56,6 +56,10 @@ struct Model::Impl {
 
   bool is_weight(int64_t input) const;
 
+  // What a session starts with for a weight that the model writes. A rank of a sharded model has a part.
+  virtual Tensor initial_state(int64_t input) const { return archive.weight(input); }
+  virtual bool keeps_parts() const { return false; }
+
   const Impl& first;  // the program that was loaded, whose file, lock and constants its siblings use
   std::shared_ptr<const Impl> derived_from;  // owns the archive's bytes, if it is set
   std::shared_ptr<Budget> budget;

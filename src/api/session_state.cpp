@@ -1,12 +1,20 @@
 #include "api/session_state.h"
 
-#include "formats/stored_tensor.h"
 #include "formats/zip.h"
 
 namespace taper {
+namespace {
+
+StoredTensor type_of_buffer(const Model::Impl& model, int64_t input) {
+  StoredTensor type = model.archive.placement(input);
+  if (model.keeps_parts()) type.sizes = Ints(model.initial_state(input).shape());
+  return type;
+}
+
+}  // namespace
 
 StateBuffer::StateBuffer(const Model::Impl& owner, int64_t place)
-    : model(owner), input(place), memory(StoredTensor(owner.archive.placement(place)).lay_out_densely()) {}
+    : model(owner), input(place), type(type_of_buffer(owner, place)), memory(type.lay_out_densely()) {}
 
 void StateBuffer::reset() {
   const BudgetScope scope(model.budget);
@@ -14,7 +22,7 @@ void StateBuffer::reset() {
   if (memory.is_sparse() && storage.size >= std::ssize(memory.bytes()) && model.archive.is_zero(input)) {
     memory.clear();
   } else {
-    memory.assign(model.archive.weight(input).contiguous().data());
+    memory.assign(model.initial_state(input).contiguous().data());
   }
   if (memory.is_sparse() && model.first.file != nullptr) model.first.file->release(storage.packed);
 }

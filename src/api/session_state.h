@@ -9,6 +9,7 @@
 
 #include "api/session_impl.h"
 #include "core/sparse_memory.h"
+#include "formats/stored_tensor.h"
 
 namespace taper {
 
@@ -26,6 +27,7 @@ struct StateBuffer {
 
   const Model::Impl& model;  // the first of the session's programs that writes it
   int64_t input;
+  StoredTensor type;
   SparseMemory memory;
 };
 
