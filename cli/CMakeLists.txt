@@ -17,6 +17,6 @@ taper_join_folders(taper_commands)
 add_executable(taper_cli main.cpp)
 # Operator libraries call into the executable.
 set_target_properties(taper_cli PROPERTIES ENABLE_EXPORTS ON OUTPUT_NAME taper RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(taper_cli PRIVATE taper_commands)
+target_link_libraries(taper_cli PRIVATE taper_commands taper_quick_load)
 add_executable(taper::tool ALIAS taper_cli)
 add_dependencies(taper_cli taper_runner)

@@ -48,9 +48,30 @@ target_include_directories(taper PUBLIC include)
 target_include_directories(taper SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} PUBLIC ${DLPACK_INCLUDE_DIR})
 target_link_libraries(taper PRIVATE taper_options ZLIB::ZLIB Threads::Threads)
 
+# Most of a large model's load is spent in these. The tools, the shared library and the Python module hold every
+# operator anyway, so they link a second build of them, for speed, ahead of the static library.
+set(load_path
+  core/index core/region core/sizes/expr core/sizes/sym_int core/sizes/symbols core/text
+  fake/fake_pass fake/resolve formats/inflate formats/json formats/pt2/graph_reader
+  formats/pt2/program_reader formats/pt2/provenance formats/strings graph/catalog graph/graph graph/value
+  lower/chains lower/dead_nodes lower/merge lower/plan_writer lower/planner lower/rebuild lower/widen)
+add_library(taper_quick_load INTERFACE)
+set(shared_objects $<TARGET_OBJECTS:taper>)
+if(NOT TAPER_SANITIZE AND NOT TAPER_QUICK_BUILD)
+  list(JOIN load_path "|" pattern)
+  list(TRANSFORM load_path REPLACE "(.+)" "src/\\1.cpp")
+  add_library(taper_load_path OBJECT ${load_path})
+  target_compile_options(taper_load_path PRIVATE -O2)
+  target_include_directories(taper_load_path SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
+  target_link_libraries(taper_load_path PRIVATE taper_options)
+  set_target_properties(taper_load_path PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_sources(taper_quick_load INTERFACE $<TARGET_OBJECTS:taper_load_path>)
+  set(shared_objects $<TARGET_OBJECTS:taper_load_path> "$<FILTER:${shared_objects},EXCLUDE,/src/(${pattern})[.]cpp>")
+endif()
+
 # The tests compare it with the headers.
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
-add_library(taper_shared SHARED $<TARGET_OBJECTS:taper>)
+add_library(taper_shared SHARED ${shared_objects})
 add_library(taper::shared ALIAS taper_shared)
 set_target_properties(taper_shared PROPERTIES OUTPUT_NAME taper VERSION ${PROJECT_VERSION} SOVERSION 0
   LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})

@@ -8,4 +8,4 @@ target_compile_definitions(taper_mpi PRIVATE OMPI_SKIP_MPICXX)
 target_compile_options(taper_mpi PRIVATE -Os)
 # Operator libraries call into the executable.
 set_target_properties(taper_mpi PROPERTIES ENABLE_EXPORTS ON OUTPUT_NAME taper-mpi RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(taper_mpi PRIVATE taper_commands MPI::MPI_C)
+target_link_libraries(taper_mpi PRIVATE taper_commands taper_quick_load MPI::MPI_C)

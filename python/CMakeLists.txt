@@ -10,7 +10,7 @@ nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${sources})
 # taper's builds have no build type, from which nanobind would take these.
 target_compile_options(nanobind-static PRIVATE -O2)
 target_compile_options(_native PRIVATE -Os)
-target_link_libraries(_native PRIVATE taper taper_options)
+target_link_libraries(_native PRIVATE taper taper_options taper_quick_load)
 target_link_options(_native PRIVATE LINKER:--exclude-libs,ALL)
 taper_join_folders(_native)
 install(TARGETS _native DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)

@@ -78,10 +78,14 @@ void Model::Impl::prepare() {
   fork_generation();  // forks are watched from before other threads can have the model
   const BudgetScope scope(budget);
   if (const Tailoring* tailoring = linked_tailoring()) tailoring->check(*tailoring, *this);
-  require_supported(catalog, archive.program().graph);
   const Symbols symbols;
   Tracer tracer(catalog);
-  trace(first_sizes());
+  try {
+    trace(first_sizes());
+  } catch (const Error&) {
+    require_supported(catalog, archive.program().graph);  // which lists all that are missing
+    throw;
+  }
   outputs = output_ports(archive.program(), tracer.graph());
   for (const Graph::Write& write : tracer.graph().writes)
     written.push_back(write.input.node().args[0].integer());

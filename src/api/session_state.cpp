@@ -1,5 +1,6 @@
 #include "api/session_state.h"
 
+#include "formats/inflate.h"
 #include "formats/zip.h"
 
 namespace taper {
@@ -19,7 +20,9 @@ StateBuffer::StateBuffer(const Model::Impl& owner, int64_t place)
 void StateBuffer::reset() {
   const BudgetScope scope(model.budget);
   const ZipEntry& storage = model.archive.storage(input);
-  if (memory.is_sparse() && storage.size >= std::ssize(memory.bytes()) && model.archive.is_zero(input)) {
+  // An empty cache may be gigabytes, which are not worth reading or inflating.
+  if (memory.is_sparse() && storage.size >= std::ssize(memory.bytes()) &&
+      storage.crc == zip_checksum_of_zeros(storage.size)) {
     memory.clear();
   } else {
     memory.assign(model.initial_state(input).contiguous().data());

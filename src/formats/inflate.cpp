@@ -27,13 +27,24 @@ int keep_inflated(void* rest, unsigned char* start, unsigned count) {
   return 0;
 }
 
+// A CRC is a polynomial modulo this one, with the constant term in its highest bit.
+constexpr uint32_t times_x(uint32_t remainder) {
+  constexpr uint32_t kPolynomial = 0xEDB88320;
+  return (remainder >> 1) ^ (remainder % 2 * kPolynomial);
+}
+
+uint32_t product_of_remainders(uint32_t a, uint32_t b) {
+  uint32_t product = 0;
+  for (; a != 0; a <<= 1, b = times_x(b)) product ^= (a >> 31) * b;
+  return product;
+}
+
 // Row n has the remainder of each byte followed by n zero bytes.
 struct CrcTables {
   [[gnu::noinline]] CrcTables() {
-    constexpr uint32_t kPolynomial = 0xEDB88320;
     for (uint32_t byte = 0; byte < 256; ++byte) {
       uint32_t remainder = byte;
-      for (int bit = 0; bit < 8; ++bit) remainder = (remainder >> 1) ^ (remainder % 2 * kPolynomial);
+      for (int bit = 0; bit < 8; ++bit) remainder = times_x(remainder);
       rows[0][byte] = remainder;
     }
     for (size_t row = 1; row < rows.size(); ++row) {
@@ -70,6 +81,15 @@ uint32_t zip_checksum(Bytes bytes) {
   }
   for (const std::byte byte : bytes)
     crc = (crc >> 8) ^ tables.rows[0][(crc ^ static_cast<uint32_t>(byte)) % 256];
+  return ~crc;
+}
+
+// Each zero multiplies the remainder by x to the 8th.
+uint32_t zip_checksum_of_zeros(int64_t count) {
+  uint32_t crc = UINT32_MAX;
+  for (uint32_t power = 1U << (31 - 8); count > 0; count /= 2, power = product_of_remainders(power, power)) {
+    if (count % 2 == 1) crc = product_of_remainders(crc, power);
+  }
   return ~crc;
 }
 

@@ -13,6 +13,12 @@
 #include "core/fail.h"
 #include "formats/strings.h"
 
+// RapidJSON's own copies the stream in and out for each token, which only pays in code compiled for speed.
+template <>
+inline void taper_rapidjson::SkipWhitespace(InsituStringStream& is) {
+  while (*is.src_ == ' ' || *is.src_ == '\n' || *is.src_ == '\r' || *is.src_ == '\t') ++is.src_;
+}
+
 namespace taper {
 namespace {
 
@@ -137,10 +143,14 @@ const Json& parse_json(std::string_view source, Region& region) {
   if (std::ssize(source) > kMaxJsonBytes) fail("JSON is over {} bytes, which is the limit", kMaxJsonBytes);
   const std::span<char> chars = region.array<char>(source.size() + 1);
   source.copy(chars.data(), source.size());
+  return parse_json_in_place(chars.first(source.size()), region);
+}
+
+const Json& parse_json_in_place(std::span<char> source, Region& region) {
   // Numbers stay text until asked for: from_chars is exact, and spares RapidJSON's own conversion and tables.
   constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseInsituFlag |
                               rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
-  rapidjson::InsituStringStream stream(chars.data());
+  rapidjson::InsituStringStream stream(source.data());
   TreeBuilder builder(region);
   rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, StackAllocator> reader;
   if (reader.Parse<kFlags>(stream, builder).IsError() || stream.Tell() != source.size()) {

@@ -46,4 +46,7 @@ struct Json {
 // The tree lives in `region` and does not refer to `source`.
 const Json& parse_json(std::string_view source, Region& region);
 
+// The same, but the tree's strings stay in `source`, which is changed. A zero must follow it.
+const Json& parse_json_in_place(std::span<char> source, Region& region);
+
 }  // namespace taper

@@ -112,8 +112,6 @@ const StoredTensor& Pt2::placement(int64_t input) const { return impl_->weights.
 
 const ZipEntry& Pt2::storage(int64_t input) const { return impl_->weights.storage(input); }
 
-bool Pt2::is_zero(int64_t input) const { return impl_->weights.is_zero(input); }
-
 std::vector<Tensor> Pt2::sample_inputs() const try {
   const ZipEntry* entry = impl_->zip.find(text("data/sample_inputs/{}.pt", impl_->name));
   if (entry == nullptr || entry->size == 0) fail("none were saved");

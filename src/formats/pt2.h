@@ -57,9 +57,6 @@ class Pt2 {
   // The entry that holds a weight's storage, without its name.
   const ZipEntry& storage(int64_t input) const;
 
-  // Whether that storage is all zeros. It is read once, and equal deflated ones are inflated once.
-  bool is_zero(int64_t input) const;
-
   // One writable tensor for each user's input that is a kValue. A number comes as a zero-dimensional tensor.
   std::vector<Tensor> sample_inputs() const;
 

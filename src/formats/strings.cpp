@@ -5,7 +5,10 @@
 
 namespace taper {
 
-bool equals(std::string_view text, const char* other) { return text == other; }
+bool equals(std::string_view text, const char* other) {
+  // Most differ at once, which spares measuring the other.
+  return (text.empty() || text[0] == other[0]) && text == other;
+}
 
 bool starts_with(std::string_view text, const char* prefix) { return strip_prefix(text, prefix); }
 

@@ -37,7 +37,7 @@ bool precedes(const Entry& a, const Entry& b) {
   const int other = static_cast<const Rewrite&>(b).priority;
   if (priority == other && (!a.dtype || !b.dtype || a.dtype == b.dtype))
     fail("two rewrites of {} have the priority {}", a.op->name(), priority);
-  return priority > other;
+  return priority != other ? priority > other : *a.dtype < *b.dtype;
 }
 
 }  // namespace
@@ -58,11 +58,16 @@ Catalog::Catalog(Registry registry, Modes modes)
 
 Catalog::~Catalog() = default;
 
-const Entry* Catalog::next(std::string_view key, const Entry* last) const {
+int64_t Catalog::place_after(std::string_view key, const Entry* last) const {
   int64_t at = first_.find(key);
   for (bool passed = last == nullptr; at != Index::kAbsent && !passed; at = next_[at]) {
     passed = registry_[at] == last;
   }
+  return at;
+}
+
+const Entry* Catalog::next(std::string_view key, const Entry* last) const {
+  const int64_t at = place_after(key, last);
   return at == Index::kAbsent ? nullptr : registry_[at];
 }
 
@@ -94,12 +99,14 @@ const Entry* Catalog::next_entry(const Operator& op, const Entry* last) const {
 
 const Entry* Catalog::find(Entry::Kind kind, const Operator& op, DType dtype, DType result,
                            const Entry* last) const {
-  while ((last = next_entry(op, last)) != nullptr) {
-    if (last->kind != kind || last->dtype.value_or(dtype) != dtype) continue;
-    if (kind != Entry::Kind::kLoop || static_cast<const Loop*>(last)->result == result) break;
+  for (int64_t at = place_after(address_key(&op), last); at != Index::kAbsent; at = next_[at]) {
+    const Entry* const entry = registry_[at];
+    if (entry->kind != kind || entry->dtype.value_or(dtype) != dtype) continue;
+    if (kind == Entry::Kind::kLoop && static_cast<const Loop*>(entry)->result != result) continue;
+    if (current_watcher != nullptr) current_watcher->found(*entry);
+    return entry;
   }
-  if (current_watcher != nullptr && last != nullptr) current_watcher->found(*last);
-  return last;
+  return nullptr;
 }
 
 const Entry* Catalog::find(Entry::Kind kind, const Node& node, const Entry* last) const {

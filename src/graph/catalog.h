@@ -38,6 +38,7 @@ class Catalog {
   const Entry* implementation(const Operator& op, DType dtype, DType result) const;
 
  private:
+  int64_t place_after(std::string_view key, const Entry* last) const;
   const Entry* next(std::string_view key, const Entry* last) const;
 
   Modes modes_;

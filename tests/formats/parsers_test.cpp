@@ -1,6 +1,8 @@
 #include <bit>
 #include <cmath>
 
+#include "core/text.h"
+#include "formats/inflate.h"
 #include "formats/json.h"
 #include "formats/pt2/provenance.h"
 #include "formats/pt2/torch_save.h"
@@ -107,6 +109,35 @@ TEST(Provenance, PrefersTheLastFrameOfTheUser) {
             "b.py:2");
   EXPECT_EQ(innermost_source(inside), "functional.py:9");
   EXPECT_EQ(innermost_source(""), "");
+}
+
+TEST(Provenance, DroppingOuterFramesKeepsTheSourceAndTheRestOfTheText) {
+  const auto frame = [](const char* path) {
+    return text(R"(  File \"{}\", line 7, in f\n    g(\"\\\\\", x)\n)", path);
+  };
+  const std::string users = frame("/home/a.py") + frame("/home/b.py");
+  const std::string inside = frame("/site-packages/torch/c.py");
+  const auto json_of = [](const std::string& trace) {
+    return R"({"a": "\"stack_trace\": \"", "stack_trace": ")" + trace + R"(", "b": 1})";
+  };
+  const std::string plain = R"(  File \"a.py\", line 1\n  File \"b.py\", line 2\n)";
+  EXPECT_EQ(without_outer_frames(json_of(plain + inside)), json_of(R"(  File \"b.py\", line 2\n)" + inside));
+  for (const std::string& trace : {users, inside + users + inside, inside + inside, std::string(),
+                                   users + frame(R"(C:\\site-packages\\torch\\d.py)")}) {
+    Region region;
+    const Json& whole = parse_json(json_of(trace), region);
+    const Json& shortened = parse_json(without_outer_frames(json_of(trace)), region);
+    EXPECT_EQ(innermost_source(shortened.at("stack_trace").text),
+              innermost_source(whole.at("stack_trace").text));
+    EXPECT_EQ(shortened.at("a").text, whole.at("a").text);
+    EXPECT_EQ(shortened.at("b").integer(), 1);
+  }
+}
+
+TEST(Checksum, OfZerosIsKnownWithoutThem) {
+  for (const size_t count : {0, 1, 2, 7, 4096, 786433})
+    EXPECT_EQ(zip_checksum_of_zeros(static_cast<int64_t>(count)),
+              zip_checksum(std::vector<std::byte>(count)));
 }
 
 }  // namespace

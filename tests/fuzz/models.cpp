@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "fake/fake_pass.h"
 #include "formats/inflate.h"
+#include "formats/pt2/provenance.h"
 #include "formats/zip.h"
 #include "taper/trainer.h"
 #include "targets.h"
@@ -188,7 +189,7 @@ void exercise(Bytes archive, bool trusting) {
 void pt2(Bytes bytes) {
   if (starts_as_zip(bytes)) return exercise(bytes, false);
   const std::string archive = zip_of({{"a/archive_format", "pt2"},
-                                      {"a/models/model.json", std::string(chars_of(bytes))},
+                                      {"a/models/model.json", without_outer_frames(chars_of(bytes))},
                                       {"a/data/weights/model.pt", ""},
                                       {"a/data/constants/model.pt", ""}});
   exercise(bytes_of(archive), false);

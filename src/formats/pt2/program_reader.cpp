@@ -4,6 +4,7 @@
 #include "core/index.h"
 #include "formats/json.h"
 #include "formats/pt2/graph_reader.h"
+#include "formats/pt2/provenance.h"
 #include "formats/strings.h"
 
 namespace taper {
@@ -108,11 +109,25 @@ std::span<const RangeConstraint> read_ranges(const Json& json, Region& region) {
   return ranges;
 }
 
+// `shortened` keeps the tree's strings.
+const Json& parse_graph(std::string_view json, [[maybe_unused]] std::string& shortened, Region& region) {
+#ifndef __OPTIMIZE_SIZE__
+  try {
+    shortened = without_outer_frames(json);
+    return parse_json_in_place(shortened, region);
+  } catch (const Error&) {
+    // The whole text tells where the fault is.
+  }
+#endif
+  return parse_json(json, region);
+}
+
 }  // namespace
 
 void read_program(std::string_view json, Region& region, Program& program, CallTrees& trees) {
   Region scratch;
-  const Json& root = parse_json(json, scratch);
+  std::string shortened;
+  const Json& root = parse_graph(json, shortened, scratch);
   program.torch_version = region.copy(root.find("torch_version").text);
   const int64_t major = root.at("schema_version").at("major").integer();
   if (major != kSchemaMajor) {

@@ -2,7 +2,6 @@
 
 #include "core/fail.h"
 #include "core/fork.h"
-#include "core/sparse_memory.h"
 #include "formats/pt2/graph_reader.h"
 #include "formats/pt2/torch_save.h"
 
@@ -131,19 +130,6 @@ bool Weights::shares_elements(int64_t input) const {
     is_broadcast = is_broadcast || (tensor.strides[dim] == 0 && size > 1);
   }
   return count > 0 && (weights_[weight.first_sharer].shared || is_broadcast || count > span);
-}
-
-bool Weights::is_zero(int64_t input) const {
-  const Weight& first = weights_[storage_id(input)];
-  const ZipEntry& storage = first.storage;
-  const ForkSafeLock lock(mutex_);
-  if (!first.is_zero) {
-    const std::string_view packed = chars_of(storage.packed);
-    first.is_zero =
-        (storage.deflated && deflated_zeros_.find(packed) == storage.size) || are_zeros(storage.read().bytes);
-    if (storage.deflated && *first.is_zero) deflated_zeros_.insert(packed, storage.size);
-  }
-  return *first.is_zero;
 }
 
 Tensor Weights::load(int64_t input) const {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -34,7 +33,6 @@ class Weights {
   bool shares_elements(int64_t input) const;
   const StoredTensor& placement(int64_t input) const { return at(input).tensor; }
   const ZipEntry& storage(int64_t input) const { return at(input).storage; }
-  bool is_zero(int64_t input) const;
 
  private:
   friend class SubclassReader;
@@ -46,7 +44,6 @@ class Weights {
     int64_t first_sharer = -1;            // the first input on the same storage; -1 until the weight is found
     bool shared = false;
     mutable Blob contents;  // of a shared storage, so that it is inflated once
-    mutable std::optional<bool> is_zero;
   };
 
   const Weight& at(int64_t input) const;
@@ -58,7 +55,6 @@ class Weights {
   std::vector<Weight> weights_;
   Index inputs_;    // by name
   Index storages_;  // from an address to the first input there
-  mutable Index deflated_zeros_;
   mutable std::mutex mutex_;
 };
 
