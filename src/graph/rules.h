@@ -19,6 +19,12 @@ constexpr Rewrite declining_cleanly(Rewrite entry) {
   return entry;
 }
 
+// In place of float32. None stands for any.
+constexpr Rewrite for_dtype(std::optional<DType> dtype, Rewrite entry) {
+  entry.dtype = dtype;
+  return entry;
+}
+
 // What a float32 node becomes in a model that is loaded with int8.
 constexpr Rewrite in_int8(const Operator& op, Arg (*apply)(const Node&)) {
   constexpr int kAboveFloatFormats = 100;

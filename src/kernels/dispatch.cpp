@@ -18,6 +18,7 @@
 #include "kernels/products/gates.h"
 #include "kernels/products/half_tiles.h"
 #include "kernels/products/scores.h"
+#include "kernels/products/stored_rows.h"
 #include "kernels/products/tiles.h"
 #include "kernels/quantized/byte_loops.h"
 #include "kernels/quantized/byte_windows.h"

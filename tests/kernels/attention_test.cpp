@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/products.h"
+#include "kernels/products/cached_attention.h"
 
 namespace taper::kernels {
 namespace {
@@ -90,6 +91,38 @@ struct AttentionCase {
     });
   }
 
+  // The same values, which bfloat16 holds exactly, in the same layout.
+  static Tensor stored_as(const Tensor& heads, DType dtype) {
+    if (dtype == DType::kFloat32) return heads;
+    const Tensor halves = Tensor::empty(dtype, Shape{heads.numel()});
+    std::transform(floats_of(heads), floats_of(heads) + heads.numel(), view_of(halves).as<uint16_t>(),
+                   dtype == DType::kFloat16 ? to_float16 : to_bfloat16);
+    return strided(halves, Shape(heads.shape().begin(), heads.shape().end()),
+                   Shape(heads.strides().begin(), heads.strides().end()));
+  }
+
+  // With `skips`, hidden keys are not read.
+  void check_in_place(bool skips, const std::vector<double>& expected) const {
+    SCOPED_TRACE(testing::PrintToString(mask_shape));
+    const View mask_view = mask ? view_of(*mask) : View{};
+    const Tensor visible = Tensor::empty(DType::kInt64, Shape{2, mask_shape[1], mask_shape[2], 2});
+    const View visible_view = view_of(visible);
+    for (const DType dtype : {DType::kFloat32, DType::kFloat16, DType::kBFloat16}) {
+      const Tensor keys = stored_as(key, dtype);
+      const Tensor values = stored_as(value, dtype);
+      const CachedAttention problem{view_of(query),  view_of(keys),
+                                    view_of(values), mask ? &mask_view : nullptr,
+                                    scale,           skips ? &visible_view : nullptr};
+      for_each_simd_level([&] {
+        expect_result({2, mask_shape[2], mask_shape[1], problem.value.size(3)}, expected, 1e-5,
+                      [&](Context& context, const View& out) {
+                        if (skips) find_visible_keys(context, mask_view, 1e8, visible_view);
+                        cached_attention(context, problem, out);
+                      });
+      });
+    }
+  }
+
   Tensor query;
   Tensor key;
   Tensor value;
@@ -144,6 +177,36 @@ TEST(Attention, HidesNoNaNBehindAMask) {
     problem.mask.reset();
     problem.causal = true;
     problem.check();
+  }
+}
+
+TEST(CachedAttention, EqualsThePlainLoop) {
+  Random random;
+  for (int trial = 0; trial < 48; ++trial) {
+    const int64_t keys = random.pick({0, 1, 9, 70, 790});
+    AttentionCase problem(random, random.integer(1, 2), random.pick({1, 1, 2, 3, 7, keys > 99 ? 1 : 26}),
+                          keys, random.pick({1, 8, 16, 48}), random.pick({3, 16, 64}));
+    const int64_t first = random.integer(0, keys / 3);
+    if (trial % 3 > 0) {
+      problem.set_mask(random, trial % 3 == 1 ? DType::kBool : DType::kFloat32,
+                       [&](int64_t query, int64_t key) {
+                         return query != 2 && key >= first + query && key < keys - first && key % 7 != 3;
+                       });
+    }
+    problem.check_in_place(problem.mask && trial % 2 == 0, problem.plain());
+  }
+}
+
+TEST(CachedAttention, ReadsOnlyTheKeysThatTheMaskShows) {
+  Random random;
+  for (const DType dtype : {DType::kBool, DType::kFloat32}) {
+    AttentionCase problem(random, 1, 2, 700, 16, 16);
+    problem.set_mask(random, dtype, [](int64_t query, int64_t key) { return key > 90 && key < 620 + query; });
+    const std::vector<double> clean = problem.plain();
+    for (const int64_t hidden : {0, 90, 621, 699})
+      floats_of(problem.key)[hidden * 16] = floats_of(problem.value)[hidden * 16] = kNaN;
+    problem.check_in_place(true, clean);
+    problem.check_in_place(false, problem.plain());
   }
 }
 

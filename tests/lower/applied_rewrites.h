@@ -25,7 +25,7 @@ struct AppliedRewrites final : Watcher {
 // quantized_test.cpp has the law of these.
 inline bool is_for_quantized(const Entry& entry) {
   return entry.is_rewrite() &&
-         (static_cast<const Rewrite&>(entry).priority == kQuantizedPriority || entry.op == &kByteDense);
+         (static_cast<const Rewrite&>(entry).priority >= kQuantizedPriority || entry.op == &kByteDense);
 }
 
 }  // namespace taper

@@ -279,6 +279,32 @@ TEST_F(Quantized, OnlyTheRowsOfATableThatAreLookedUpAreWidened) {
   EXPECT_LT(constant_bytes_, 50 * 32 * 2);
 }
 
+TEST_F(Quantized, GroupsAreMultipliedWhereTheyLie) {
+  for (int trial = 0; trial < 45; ++trial) {
+    const int kind = trial % 3;
+    const int64_t rows = pick({1, 1, 3, 4, 8});
+    const int64_t columns = pick({2, 17, 213});
+    const int64_t groups = pick({2, 4, 7, 18});
+    const auto program = [&](Value x) {
+      const Value scales = cast(cast(small_scales({columns, groups, 1}), DType::kBFloat16), kSingle);
+      const Value pairs = spread({columns, groups, 16}, 0, 255, DType::kUInt8);
+      const std::array halves = {rounded(pairs & 15),
+                                 rounded(aten("aten::__rshift__.Tensor", {pairs, Value(4)}))};
+      const Value codes = kind == 0 ? cast(concat(halves, 2), kSingle) - 8
+                                    : cast(spread({columns, groups, 32}, -128, 127, DType::kInt8), kSingle);
+      Value weights = reshape(codes * scales, {columns, groups * 32});
+      if (kind == 0) weights = call(kWithInt8Groups, {weights});
+      const DType dtype = kind == 2 ? DType::kFloat16 : kSingle;
+      const Value y = cast(linear(cast(x, dtype), cast(weights, dtype), {}), kSingle);
+      return trial % 2 == 0 ? hardswish(y * spread({columns}, 1, 2) + spread(y.shape(), 0, 4)) : y;
+    };
+    SCOPED_TRACE(text("trial {}: {} by {} by {} groups", trial, rows, columns, groups));
+    constexpr std::array kFormats = {"int4_rows", "int8_rows", "int8_rows_in_int16"};
+    constexpr std::array kTolerances = {2e-2, 1e-5, 2e-3};
+    expect_agreement(program, noise({rows, groups * 32}), kFormats[kind], kTolerances[kind]);
+  }
+}
+
 TEST_F(Quantized, IntegerProductsAreExact) {
   for (const DType dtype : {DType::kInt8, DType::kUInt8}) {
     const auto program = [&](Value x) {

@@ -12,6 +12,7 @@
 #include "ops/elementwise/activations.h"
 #include "ops/products/allowances.h"
 #include "ops/products/matmul.h"
+#include "ops/reductions/softmax.h"
 
 namespace taper {
 namespace {
@@ -29,14 +30,27 @@ Value convolved(Value x, Value filters, int64_t groups = 1) {
 
 Value dense(Value x) { return linear(x, small_weights({19, 12}), {}); }
 
+Value attended(Value query, Value key, Value value) {
+  return aten("aten::scaled_dot_product_attention", {query, key, value, {}, 0.0, false, {}, false});
+}
+
 template <DType kHalf>
 Value half_layers(Value x) {
   const auto half = [](Value y) { return cast(y, kHalf); };
   const Value image = rounded(convolved(half(x), half(small_weights({5, 16, 3, 3}))));
   const Value rows = rounded(linear(half(x), half(small_weights({12, 12})), half(small_weights({12}))));
-  const Value heads =
-      aten("aten::scaled_dot_product_attention", {rows, rows, rows, {}, 0.0, false, {}, false});
-  return cast(concat({image, rows, heads}, 1), DType::kFloat32);
+  const Value one_head = broadcast_to(slice(rows, 1, 0, 1), rows.shape());
+  return cast(concat({image, rows, attended(rows, rows, rows), attended(rows, one_head, one_head)}, 1),
+              DType::kFloat32);
+}
+
+// Every key is zero, so that the weights are equal and exact.
+template <bool kSpeltOut>
+Value over_a_cache(Value x) {
+  const Value values = concat({slice(x, 2, 0, 1), slice(x, 2, 7, 1)}, 2);
+  const Value keys = values * 0;
+  return kSpeltOut ? matmul(softmax(matmul(x, transpose(keys, 2, 3)), -1), values)
+                   : attended(x, keys, values);
 }
 
 // Each takes [1, 16, 12, 12].
@@ -67,6 +81,12 @@ const std::vector<Value (*)(Value)> kPrograms = {
     },
     half_layers<DType::kFloat16>,
     half_layers<DType::kBFloat16>,
+    [](Value x) {
+      return linear(reshape(x, {8, 288}),
+                    cast(cast(small_weights({21, 288}), DType::kFloat16), DType::kFloat32), {});
+    },
+    over_a_cache<false>,
+    over_a_cache<true>,
     [](Value x) {
       const Value ends = cast(iota(2) * 100 + 50, DType::kInt32);
       return aten("aten::_grouped_mm", {reshape(x, {192, 12}), small_weights({2, 12, 7}), ends, {}, {}});

@@ -13,10 +13,6 @@ namespace {
 
 constinit std::atomic<bool> emulates_dots = false;
 
-const TileSet* tiles_that_widen(const View& halves) {
-  return halves.dtype == DType::kFloat16 ? &*float16_tiles : &*bfloat16_tiles;
-}
-
 int64_t widened_floats(int64_t depth) {
   return round_up(std::min(depth, kDepthBlock) * tile_set->panel_width, kLineFloats);
 }
@@ -26,7 +22,7 @@ void run_half_matrix(Context& context, const Layer& layer) {
   auto* const spares = context.scratch<float>(each * context.workers());
   if (context.measuring) return;
   Product whole = matrix_product(layer);
-  whole.tiles = tiles_that_widen(layer.packed);
+  whole.tiles = tiles_that_widen(layer.packed.dtype);
   const int64_t cost = product_cost(whole.rows, whole.columns, whole.depth);
   const ProductBlocks blocks(whole.rows, whole.columns, useful_tasks(context, cost));
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
@@ -45,7 +41,7 @@ void run_half_filters(Context& context, const Layer& layer) {
   const float* const packed = layer.packed.as<float>();
   multiply_taps(context, layer, taps, spares + each * context.workers(), [&](Product& product, int worker) {
     product.b = packed + (product.b - packed) / 2;
-    product.tiles = tiles_that_widen(layer.packed);
+    product.tiles = tiles_that_widen(layer.packed.dtype);
     product.spare = spares + worker * each;
   });
 }
@@ -90,16 +86,9 @@ constexpr int64_t kRoundingCost = 16;
 
 void run_paired_matrix(Context& context, const Layer& layer) {
   Product product = matrix_product(layer);
-  const int64_t pairs = ceil_div(product.depth, 2);
-  auto* const rounded = context.scratch<float>(product.rows * pairs);
+  auto* const rounded = context.scratch<float>(product.rows * ceil_div(product.depth, 2));
   if (context.measuring) return;
-  const PairRoutines& routines = *pair_routines;
-  for_each_item(context, product.rows, kRoundingCost * product.rows * product.depth, [&](int64_t row, int) {
-    routines.pair_along(product.a + row * product.a_stride, product.depth, rounded + row * pairs);
-  });
-  product.a = rounded;
-  product.a_stride = product.depth = pairs;
-  product.tiles = pair_tiles();
+  pair_operand(context, product, rounded);
   multiply(context, product);
 }
 
@@ -144,6 +133,17 @@ void run_for_cpu(Context& context, const Layer& layer) {
 const TileSet* pair_tiles() {
   if (emulates_dots) return &pair_routines->emulated;
   return uses_any(cpu::kAvx512BFloat16) ? &pair_routines->by_dots : nullptr;
+}
+
+void pair_operand(Context& context, Product& product, float* rounded) {
+  const int64_t pairs = ceil_div(product.depth, 2);
+  const PairRoutines& routines = *pair_routines;
+  for_each_item(context, product.rows, kRoundingCost * product.rows * product.depth, [&](int64_t row, int) {
+    routines.pair_along(product.a + row * product.a_stride, product.depth, rounded + row * pairs);
+  });
+  product.a = rounded;
+  product.a_stride = product.depth = pairs;
+  product.tiles = pair_tiles();
 }
 
 void emulate_bfloat16_dots(bool emulates) { emulates_dots = emulates; }

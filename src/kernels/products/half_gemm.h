@@ -10,4 +10,7 @@ namespace taper::kernels {
 extern const WeightFormat kBFloat16Matrix;
 extern const WeightFormat kBFloat16Filters;  // for an even number of channels in each group
 
+// Rounds a product's first operand to pairs in `rounded`, and sets the product to multiply those.
+void pair_operand(Context& context, Product& product, float* rounded);
+
 }  // namespace taper::kernels

@@ -3,12 +3,17 @@
 #pragma once
 
 #include "kernels/products/tiles.h"
+#include "taper/dtype.h"
 
 namespace taper::kernels {
 
 // Only b is in half precision. These need Product::spare.
 TAPER_SIMD_ROUTINE(const TileSet, float16_tiles);
 TAPER_SIMD_ROUTINE(const TileSet, bfloat16_tiles);
+
+inline const TileSet* tiles_that_widen(DType half) {
+  return half == DType::kFloat16 ? &*float16_tiles : &*bfloat16_tiles;
+}
 
 struct PairRoutines {
   // Both operands are pairs, and the depth counts those. The first needs cpu::kAvx512BFloat16, and the second

@@ -56,6 +56,7 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
                     TileOperands& tile) {
   const Term* first_term = product.accumulates ? terms : terms + 1;
   const float* a = tile.a;
+  const uintptr_t ahead = tile.prefetch;
   const bool several = product.segments * product.depth > kDepthBlock;
   const int64_t depth_step =
       several ? ceil_div(product.depth, ceil_div(product.depth, kDepthBlock)) : product.depth;
@@ -75,7 +76,9 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
       }
       const float* next = tile.b + tile.segments * tile.depth * tile.b_stride;
       tile.prefetch = reinterpret_cast<uintptr_t>(tile.prefetch_step != 0 ? next : tile.b);
-      if (streams_rows(product)) {
+      if (product.ahead.bytes != 0) {
+        tile.prefetch = ahead;
+      } else if (streams_rows(product)) {
         tile.prefetch = reinterpret_cast<uintptr_t>(a) + 2 * kTallTile * product.depth * sizeof(float);
         tile.prefetch_step = kTallTile * sizeof(float);
       }
@@ -182,6 +185,13 @@ void multiply(const Product& product, const ProductBlock& block) {
         prefetching_tiles == 0
             ? 0
             : ceil_div(row_bytes, std::max<int64_t>(prefetching_tiles, row_bytes > kAlignment ? 2 : 1));
+    tile.prefetch = product.ahead.address;
+    if (product.ahead.bytes != 0) {
+      const int64_t per_column = product.ahead.bytes / block.columns;
+      tile.prefetch += per_column * offset;
+      tile.prefetch_step =
+          ceil_div(per_column * tile.columns, std::max<int64_t>(prefetching_tiles * depth, 1));
+    }
     tile.out = out + column;
     terms[0] = {tile.out, tile.out_stride, false};
     tile.epilogue = epilogue.from(block.first_row, column, terms + 1);

@@ -49,6 +49,12 @@ struct Product {
   // it.
   const TileSet* tiles = nullptr;
   float* spare = nullptr;
+
+  // Memory to fetch meanwhile, in place of what follows b. It is for products of one block of depth.
+  struct Ahead {
+    uintptr_t address;
+    int64_t bytes;
+  } ahead{};
 };
 
 // A part of a product's result. It starts at a multiple of kMaxPanelWidth columns.

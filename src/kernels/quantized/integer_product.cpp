@@ -72,6 +72,13 @@ ByteRows rows_in(float* spare, int64_t rows, const Product& product) {
           groups};
 }
 
+void quantize_rows(QuantizeRowFunction& quantize, const Product& product, int64_t rows, const ByteRows& to) {
+  for (int64_t row = 0; row < rows; ++row) {
+    quantize(product.a + row * product.a_stride, product.depth, matrix_of(product),
+             const_cast<uint8_t*>(to.row(row)), to.codings + row * to.coding_stride);
+  }
+}
+
 void sum_rows(const ByteRows& a, int64_t rows, int64_t run) {
   for (int64_t row = 0; row < rows; ++row) {
     RowCoding& coding = a.codings[row];

@@ -28,6 +28,9 @@ constexpr int64_t spare_row_floats(int64_t depth) {
 // So many rows in such room.
 ByteRows rows_in(float* spare, int64_t rows, const Product& product);
 
+// Rounds so many rows from Product::a on.
+void quantize_rows(QuantizeRowFunction& quantize, const Product& product, int64_t rows, const ByteRows& to);
+
 // Fills in the sum of each row's one coding, which only weights with minima need. `run` bytes of a segment
 // count.
 void sum_rows(const ByteRows& a, int64_t rows, int64_t run);

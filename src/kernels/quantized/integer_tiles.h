@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "kernels/products/weight_format.h"
+#include "kernels/products/stored_rows.h"
 #include "kernels/quantized/integer_matrix.h"
 #include "kernels/simd_level.h"
 
@@ -104,5 +104,25 @@ TAPER_SIMD_ROUTINE(QuantizeRowFunction, quantize_row_groups);
 using WidenBlockFunction = void(const IntegerMatrix& matrix, int64_t block, int64_t first, int64_t last,
                                 float* to);
 TAPER_SIMD_ROUTINE(WidenBlockFunction, widen_block);
+
+// Writes a row as 16-bit integers, and then the float that they are steps of.
+using RoundToShortsFunction = void(const float* row, int64_t depth, float* to);
+TAPER_SIMD_ROUTINE(RoundToShortsFunction, round_to_shorts);
+
+// Up to kMaxBlockRows of those, times codes as int8_rows reads them. It leaves the activation out.
+using MultiplyShortsFunction = void(const Product& product, const StoredRows& b);
+TAPER_SIMD_ROUTINE(MultiplyShortsFunction, multiply_shorts);
+
+// Fills a block, but not its trailer, from the first of `columns` rows that are as int4_rows reads them.
+using PackBlockFunction = void(const StoredRows& b, int64_t columns, const IntegerMatrix& matrix,
+                               std::byte* block);
+TAPER_SIMD_ROUTINE(PackBlockFunction, pack_int4_block);
+
+// Writes a row's signed bytes as the dot products of int4_rows take them, in at most this many floats. There
+// are at least kFewestInt4Groups.
+inline constexpr int64_t kFewestInt4Groups = 4;
+constexpr int64_t arranged_floats(int64_t groups) { return 16 * round_up(groups, kFewestInt4Groups); }
+using ArrangeFunction = void(const uint8_t* bytes, const RowCoding* codings, int64_t groups, float* to);
+TAPER_SIMD_ROUTINE(ArrangeFunction, arrange_for_int4);
 
 }  // namespace taper::kernels

@@ -18,14 +18,10 @@ struct Method {
 };
 
 template <const PerLevel<QuantizeRowFunction>& kQuantize>
-void quantize_rows(const Product& product, int64_t rows, float* spare) {
+void prepare_bytes(const Product& product, int64_t rows, float* spare) {
   const ByteRows a = rows_in(spare, rows, product);
-  const IntegerMatrix& matrix = matrix_of(product);
-  for (int64_t row = 0; row < rows; ++row) {
-    (*kQuantize)(product.a + row * product.a_stride, product.depth, matrix, const_cast<uint8_t*>(a.row(row)),
-                 a.codings + row * a.coding_stride);
-  }
-  if (&kQuantize == &quantize_whole_row && matrix.any_minima) sum_rows(a, rows, product.depth);
+  quantize_rows(*kQuantize, product, rows, a);
+  if (&kQuantize == &quantize_whole_row && matrix_of(product).any_minima) sum_rows(a, rows, product.depth);
 }
 
 template <const PerLevel<StripFunction>& kSum>
@@ -63,8 +59,8 @@ void multiply_widened(const Product& whole, const ProductBlock& block, float* /*
   }
 }
 
-constexpr Method kByRows = {quantize_rows<quantize_whole_row>, multiply_quantized<sum_whole_rows>};
-constexpr Method kByGroups = {quantize_rows<quantize_row_groups>, multiply_quantized<sum_groups>};
+constexpr Method kByRows = {prepare_bytes<quantize_whole_row>, multiply_quantized<sum_whole_rows>};
+constexpr Method kByGroups = {prepare_bytes<quantize_row_groups>, multiply_quantized<sum_groups>};
 constexpr Method kByWidening = {prepare_nothing, multiply_widened};
 
 // For no more than kMaxBlockRows rows.

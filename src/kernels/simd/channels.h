@@ -43,6 +43,10 @@ HWY_INLINE void prefetch_to_l2(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
+HWY_INLINE void prefetch_to_l1(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 template <class V>
 HWY_INLINE V clamp_keeping_nan(V x, V min, V max) {
 #if HWY_ARCH_X86

@@ -23,18 +23,18 @@ template <class Weights, int kRows, int kVectors>
 void multiply_widened(TileOperands& tile, int64_t first, int64_t last) {
   if (last - first < 4 * kTallTile) return multiply_tiles<Weights, kRows, kVectors>(tile, first, last);
   const float* const halves = tile.b;
-  float* const widened = tile.spare;
-  const int64_t count = tile.segments * tile.depth * kVectors * kLanes;
-  for (int64_t at = 0; at < count; at += kVectors * kLanes) {
-    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
-      store(Weights::read(halves + (at >> 1) + v * kLanes / 2), widened + at + v * kLanes);
-    }
+  const int64_t stride = tile.b_stride;
+  const int64_t depth = tile.segments * tile.depth;
+  float* to = tile.spare;
+  for (int64_t k = 0; k < depth; ++k) {
+    TAPER_UNROLL for (int v = 0; v < kVectors; ++v, to += kLanes)
+        store(Weights::read(halves + k * stride + v * kLanes / 2), to);
   }
-  tile.b = widened;
-  tile.b_stride *= 2;
+  tile.b = tile.spare;
+  tile.b_stride = kVectors * kLanes;
   (kRows == kTallTile ? tile_set.tall : tile_set.medium)[kVectors - 1](tile, first, last);
   tile.b = halves;
-  tile.b_stride /= 2;
+  tile.b_stride = stride;
 }
 
 template <class Weights>

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "kernels/quantized/integer_tiles.h"
-#include "kernels/simd/bytes.h"
+#include "kernels/simd/byte_products.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
@@ -11,55 +11,6 @@ namespace {
 constexpr int kBlockVectors = kBlockColumns / kLanes;
 constexpr int64_t kQuadBytes = kBlockColumns * 4;
 constexpr bool kMayHaveVnni = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
-constexpr hn::Repartition<int16_t, hn::ScalableTag<int32_t>> kShorts;
-
-// Highway 1.0 lacks these. Each takes four unsigned bytes in a lane of `a`, and signed ones in
-// `b`.
-
-// Sums of neighbouring products, which saturate at 16 bits.
-HWY_INLINE Ints pair_sums(Ints a, Ints b) {
-#if HWY_TARGET == HWY_AVX3
-  return Ints{_mm512_maddubs_epi16(a.raw, b.raw)};
-#elif HWY_TARGET == HWY_AVX2
-  return Ints{_mm256_maddubs_epi16(a.raw, b.raw)};
-#elif HWY_ARCH_X86
-  return Ints{_mm_maddubs_epi16(a.raw, b.raw)};
-#else
-  const auto x = hn::BitCast(hn::RebindToUnsigned<decltype(kShorts)>(), a);
-  const auto y = hn::BitCast(kShorts, b);
-  const auto even = hn::Mul(hn::BitCast(kShorts, hn::ShiftRight<8>(hn::ShiftLeft<8>(x))),
-                            hn::ShiftRight<8>(hn::ShiftLeft<8>(y)));
-  return hn::BitCast(
-      kInts, hn::Add(even, hn::Mul(hn::BitCast(kShorts, hn::ShiftRight<8>(x)), hn::ShiftRight<8>(y))));
-#endif
-}
-
-HWY_INLINE Ints sum_of_halves(Ints pairs) {
-#if HWY_TARGET == HWY_AVX3
-  return Ints{_mm512_madd_epi16(pairs.raw, _mm512_set1_epi16(1))};
-#elif HWY_TARGET == HWY_AVX2
-  return Ints{_mm256_madd_epi16(pairs.raw, _mm256_set1_epi16(1))};
-#elif HWY_ARCH_X86
-  return Ints{_mm_madd_epi16(pairs.raw, _mm_set1_epi16(1))};
-#else
-  return Ints(vpaddlq_s16(hn::BitCast(kShorts, pairs).raw));
-#endif
-}
-
-// Left to itself, the compiler gathers a tile's products before it adds them, and moves each sum between
-// registers.
-template <int kBits>
-HWY_INLINE Ints add_in_place(Ints sums, Ints terms) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  auto raw = sums.raw;
-  if constexpr (kBits == 16) asm volatile("vpaddw %1, %0, %0" : "+v"(raw) : "v"(terms.raw));
-  if constexpr (kBits == 32) asm volatile("vpaddd %1, %0, %0" : "+v"(raw) : "v"(terms.raw));
-  return Ints{raw};
-#else
-  return kBits == 32 ? hn::Add(sums, terms)
-                     : hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, sums), hn::BitCast(kShorts, terms)));
-#endif
-}
 
 template <bool kVnni>
 HWY_INLINE Ints add_products(Ints sums, Ints a, Ints b) {
@@ -176,6 +127,13 @@ struct IntegerTile {
       for (; k + 4 < end && HWY_LIKELY(flags_at<uint16_t>(flags) == 0);
            k += 8, codes += 2 * kQuadBytes, flags += 2)
         add_two_quads(k, codes);
+      // Codes that fill their range fit 16 bits only in pairs, and do so throughout.
+      constexpr auto kOnlyQuadsAreLarge = std::to_integer<uint16_t>(IntegerMatrix::kLargeWithLastQuad) << 8;
+      for (; k + 4 < end && flags_at<uint16_t>(flags) == kOnlyQuadsAreLarge;
+           k += 8, codes += 2 * kQuadBytes, flags += 2) {
+        add_quad<false>(k, codes, 0);
+        add_quad<false>(k + 4, codes + kQuadBytes, 0);
+      }
       for (const int64_t stop = HWY_MIN(k + 8, end); k != stop; k += 4, codes += kQuadBytes, ++flags) {
         if ((std::byte{flags_at<uint8_t>(flags)} & IntegerMatrix::kLargePair) == std::byte{}) {
           add_quad<false>(k, codes, 0);

@@ -1,6 +1,7 @@
 #include "kernels/products/tiles.h"
 
 #include "kernels/simd/tile_loops.h"
+#include "kernels/simd/transposed.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
@@ -12,40 +13,17 @@ struct FloatWeights {
   static HWY_INLINE Floats add(Floats x, Floats weights, Floats sums) { return hn::MulAdd(x, weights, sums); }
 };
 
-// Four floats from every fourth row.
-template <class D>
-HWY_INLINE hn::Vec<D> load_quads(D d, const float* from, int64_t stride) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    return hn::LoadU(d, from);
-  } else {
-    const hn::Half<D> half;
-    constexpr int64_t kHalfLanes = hn::MaxLanes(D()) / 2;
-    return hn::Combine(d, load_quads(half, from + kHalfLanes * stride, stride),
-                       load_quads(half, from, stride));
-  }
-}
-
 }  // namespace
 
 constinit const TileSet tile_set = tiles_for<FloatWeights>();
 
 void transpose_panel(const float* from, int64_t from_stride, int64_t columns, int64_t depth, float* to,
                      int64_t to_stride) {
-  const WholeTag d;
   for (int64_t c = 0; c < columns; c += kLanes) {
     for (int64_t k = 0; k < depth; k += 4) {
-      Floats rows[4];
-      TAPER_UNROLL for (int r = 0; r < 4; ++r) rows[r] =
-          load_quads(d, from + (c + r) * from_stride + k, from_stride);
-      const Floats low_even = hn::InterleaveLower(d, rows[0], rows[2]);
-      const Floats low_odd = hn::InterleaveLower(d, rows[1], rows[3]);
-      const Floats high_even = hn::InterleaveUpper(d, rows[0], rows[2]);
-      const Floats high_odd = hn::InterleaveUpper(d, rows[1], rows[3]);
-      float* out = to + k * to_stride + c;
-      hn::StoreU(hn::InterleaveLower(d, low_even, low_odd), d, out);
-      hn::StoreU(hn::InterleaveUpper(d, low_even, low_odd), d, out + to_stride);
-      hn::StoreU(hn::InterleaveLower(d, high_even, high_odd), d, out + 2 * to_stride);
-      hn::StoreU(hn::InterleaveUpper(d, high_even, high_odd), d, out + 3 * to_stride);
+      Floats words[4];
+      load_transposed([&](int lane) { return from + (c + lane) * from_stride + k; }, words);
+      TAPER_UNROLL for (int at = 0; at < 4; ++at) store(words[at], to + (k + at) * to_stride + c);
     }
   }
 }

@@ -57,9 +57,7 @@ Arg widen_before_views(const Node& widening) {
 }
 
 constexpr Rewrite widening_of(DType dtype) {
-  Rewrite entry = rewrite(Entry::Kind::kSpecialPath, kCast, widen_before_views);
-  entry.dtype = dtype;
-  return entry;
+  return for_dtype(dtype, rewrite(Entry::Kind::kSpecialPath, kCast, widen_before_views));
 }
 
 }  // namespace

@@ -1,16 +1,16 @@
-// Keeps float16 and bfloat16 weights at their size once they are packed. Packing only moves elements, so
-// rounding its result loses nothing.
+// Keeps float16 and bfloat16 weights at their size, where they lie or once they are packed. Packing only
+// moves elements, so rounding its result loses nothing.
 #include "kernels/products/half_gemm.h"
+#include "kernels/products/stored_rows.h"
 #include "lower/packing/packed.h"
 #include "lower/packing/upstream.h"
 #include "ops/elementwise/promotion.h"
 #include "ops/images/convolution.h"
 #include "ops/products/allowances.h"
+#include "ops/products/attention.h"
 #include "ops/products/matmul.h"
 
 namespace taper {
-
-extern const Operator kAttention, kAttentionInBFloat16;
 
 namespace {
 
@@ -23,7 +23,8 @@ StoredWeights stored_weights(const Node& layer) {
   const Node* maker = &layer.operand(1).node();
   if (!maker->constant) return {};
   bool is_allowed = layer.widened;
-  for (; maker->op->role == Role::kView; maker = &maker->operand(0).node())
+  for (int views = 0; maker->op->role == Role::kView && views < 64;
+       ++views, maker = &maker->operand(0).node())
     is_allowed = is_allowed || maker->op == &kWithBFloat16;
   if (maker->op != &kCast) return {};
   return {maker->dtype(), is_allowed && maker->dtype() == DType::kBFloat16};
@@ -43,6 +44,20 @@ Arg in_bfloat16(const Node& layer) {
   if (!stored_weights(layer).may_round_activations) return {};
   const bool pairs_up = weights.rank() == 2 || weights.size(1).fixed() % 2 == 0;
   return pairs_up ? in_format(kFormat, layer, narrowed) : Arg();
+}
+
+Value before_widening(Value weights) {  // NOLINT(misc-no-recursion): stored_weights has walked the views
+  const Node& node = weights.node();
+  return node.op == &kCast ? node.operand(0) : replay(node, before_widening(node.operand(0)));
+}
+
+Arg on_stored_rows(const Node& layer) {
+  const StoredWeights stored = stored_weights(layer);
+  if ((stored.dtype != DType::kFloat16 && stored.dtype != DType::kBFloat16) || !suits_stored_rows(layer))
+    return {};
+  const bool rounds = stored.may_round_activations && !Tracer::current().catalog().modes().exact;
+  return multiply_packed(rounds ? kernels::kBFloat16Rows : kernels::kHalfRows, layer, layer.operand(0),
+                         before_widening(layer.operand(1)));
 }
 
 bool is_bfloat16_layer(const Node& node) {
@@ -72,6 +87,8 @@ constexpr Rewrite bfloat16_rewrite(const Operator& op, Arg (*apply)(const Node&)
 
 extern constexpr Rewrite kDenseWithHalfWeights =
     half_rewrite(kDense, with_half_weights<kernels::kHalfMatrix>);
+extern constexpr Rewrite kDenseOnHalfRows =
+    declining_cleanly(rewrite(Entry::Kind::kSpecialPath, kDense, on_stored_rows, kStoredRowsPriority));
 extern constexpr Rewrite kConvWithHalfWeights = half_rewrite(kConv, with_half_weights<kernels::kHalfFilters>);
 extern constexpr Rewrite kDenseInBFloat16 = bfloat16_rewrite(kDense, in_bfloat16<kernels::kBFloat16Matrix>);
 extern constexpr Rewrite kConvInBFloat16 = bfloat16_rewrite(kConv, in_bfloat16<kernels::kBFloat16Filters>);

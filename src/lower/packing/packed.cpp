@@ -1,6 +1,7 @@
 #include "lower/packing/packed.h"
 
 #include "graph/implement.h"
+#include "kernels/products/stored_rows.h"
 #include "ops/images/convolution.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
@@ -109,6 +110,18 @@ Value pack_matrices(const WeightFormat& format, Value weights) {
 }
 
 kernels::WeightShape weight_shape(const Node& layer) { return shape_of(geometry_of(layer)); }
+
+bool suits_stored_rows(const Node& layer) {
+  constexpr int64_t kFewRows = 8;
+  constexpr int64_t kShortestRow = 64;
+  const int64_t depth = layer.operand(1).size(1).fixed();
+  if (depth < kShortestRow || depth % kernels::kStoredStep != 0) return false;
+  const SymInt rows = layer.operand(0).size(0);
+  if (rows.estimate() <= kFewRows) return true;
+  // A model that keeps a cache is called with single tokens, whatever it was exported with.
+  const auto is_cache = [](const Graph::Write& write) { return write.input.rank() > 2; };
+  return !rows.is_constant() && std::ranges::any_of(Tracer::current().graph().writes, is_cache);
+}
 
 Value pack_layer(const WeightFormat& format, const Node& layer) {
   return call(kPack, {layer.operand(1), Arg::pointing_to(&format), geometry_of(layer)});

@@ -31,6 +31,7 @@ enum EpilogueArg {
 enum FormatPriority {
   kHalfPriority = 5,
   kBFloat16Priority,
+  kStoredRowsPriority,
   kSmallWinogradPriority = 10,
   kLargeWinogradPriority,
   kDepthwisePriority = 30
@@ -41,6 +42,10 @@ Value pack_matrices(const WeightFormat& format, Value weights);
 
 // Of a taper::dense or taper::conv node.
 kernels::WeightShape weight_shape(const Node& layer);
+
+// Whether a taper::dense node should read its weights where they lie. Where calls often have only a few rows,
+// packing would make the start slow and no call faster.
+bool suits_stored_rows(const Node& layer);
 
 // Runs such a node on weights in this format. `stored` converts them once they are packed.
 Arg in_format(const WeightFormat& format, const Node& layer,

@@ -83,8 +83,9 @@ Arg pool_narrow_rows(const Node& bags) {
 
 }  // namespace
 
+// A table in half precision is looked up at that dtype.
 extern constexpr Rewrite kLookUpNarrowRows =
-    quantized_rewrite(Entry::Kind::kSpecialPath, kGather, look_up_narrow_rows);
+    for_dtype(std::nullopt, quantized_rewrite(Entry::Kind::kSpecialPath, kGather, look_up_narrow_rows));
 extern constexpr Rewrite kPoolNarrowRows =
     quantized_rewrite(Entry::Kind::kSpecialPath, kPoolBags, pool_narrow_rows);
 

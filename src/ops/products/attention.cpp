@@ -1,8 +1,10 @@
 // Scaled dot-product attention.
-#include "kernels/products/attention.h"
+#include "ops/products/attention.h"
 
 #include "graph/implement.h"
 #include "graph/rules.h"
+#include "kernels/products/attention.h"
+#include "kernels/products/cached_attention.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
 #include "ops/random/dropout.h"
@@ -43,6 +45,25 @@ void attention_kernel(Context& context, Rows query, Rows key, Rows value, Maybe<
   kAttend(context, {query, key, value, mask ? &*mask : nullptr, causal, static_cast<float>(scale)}, out);
 }
 
+TensorType cached_attention_type(Value query, Value key, Value value, Maybe<Value> mask,
+                                 Maybe<Value> /*visible*/, Scalar scale, bool /*is_plain_softmax*/) {
+  return attention_type(query, key, value, mask, false, scale);
+}
+
+void cached_attention_kernel(Context& context, Rows query, Rows key, Rows value, Maybe<Rows> mask,
+                             Maybe<Strided> visible, double scale, bool is_plain_softmax, Dense out) {
+  kernels::cached_attention(context,
+                            {query, key, value, mask ? &*mask : nullptr, static_cast<float>(scale),
+                             visible ? &*visible : nullptr, is_plain_softmax},
+                            out);
+}
+
+TensorType visible_keys_type(Value mask, double /*gap*/) { return {DType::kInt64, mask.shape().with(3, 2)}; }
+
+void visible_keys_kernel(Context& context, Rows mask, double gap, Dense out) {
+  kernels::find_visible_keys(context, mask, static_cast<float>(gap), out);
+}
+
 SymInt attention_flops(const Node& node) {
   return 2 * (node.operand(0).numel() + node.result().numel()) * node.operand(1).size(2);
 }
@@ -64,6 +85,18 @@ extern constexpr Operator kAttentionInBFloat16 = def<
 extern constexpr Kernel kAttentionInBFloat16Float32 = with_scratch(
     impl<kAttentionInBFloat16, attention_kernel<kernels::attention_in_bfloat16>>(DType::kFloat32));
 extern constexpr Cost kAttentionInBFloat16Cost = cost(kAttentionInBFloat16, attention_flops);
+
+extern constexpr Operator kCachedAttention = def<
+    "taper::cached_attention(Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? visible, float "
+    "scale, bool plain) -> Tensor",
+    cached_attention_type>();
+extern constexpr Kernel kCachedAttentionFloat32 =
+    with_scratch(impl<kCachedAttention, cached_attention_kernel>(DType::kFloat32));
+extern constexpr Cost kCachedAttentionCost = cost(kCachedAttention, attention_flops);
+
+extern constexpr Operator kVisibleKeys =
+    def<"taper::visible_keys(Tensor mask, float gap) -> Tensor", visible_keys_type>();
+extern constexpr Kernel kVisibleKeysKernel = impl<kVisibleKeys, visible_keys_kernel>();
 
 namespace {
 
