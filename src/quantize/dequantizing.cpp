@@ -29,15 +29,19 @@ class Dequantizer {
     return editor_.add_node("mul.Tensor", {{"self", floats}, {"other", scales}}, floats);
   }
 
-  Described from_int4(const Encoded& encoded) {
-    const Described bytes = buffer("codes", encoded.codes);
-    const Described scales = buffer("scales", encoded.scales);
+  Described from_nibbles(const Described& bytes) {
     const std::vector<Described> halves = {
         editor_.add_node("bitwise_and.Scalar", {{"self", bytes}, {"other", 15}}, bytes),
         editor_.add_node("bitwise_right_shift.Tensor_Scalar", {{"self", bytes}, {"other", 4}}, bytes)};
     Described x = dense({layer_.rows, layer_.depth / kGroup, kGroup}).as(DType::kUInt8);
     x = cast(editor_.add_node("cat.default", {{"tensors", halves}, {"dim", -1}}, x), DType::kFloat32);
-    x = editor_.add_node("sub.Tensor", {{"self", x}, {"other", 8}}, x);
+    return editor_.add_node("sub.Tensor", {{"self", x}, {"other", 8}}, x);
+  }
+
+  Described from_groups(const Encoded& encoded) {
+    const Described codes = buffer("codes", encoded.codes);
+    const Described scales = buffer("scales", encoded.scales);
+    Described x = codes.dtype == DType::kUInt8 ? from_nibbles(codes) : cast(codes, DType::kFloat32);
     x = editor_.add_node("mul.Tensor", {{"self", x}, {"other", cast(scales, DType::kFloat32)}}, x);
 
     const Dims stored = picked(shape_, in_memory_);
@@ -99,7 +103,7 @@ std::vector<NamedTensor> replace_weight(GraphEditor& editor, const Program& prog
   const ExportedValue& weight = program.graph.values[program.graph.inputs[layer.inputs[0]].integer];
   editor.move_to(0, weight.name);
   Dequantizer maker(editor, weight, layer);
-  Described x = form.storage == Storage::kInt4   ? maker.from_int4(encoded)
+  Described x = form.storage < Storage::kInt8    ? maker.from_groups(encoded)
                 : form.storage == Storage::kInt8 ? maker.from_int8(encoded)
                                                  : maker.from_floats(encoded);
   x = maker.cast(x, weight.dtype);

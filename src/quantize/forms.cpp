@@ -127,10 +127,13 @@ class Estimator {
     const int64_t depth = layer_.depth;
     const int64_t groups = depth / kGroup;
     const bool is_int4 = storage == Storage::kInt4;
-    encoded.codes = is_int4 ? Tensor::empty(DType::kUInt8, {layer_.rows, groups, kGroup / 2})
-                            : Tensor::empty(DType::kInt8, matrix_.shape());
-    encoded.scales = is_int4 ? Tensor::empty(DType::kBFloat16, {layer_.rows, groups, 1})
-                             : Tensor::empty(DType::kFloat32, {layer_.rows});
+    const bool by_rows = storage == Storage::kInt8;
+    encoded.codes = by_rows   ? Tensor::empty(DType::kInt8, matrix_.shape())
+                    : is_int4 ? Tensor::empty(DType::kUInt8, {layer_.rows, groups, kGroup / 2})
+                              : Tensor::empty(DType::kInt8, {layer_.rows, groups, kGroup});
+    encoded.scales = by_rows ? Tensor::empty(DType::kFloat32, {layer_.rows})
+                             : Tensor::empty(DType::kBFloat16, {layer_.rows, groups, 1});
+    auto* const group_scales = static_cast<uint16_t*>(encoded.scales.data());
     const std::vector<float> emphasis = emphases();
     std::vector<double> noises(layer_.rows);
     for_rows(setting_.pool, layer_.rows, [&](int64_t first, int64_t end) {
@@ -141,7 +144,10 @@ class Estimator {
                       std::span(emphasis).subspan(channel / layer_.channels * depth, depth)};
         if (is_int4) {
           rounder.to_int4(row, channel, &encoded.codes.values<uint8_t>()[at * depth / 2],
-                          static_cast<uint16_t*>(encoded.scales.data()) + at * groups);
+                          group_scales + at * groups);
+        } else if (!by_rows) {
+          rounder.to_int8_groups(row, channel, &encoded.codes.values<int8_t>()[at * depth],
+                                 group_scales + at * groups);
         } else {
           encoded.scales.values<float>()[at] =
               rounder.to_int8(row, channel, &encoded.codes.values<int8_t>()[at * depth]);
@@ -191,7 +197,9 @@ class Estimator {
   double signal_ = 0;
 };
 
-std::vector<Form> forms_for(const Layer& layer, Width width, DType dtype, float largest, bool may_be_static) {
+std::vector<Form> forms_for(const Ladder::Setting& setting, const Layer& layer, DType dtype, float largest,
+                            bool may_be_static) {
+  const Width width = setting.width;
   constexpr float kLargestFloat16 = 65504;
   constexpr float kLargestBFloat16 = 0x1.FEp127F;
   std::vector<Form> forms;
@@ -200,7 +208,11 @@ std::vector<Form> forms_for(const Layer& layer, Width width, DType dtype, float 
   const bool has_groups = layer.depth % kGroup == 0;
   if (width == Width::kInt4 && has_groups && layer.role != Role::kDepthwise && layer.role != Role::kOther)
     forms.push_back({Storage::kInt4, multiplies ? Activations::kGroups : Activations::kFloat});
-  if (width == Width::kInt4 || width == Width::kInt8) {
+  const bool in_integers = width == Width::kInt4 || width == Width::kInt8;
+  if (in_integers && setting.keeps_cache && layer.role == Role::kProduct && has_groups) {
+    // A token takes as long as its weights' bytes do, so rounding its activations would gain nothing.
+    forms.push_back({Storage::kInt8Groups, Activations::kFloat});
+  } else if (in_integers) {
     if (may_be_static) forms.push_back({Storage::kInt8, Activations::kCalibrated});
     if (multiplies) forms.push_back({Storage::kInt8, Activations::kRows});
     if (multiplies && has_groups) forms.push_back({Storage::kInt8, Activations::kGroups});
@@ -240,7 +252,7 @@ Ladder::Ladder(const Setting& setting, const Layer& layer, const Observation& se
     const Estimator estimator(setting, layer, seen, matrix);
     Rung stored;
     for (const Form form :
-         forms_for(layer, setting.width, dtype, largest_magnitude(matrix.values<float>()), may_be_static)) {
+         forms_for(setting, layer, dtype, largest_magnitude(matrix.values<float>()), may_be_static)) {
       if (form.storage > Storage::kInt8) {
         stored = {form, 2 * elements, estimator.float_noise(form.storage)};
       } else if (form.storage != stored.form.storage) {

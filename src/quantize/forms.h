@@ -7,7 +7,7 @@
 
 namespace taper::quant {
 
-enum class Storage : uint8_t { kInt4, kInt8, kBFloat16, kFloat16, kOriginal };
+enum class Storage : uint8_t { kInt4, kInt8Groups, kInt8, kBFloat16, kFloat16, kOriginal };
 enum class Activations : uint8_t { kCalibrated, kRows, kGroups, kBFloat16, kFloat };
 
 struct Form {
@@ -36,6 +36,7 @@ class Ladder {
     const Model::Impl& model;
     Width width;
     bool is_calibrated;
+    bool keeps_cache;
     ThreadPool& pool;
   };
 

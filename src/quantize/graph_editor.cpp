@@ -9,6 +9,7 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "formats/pt2/provenance.h"
 #include "quantize/floats.h"
 
 namespace taper::quant {
@@ -46,6 +47,18 @@ Dom& member(Dom& object, const char* name) {
 
 // The one member of a union.
 Dom& chosen(Dom& object) { return object.MemberBegin()->value; }
+
+// A node's history in the exporter and its outer frames are most of a graph's text, which every load reads.
+void shorten_metadata(Dom& node) {
+  if (!node.HasMember("metadata") || !node["metadata"].IsObject()) return;
+  Dom& metadata = node["metadata"];
+  metadata.EraseMember("from_node");
+  const auto trace = metadata.FindMember("stack_trace");
+  if (trace == metadata.MemberEnd() || !trace->value.IsString()) return;
+  const std::string_view kept = innermost_frame({trace->value.GetString(), trace->value.GetStringLength()});
+  // The allocator owns the text, unless it is short enough to lie in the value itself.
+  if (kept.size() > sizeof(Dom)) trace->value.SetString(rapidjson::StringRef(kept.data(), kept.size()));
+}
 
 std::string json_list(const std::vector<std::string>& items) {
   std::string list;
@@ -341,6 +354,7 @@ std::string GraphEditor::finish() {
   impl_->edit_inputs(member(impl_->graph, "inputs"),
                      each(impl_->buffers, [](const Described& item) { return json_tensor(item.name); }));
   impl_->edit_inputs(impl_->specs, impl_->buffer_specs);
+  for (Dom& node : member(impl_->graph, "nodes").GetArray()) shorten_metadata(node);
   impl_->edit_nodes();
   rapidjson::StringBuffer buffer;
   NumberRestorer writer(buffer);

@@ -278,6 +278,23 @@ std::vector<Layer> find_layers(const Model::Impl& model) {
   return layers;
 }
 
+bool keeps_cache(const Program& program) {
+  const ExportedGraph& graph = program.graph;
+  std::set<int64_t> candidates;
+  for (size_t at = 0; at < graph.inputs.size(); ++at) {
+    const ExportedArg& input = graph.inputs[at];
+    if (is_value(&input) && program.inputs[at].role != ExportedInput::Role::kParameter &&
+        graph.values[input.integer].sizes.size() == 4)
+      candidates.insert(input.integer);
+  }
+  return std::ranges::any_of(graph.nodes, [&](const ExportedNode& node) {
+    const bool appends = is_one_of(node, "cat ") && (integer_argument(node, "dim", 0) + 4) % 4 == 2;
+    if (!appends && !is_one_of(node, "index_copy index_copy_ index_put index_put_ ")) return false;
+    return std::ranges::any_of(values_among(node.inputs.first(1)),
+                               [&](const ExportedArg* arg) { return candidates.contains(arg->integer); });
+  });
+}
+
 Tensor matrix_of(const Model::Impl& model, const Layer& layer) {
   return as_floats(permuted(model.archive.weight(layer.inputs[0]), layer.order));
 }

@@ -40,6 +40,9 @@ struct Layer {
 
 std::vector<Layer> find_layers(const Model::Impl& model);
 
+// Whether it adds to keys or values that earlier calls left, as a model that generates token by token does.
+bool keeps_cache(const Program& program);
+
 // Its weight as contiguous floats, with the dimensions in the layer's order.
 Tensor matrix_of(const Model::Impl& model, const Layer& layer);
 

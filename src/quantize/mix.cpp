@@ -16,7 +16,7 @@ constexpr double kTolerableAtInt8 = 0.04;
 
 // The share of the float32 weights' bytes that widening by default may fill, with room for the rest of a
 // file.
-constexpr double kInt4Budget = 0.185;
+constexpr double kInt4Budget = 0.18;
 constexpr double kInt8Budget = 0.28;
 
 // Wider activations take no bytes but some time, which counts as this share of the layer's bytes.

@@ -66,15 +66,16 @@ class Quantizer {
         request_(request),
         kept_(kept_inputs(model_, request.keep)),
         pool_(make_thread_pool(request.threads > 0 ? request.threads : available_cpus())),
-        setting_{model_, request.width, !request.calibration.empty(), *pool_},
         json_(graph_json(model_)),
         layers_(find_layers(model_)),
-        trials_(model, layers_, request, {.threads = 0, .pool = pool_, .seed = 0}) {
+        trials_(model, layers_, request, {.threads = 0, .pool = pool_, .seed = 0}),
+        setting_{model_, request.width, trials_.saw_typical_inputs(), keeps_cache(model_.archive.program()),
+                 *pool_} {
     const std::vector<bool> calibratable = calibratable_layers(model_.archive.program(), layers_);
     for (size_t at = 0; at < layers_.size(); ++at) {
       request.progress("rounding weights", at, layers_.size());
       const Observation& seen = trials_.observations()[at];
-      const bool may_be_static = request.width == Width::kInt8 && setting_.is_calibrated &&
+      const bool may_be_static = request.width == Width::kInt8 && !request.calibration.empty() &&
                                  calibratable[at] && seen.channels.count > 0;
       const bool is_kept =
           std::ranges::any_of(layers_[at].inputs, [&](int64_t input) { return kept_.contains(input); });
@@ -132,7 +133,7 @@ class Quantizer {
   }
 
   std::vector<LayerReport> describe(const Mix& mix) const {
-    constexpr std::array kStorages = {"int4", "int8", "bfloat16", "float16"};
+    constexpr std::array kStorages = {"int4", "int8", "int8", "bfloat16", "float16"};
     std::vector<LayerReport> reports;
     for (size_t at = 0; at < layers_.size(); ++at) {
       const Rung& rung = ladders_[at].rungs()[mix[at]];
@@ -150,10 +151,10 @@ class Quantizer {
   const Request& request_;
   std::set<int64_t> kept_;
   std::shared_ptr<ThreadPool> pool_;
-  Ladder::Setting setting_;
   Blob json_;
   std::vector<Layer> layers_;
   Trials trials_;
+  Ladder::Setting setting_;
   std::vector<Ladder> ladders_;
 };
 

@@ -70,19 +70,32 @@ float Rounder::to_int8(const Row& row, int64_t first_channel, int8_t* codes) {
   return scale;
 }
 
-void Rounder::to_int4(const Row& row, int64_t first_channel, uint8_t* codes, uint16_t* scales) {
-  constexpr int64_t kHalf = kGroup / 2;
+template <class Store>
+void Rounder::round_groups(const Row& row, int64_t first_channel, float least, uint16_t* scales,
+                           const Store& store) {
   float scale = 0;
   round(row, first_channel, [&](int64_t at, float wanted) {
     if (at % kGroup == 0) {
-      scale = int4_scale(row, at);
+      scale = group_scale(row, at, least);
       scales[at / kGroup] = to_bfloat16(scale);
     }
-    const float code = scale == 0 || std::isnan(wanted) ? 0 : int4_code(wanted / scale);
+    const float code = scale == 0 || std::isnan(wanted) ? 0 : group_code(wanted / scale, least);
+    store(at, code);
+    return code * scale;
+  });
+}
+
+void Rounder::to_int8_groups(const Row& row, int64_t first_channel, int8_t* codes, uint16_t* scales) {
+  round_groups(row, first_channel, -128, scales,
+               [&](int64_t at, float code) { codes[at] = static_cast<int8_t>(code); });
+}
+
+void Rounder::to_int4(const Row& row, int64_t first_channel, uint8_t* codes, uint16_t* scales) {
+  constexpr int64_t kHalf = kGroup / 2;
+  round_groups(row, first_channel, -8, scales, [&](int64_t at, float code) {
     const auto nibble = static_cast<uint8_t>(code + 8);
     uint8_t& byte = codes[at / kGroup * kHalf + at % kHalf];
     byte = at % kGroup < kHalf ? nibble : byte | nibble << 4;
-    return code * scale;
   });
 }
 

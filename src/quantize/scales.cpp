@@ -73,7 +73,7 @@ struct GroupFit {
   float better_scale;  // the best one for the same codes
 };
 
-GroupFit fit_group(const float* weights, const float* emphasis, float scale) {
+GroupFit fit_group(const float* weights, const float* emphasis, float scale, float least_code) {
   const float gain = 1 / scale;
   float error = 0;
   float along = 0;
@@ -81,7 +81,7 @@ GroupFit fit_group(const float* weights, const float* emphasis, float scale) {
 #pragma omp simd reduction(+ : error, along, norm)
   for (int64_t at = 0; at < kGroup; ++at) {
     const float x = weights[at] * gain;
-    const float code = int4_code(x);
+    const float code = group_code(x, least_code);
     error += emphasis[at] * (code - x) * (code - x);
     along += emphasis[at] * code * x;
     norm += emphasis[at] * code * code;
@@ -91,25 +91,30 @@ GroupFit fit_group(const float* weights, const float* emphasis, float scale) {
 
 }  // namespace
 
-float int4_scale(const Row& row, int64_t start) {
+float group_scale(const Row& row, int64_t start, float least_code) {
   const float* weights = &row.weights[start];
   const float* emphasis = &row.emphasis[start];
   const float extreme =
       *std::ranges::max_element(weights, weights + kGroup, {}, [](float x) { return std::abs(x); });
-  if (std::abs(extreme) < 16 * FLT_MIN) return 0;
+  if (std::abs(extreme) < -2 * least_code * FLT_MIN) return 0;
   float best = 0;
   float least = INFINITY;
   float refined = 0;
   const auto offer = [&](float wanted) {
     const float scale = from_bfloat16(to_bfloat16(wanted));
-    const GroupFit fit = fit_group(weights, emphasis, scale);
+    const GroupFit fit = fit_group(weights, emphasis, scale, least_code);
     const float error = fit.error * (scale / extreme) * (scale / extreme);
     if (!(error < least)) return;
     least = error;
     best = scale;
     refined = fit.better_scale;
   };
-  for (const float code : {8.0F, 7.0F, 7.35F, 7.7F, 8.3F, 8.6F, 8.9F, 9.3F, -7.0F}) offer(-extreme / code);
+  // The extreme weight gets about the least code. At 8 bits, neighbouring scales are a whole code apart.
+  if (least_code == -8) {
+    for (const float code : {8.0F, 7.0F, 7.35F, 7.7F, 8.3F, 8.6F, 8.9F, 9.3F, -7.0F}) offer(-extreme / code);
+  } else {
+    for (int inward = 0; inward < 9; ++inward) offer(extreme / (least_code + static_cast<float>(inward)));
+  }
   offer(refined);
   return best;
 }

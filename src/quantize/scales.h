@@ -46,7 +46,7 @@ struct SetRoom {
   float below;
 };
 
-inline float int4_code(float x) { return whole(limited(x, -8, 7)); }
+inline float group_code(float x, float least) { return whole(limited(x, least, -least - 1)); }
 
 struct Row {
   std::span<const float> weights;
@@ -56,7 +56,7 @@ struct Row {
 // With a `run`, the sets in each run of so many codes are to keep to their limit.
 float int8_scale(const Row& row, int64_t run);
 
-// Of the group at `start`. A bfloat16 holds it exactly.
-float int4_scale(const Row& row, int64_t start);
+// Of the group at `start`, whose codes begin at -8 or -128. A bfloat16 holds it exactly.
+float group_scale(const Row& row, int64_t start, float least_code);
 
 }  // namespace taper::quant

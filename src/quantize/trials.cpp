@@ -6,6 +6,7 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/view.h"
+#include "quantize/made_up_text.h"
 
 namespace taper::quant {
 namespace {
@@ -80,6 +81,7 @@ Trials::Trials(const Model& model, std::span<const Layer> layers, const Request&
                SessionOptions options)
     : options_(std::move(options)), samples_(request.calibration), observations_(layers.size()) {
   if (can_run()) {
+    saw_typical_inputs_ = true;
     observe(model, layers, request);
     return;
   }
@@ -91,6 +93,21 @@ Trials::Trials(const Model& model, std::span<const Layer> layers, const Request&
       fail("--max-error needs inputs to run: give them with --calibrate\n  {}", error.what());
     samples_.clear();
     observations_.assign(layers.size(), {});
+  }
+  if (can_run() && (request.width == Width::kInt4 || request.width == Width::kInt8) &&
+      keeps_cache(model.impl()->archive.program()))
+    observe_made_up_text(model, layers, request);
+}
+
+void Trials::observe_made_up_text(const Model& model, std::span<const Layer> layers, Request request) {
+  const std::optional<Sample> text = with_made_up_text(model, layers, samples_[0]);
+  if (!text) return;
+  request.calibration = {*text};
+  try {
+    observations_ = Trials(model, layers, request, options_).observations_;
+    saw_typical_inputs_ = true;
+  } catch (const Error&) {
+    // The other inputs do not go with it, so the sample inputs have to do.
   }
 }
 

@@ -21,6 +21,9 @@ class Trials {
   bool can_run() const { return !samples_.empty(); }
   size_t count() const { return samples_.size(); }
 
+  // Whether the observations come from calibration inputs, or from text that stands in for them.
+  bool saw_typical_inputs() const { return saw_typical_inputs_; }
+
   // One for each layer.
   const std::vector<Observation>& observations() const { return observations_; }
 
@@ -29,8 +32,10 @@ class Trials {
 
  private:
   void observe(const Model& model, std::span<const Layer> layers, const Request& request);
+  void observe_made_up_text(const Model& model, std::span<const Layer> layers, Request request);
 
   SessionOptions options_;
+  bool saw_typical_inputs_ = false;
   std::vector<Sample> samples_;
   std::vector<Observation> observations_;
   std::vector<std::vector<Tensor>> wanted_;  // the original's outputs for each sample
