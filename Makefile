@@ -19,6 +19,7 @@
 #   make cross      a tailored runner for 64-bit Arm, under qemu-user
 #   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
 #                   to the first alone
+#   make bench-decode    a language model against llama.cpp, and other decoders against PyTorch
 #   make bench-python    what a call from Python adds
 #   make bench-process   start, memory, threads and size
 #   make microbench single kernels beside the machine's limits
@@ -49,7 +50,7 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DTAPER_MPI=ON $(CMAKE_FL
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 .PHONY: all install deb wheel demo demo-train test test-native test-python sanitize tsan fuzz parity sweep
-.PHONY: differential operators tailor cross bench bench-python bench-process microbench lint clean
+.PHONY: differential operators tailor cross bench bench-decode bench-python bench-process microbench lint clean
 .NOTPARALLEL:
 
 all:
@@ -141,6 +142,7 @@ parity: wheel
 	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/package_test.py
 	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/caches_test.py Listed
 	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/caches_test.py Described
+	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/decoders_test.py
 
 differential: all
 	scripts/torch-python tests/parity/differential.py --taper $(BUILD)/taper $(DIFFERENTIAL)
@@ -166,6 +168,11 @@ cross: all
 bench: all
 	bench/python bench/race.py --build $(BUILD) $(BENCH)
 	$(if $(BENCH),,bench/python bench/widths.py --build $(BUILD))
+
+bench-decode: wheel
+	$(install_beside_torch)
+	PYTHONPATH=$(BUILD)/package bench/python bench/decode.py
+	bench/python bench/decoders.py
 
 bench-python: wheel
 	$(install_beside_torch)

@@ -95,6 +95,17 @@ def peers_of(case: Case, width: str, threads: int) -> dict[str, Callable[[], Cal
     }
 
 
+def works(call: Call) -> bool:
+    """PyTorch has no LSTM in bfloat16 for some CPUs."""
+    try:
+        with torch.inference_mode():
+            call()
+    except RuntimeError as error:
+        print(f"A peer is left out: {error}")
+        return False
+    return True
+
+
 def error_of(case: Case, outputs: Any) -> str:
     got, want = torch.as_tensor(pytree.tree_leaves(outputs)[0]).float(), case.answer[0]
     return f"{(got - want).norm() / want.norm():.2g}"
@@ -106,7 +117,7 @@ def race(case: Case, taper: Path, width: str, threads: int) -> tuple[float, list
     subprocess.check_output([*command, "--calibrate", case.folder / INPUTS_FILE])
     ours = TaperTimer(taper, case, threads, model=smaller.name)
     ours.command("run", "-o", case.folder / "answer.safetensors")
-    calls = {name: make() for name, make in peers_of(case, width, threads).items()}
+    calls = {name: call for name, make in peers_of(case, width, threads).items() if works(call := make())}
     times = best_times(
         {name: timer_of(call) for name, call in calls.items()} | {"taper": ours}, 0.25, threads
     )
