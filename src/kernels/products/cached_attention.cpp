@@ -15,8 +15,8 @@ namespace taper::kernels {
 namespace {
 
 constexpr int64_t kBlockRows = kMaxScoreQueries;
-constexpr int64_t kKeyBlock = 256;
-constexpr int64_t kScoresStride = kKeyBlock + kLineFloats;
+constexpr int64_t kKeysAtOnce = 256;
+constexpr int64_t kScoresStride = kKeysAtOnce + kLineFloats;
 
 // With fewer blocks than this, their keys are shared out too.
 constexpr int64_t kEnoughItems = 12;
@@ -74,12 +74,12 @@ class Attender {
         partial_floats_(round_up(Partial::floats(width_), kLineFloats)),
         scratch_(context,
                  stored_panel_floats() + kBlockRows * (kScoresStride + depth_) +
-                     kKeyBlock * std::max(depth_, width_) + partial_floats_,
+                     kKeysAtOnce * std::max(depth_, width_) + partial_floats_,
                  most_parts_ > 1 ? blocks_ * most_parts_ * partial_floats_ : 0) {}
 
   void run(Context& context) const {
     const int64_t keys = keys_of(block_at(blocks_ - 1)).size();
-    const int64_t parts = std::clamp<int64_t>(keys / kKeyBlock, 1, most_parts_);
+    const int64_t parts = std::clamp<int64_t>(keys / kKeysAtOnce, 1, most_parts_);
     const int64_t cost = blocks_ * product_cost(std::min(length_, kBlockRows), keys, depth_ + width_);
     for_each_item(context, blocks_ * parts, cost, [&](int64_t item, int worker) {
       const QueryBlock queries = block_at(item / parts);
@@ -170,11 +170,11 @@ class Attender {
                     .tiles = tiles,
                     .spare = panel};
     for (int64_t row = queries.rows; row < summing.rows; ++row)
-      std::fill_n(block.scores + row * kScoresStride, std::min(keys.size(), kKeyBlock), 0.0F);
+      std::fill_n(block.scores + row * kScoresStride, std::min(keys.size(), kKeysAtOnce), 0.0F);
 
     const int64_t key_head = queries.head / group_;
-    for (int64_t first = keys.first; first < keys.end; first += kKeyBlock) {
-      scoring.columns = summing.depth = block.keys = std::min(kKeyBlock, keys.end - first);
+    for (int64_t first = keys.first; first < keys.end; first += kKeysAtOnce) {
+      scoring.columns = summing.depth = block.keys = std::min(kKeysAtOnce, keys.end - first);
       multiply_stored(rows_of_floats(problem_.key.dtype), scoring,
                       whole_vectors(problem_.key, row_of(problem_.key, queries.batch, key_head, first), 2,
                                     block.keys, depth_, room),
@@ -193,7 +193,7 @@ class Attender {
       summing.b = reinterpret_cast<const float*>(values.data);
       summing.b_stride = values.stride / 4;
       summing.ahead = {reinterpret_cast<uintptr_t>(values.data) + block.keys * values.stride,
-                       std::min(kKeyBlock, keys.end - first - block.keys) * values.stride};
+                       std::min(kKeysAtOnce, keys.end - first - block.keys) * values.stride};
       multiply(summing);
       summing.accumulates = true;
     }
