@@ -15,8 +15,12 @@ namespace {
 enum CpuidRegister : uint8_t { kEax, kEbx, kEcx, kEdx };
 
 // Bits of XCR0.
-constexpr uint8_t kYmmState = 0x06;
-constexpr uint8_t kZmmState = 0xE6;
+constexpr uint32_t kYmmState = 0x06;
+constexpr uint32_t kZmmState = 0xE6;
+constexpr uint32_t kTileState = 0x60000;
+
+// The compilers' names for these differ.
+constexpr uint32_t kAmxBits = 1 << 22 | 1 << 24 | 1 << 25;
 
 // A feature needs all the bits of each of its rows.
 struct CpuidBits {
@@ -24,7 +28,7 @@ struct CpuidBits {
   uint8_t leaf;
   uint8_t subleaf;
   CpuidRegister in;
-  uint8_t saved_state;
+  uint32_t saved_state;
   uint32_t bits;
 };
 
@@ -37,6 +41,8 @@ constexpr std::array kCpuidBits = std::to_array<CpuidBits>({
     {cpu::kAvx512Vnni, 7, 0, kEcx, kZmmState, bit_AVX512VNNI},
     {cpu::kAvx512BFloat16, 7, 1, kEax, kZmmState, bit_AVX512BF16},
     {cpu::kAvx512BFloat16, 0, 0, kEcx, 0, signature_AMD_ecx},  // Intel's is slower than FMA
+    {cpu::kAmx, 7, 0, kEdx, kTileState, kAmxBits},
+    {cpu::kAmx, 7, 1, kEax, kZmmState, bit_AVX512BF16},
 });
 
 // Zeros for a leaf that the CPU lacks.

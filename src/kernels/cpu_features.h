@@ -15,6 +15,7 @@ inline constexpr CpuFeatures kAvx512 = 1 << 2;          // F, VL, BW and DQ
 inline constexpr CpuFeatures kAvxVnni = 1 << 3;         // int8 dot products on 256 bits
 inline constexpr CpuFeatures kAvx512Vnni = 1 << 4;      // and on 512
 inline constexpr CpuFeatures kAvx512BFloat16 = 1 << 5;  // bfloat16 dot products that outrun multiply-adds
+inline constexpr CpuFeatures kAmx = 1 << 6;             // tiles of bytes and of bfloat16
 }  // namespace cpu
 
 CpuFeatures detect_cpu_features();

@@ -51,7 +51,7 @@ inline constexpr SimdLevel kLevel = {"avx2", cpu::kBaseline | cpu::kAvx2, cpu::k
 }
 namespace avx512 {
 inline constexpr SimdLevel kLevel = {"avx512", avx2::kLevel.needs | cpu::kAvx512,
-                                     cpu::kAvx512Vnni | cpu::kAvx512BFloat16};
+                                     cpu::kAvx512Vnni | cpu::kAvx512BFloat16 | cpu::kAmx};
 }
 
 // Those of all architectures, which `taper build --cpu` and TAPER_SIMD may name.

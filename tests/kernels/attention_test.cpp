@@ -83,7 +83,7 @@ struct AttentionCase {
       expect_result({2, mask_shape[2], mask_shape[1], problem.value.size(3)}, expected, 1e-5,
                     [&](Context& context, const View& out) { attention(context, problem, out); });
       // Each weight is rounded by up to a 256th, and no value exceeds 1.
-      with_and_without_emulated_dots([&] {
+      in_each_bfloat16_way([&] {
         expect_result(
             {2, mask_shape[2], mask_shape[1], problem.value.size(3)}, expected, 4e-3,
             [&](Context& context, const View& out) { attention_in_bfloat16(context, problem, out); });

@@ -72,7 +72,9 @@ void check_conv(Random& random, const WeightFormat& format, const Window& window
     }
   });
   const double typical = std::sqrt(static_cast<double>(depth * taps)) / 3;
-  const double tolerance = &format == &kLargeWinogradFilters ? 1e-4 * typical : 5e-5;
+  const bool has_large_tiles = &format == &kLargeWinogradFilters || &format == &kBFloat16OrLargeWinograd;
+  const double tolerance = has_large_tiles ? 1e-4 * typical : 5e-5;
+  if (&format == &kBFloat16OrLargeWinograd || &format == &kBFloat16OrSmallWinograd) stored = DType::kFloat32;
   for_each_simd_level([&] {
     expect_layer(format, {input[3], out_channels, groups, window}, x, weights, epilogue.steps(), output,
                  epilogue.applied_to(sums), tolerance, stored);
@@ -112,14 +114,23 @@ TEST(DirectConv, EqualsThePlainLoopOnHalfPrecisionFilters) {
     const Window window = is_large         ? Window{.size = {3, 3}, .padding = {1, 1}}
                           : trial % 4 == 0 ? Window{}
                                            : random_window(random);
-    const Shape input =
-        is_large ? Shape{1, 5, 6, groups * 130} : random_image(random, groups * random.pick({0, 2, 6, 18}));
+    const Shape input = is_large ? Shape{1, 5, 6, groups * 130}
+                                 : random_image(random, groups * random.pick({0, 2, 3, 6, 18}));
     const int64_t columns = groups * (is_large ? 70 : random.pick({0, 1, 8, 19, 35}));
     check_conv(random, kHalfFilters, window, input, columns, groups, false, DType::kFloat16);
-    with_and_without_emulated_dots([&] {
+    in_each_bfloat16_way([&] {
       check_conv(random, kBFloat16Filters, window, input, columns, groups, false, DType::kBFloat16);
     });
   }
+}
+
+TEST(DirectConv, TakesWinogradsPlaceOnAMatrixUnit) {
+  Random random;
+  in_each_bfloat16_way([&] {
+    for (const WeightFormat* format : {&kBFloat16OrLargeWinograd, &kBFloat16OrSmallWinograd})
+      check_conv(random, *format, {.size = {3, 3}, .padding = {1, 1}}, {1, 15, 18, 16}, 80, 1, false,
+                 DType::kBFloat16);
+  });
 }
 
 TEST(DirectConv, TakesNoMemoryForPaddingThatItSkips) {

@@ -16,7 +16,8 @@ void check_half_product(Random& random, const WeightFormat& format, DType stored
   for_each_simd_level([&] {
     const Tensor seen = random.tensor({rows, depth + 3});
     std::ranges::copy(elements(spaced), floats_of(seen));
-    if (&format == &kBFloat16Matrix && pair_tiles() != nullptr) round_to_half(seen, stored);
+    if (&format == &kBFloat16Matrix && (pair_tiles() != nullptr || matrix_unit() != nullptr))
+      round_to_half(seen, stored);
     std::vector<double> sums(rows * columns);
     for (int64_t at = 0; at < rows * columns; ++at)
       sums[at] = dot_product(floats_of(seen) + at / columns * (depth + 3),
@@ -35,7 +36,7 @@ TEST(HalfGemm, EqualsThePlainLoopOnWhatItRounds) {
     const auto depth = is_deep ? 1061 : random.pick<int64_t>({0, 1, 2, 15, 33});
     check_half_product(random, kHalfMatrix, trial % 3 == 0 ? DType::kBFloat16 : DType::kFloat16, rows,
                        columns, depth);
-    with_and_without_emulated_dots(
+    in_each_bfloat16_way(
         [&] { check_half_product(random, kBFloat16Matrix, DType::kBFloat16, rows, columns, depth); });
   }
 }

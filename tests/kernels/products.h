@@ -6,6 +6,7 @@
 
 #include "core/half.h"
 #include "kernels/elementwise/float_loops.h"
+#include "kernels/plain_unit.h"
 #include "kernels/products/gemm.h"
 #include "kernels/products/half_tiles.h"
 #include "kernels/support.h"
@@ -88,12 +89,14 @@ inline void round_to_half(const Tensor& contiguous, DType dtype) {
     x = dtype == DType::kFloat16 ? from_float16(to_float16(x)) : from_bfloat16(to_bfloat16(x));
 }
 
-// Calls body() as this CPU multiplies by bfloat16, and as one with dot products does.
+// Calls body() as this CPU multiplies by bfloat16, as one with dot products does, and as one with a matrix
+// unit.
 template <class Body>
-void with_and_without_emulated_dots(const Body& body) {
-  for (const bool emulates : {true, false}) {
-    SCOPED_TRACE(emulates ? "emulated" : "native");
-    emulate_bfloat16_dots(emulates);
+void in_each_bfloat16_way(const Body& body) {
+  for (const std::string_view way : {"dots", "unit", "native"}) {
+    SCOPED_TRACE(way);
+    emulate_bfloat16_dots(way == "dots");
+    emulate_matrix_unit(way == "unit" ? &kPlainUnit : nullptr);
     body();
   }
 }

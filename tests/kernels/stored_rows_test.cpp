@@ -67,7 +67,7 @@ void expect_products(const WeightFormat& format, int bits, DType dtype) {
 TEST(StoredRows, HalvesEqualThePlainLoop) {
   expect_products(kHalfRows, 16, DType::kFloat16);
   expect_products(kHalfRows, 16, DType::kBFloat16);
-  with_and_without_emulated_dots([] { expect_products(kBFloat16Rows, 16, DType::kBFloat16); });
+  in_each_bfloat16_way([] { expect_products(kBFloat16Rows, 16, DType::kBFloat16); });
 }
 
 TEST(StoredRows, CodesEqualThePlainLoop) {

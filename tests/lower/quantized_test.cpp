@@ -7,6 +7,7 @@
 #include <random>
 
 #include "core/threads.h"
+#include "kernels/plain_unit.h"
 #include "lower/applied_rewrites.h"
 #include "lower/lowered.h"
 #include "lower/packing/packed.h"
@@ -96,10 +97,15 @@ class Quantized : public testing::Test {
     const Tensor want = Lowered(build, {x}, plain, {.exact = true}).run()[0];
     const kernels::CpuFeatures all = kernels::cpu_features_in_use();
     for (const kernels::SimdLevel* level : kernels::kCompiledLevels) {
-      for (const kernels::CpuFeatures features :
-           std::set{level->needs, (level->needs | level->extras) & all}) {
+      const kernels::CpuFeatures best = (level->needs | level->extras) & all;
+      for (const auto& [features, emulates_unit] :
+           std::set<std::pair<kernels::CpuFeatures, bool>>{{level->needs, false},
+                                                           {best & ~kernels::cpu::kAmx, false},
+                                                           {best, false},
+                                                           {best, best == all}}) {
         if ((level->needs & all) != level->needs) continue;
         kernels::limit_cpu_features(features);
+        kernels::emulate_matrix_unit(emulates_unit ? &kernels::kPlainUnit : nullptr);
         formats_.names.clear();
         current_watcher = &formats_;
         const Lowered rewritten(build, {x}, linked_registry(), modes);
@@ -114,6 +120,7 @@ class Quantized : public testing::Test {
       }
     }
     kernels::limit_cpu_features(all);
+    kernels::emulate_matrix_unit(nullptr);
   }
 
   static double error_of(const Tensor& got, const Tensor& want) {

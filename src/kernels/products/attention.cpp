@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/products/half_tiles.h"
+#include "kernels/products/matrix_unit.h"
 #include "kernels/products/panels.h"
 #include "kernels/products/product.h"
 #include "kernels/products/scores.h"
@@ -14,8 +15,14 @@
 namespace taper::kernels {
 namespace {
 
-constexpr int64_t kQueryBlock = kMaxScoreQueries;
 constexpr int64_t kKeyBlock = 256;
+
+// What multiplies: tiles of floats, tiles of pairs of bfloat16, or a matrix unit, which takes pairs too.
+enum class Multiplier { kFloats, kPairs, kUnit };
+
+constexpr int64_t query_block(Multiplier multiplier) {
+  return multiplier == Multiplier::kUnit ? kUnitStripRows : 4 * kTallTile;
+}
 
 template <class T>
 const T* head_row(const View& view, int64_t batch, int64_t head, int64_t row) {
@@ -48,10 +55,13 @@ int64_t keys_in_sight(const ScoreBlock& block) {
 }
 
 // Attends from one block of queries at a time, with the keys and values of one head packed for each worker.
-// With `kInPairs`, the operands of both products are rounded to pairs of bfloat16.
-template <bool kInPairs>
+template <Multiplier kBy>
 class BlockAttention {
  public:
+  static constexpr bool kInPairs = kBy != Multiplier::kFloats;
+  static constexpr bool kOnUnit = kBy == Multiplier::kUnit;
+  static constexpr int64_t kQueryBlock = query_block(kBy);
+
   BlockAttention(Context& context, const Attention& problem, const View& out)
       : problem_(problem),
         out_(out),
@@ -62,9 +72,9 @@ class BlockAttention {
         scores_stride_(round_up(std::min(keys_, kKeyBlock), kLineFloats) | kLineFloats),
         key_floats_(round_up(keys_, kMaxPanelWidth) * depth_),
         value_floats_(few_queries_ && width_ == out.shape[3] ? 0 : packed_count(keys_) * width_),
-        scratch_(context, key_floats_ + value_floats_ + kLineFloats +
-                              kQueryBlock * (2 * scores_stride_ + width_) +
-                              (kInPairs ? kMaxPanelWidth * depth_ + kQueryBlock * kKeyBlock / 2 : 0)) {}
+        scratch_(context,
+                 key_floats_ + value_floats_ + kLineFloats + kQueryBlock * (2 * scores_stride_ + width_) +
+                     (kInPairs ? query_floats() + kQueryBlock * gathered_stride(kKeyBlock / 2) : 0)) {}
 
   void attend(int64_t batch, int64_t head, int64_t first_query, int worker) const {
     const int64_t key_heads = problem_.key.shape[1];
@@ -90,13 +100,13 @@ class BlockAttention {
     block.sums = block.scores + 2 * kQueryBlock * scores_stride_;
     block.sums_stride = width_;
 
-    const TileSet& tiles = *tile_set;
+    const int64_t panel = panel_width();
     Product scoring{.rows = block.queries,
                     .depth = depth_,
                     .a = head_row<float>(problem_.query, batch, head, first_query),
                     .a_stride = problem_.query.strides[2],
-                    .b_stride = tiles.panel_width,
-                    .panel_stride = tiles.panel_width * depth_,
+                    .b_stride = panel,
+                    .panel_stride = panel * depth_,
                     .out = block.scores,
                     .out_stride = scores_stride_};
     Product summing{.rows = block.queries,
@@ -104,11 +114,12 @@ class BlockAttention {
                     .a = block.scores,
                     .a_stride = scores_stride_,
                     .b_stride = values_stride,
-                    .panel_stride = tiles.panel_width,
+                    .panel_stride = panel,
                     .out = block.sums,
                     .out_stride = width_};
     if constexpr (kInPairs) {
       scoring.tiles = summing.tiles = pair_tiles();
+      if constexpr (kOnUnit) matrix_unit()->enter();
       pair_rows(scoring, problem_.key.shape[3], rounded_rows(keys));
     }
     for (int64_t first_key = 0; first_key < keys_; first_key += kKeyBlock) {
@@ -118,27 +129,38 @@ class BlockAttention {
       // The first key always takes part: it starts the sums, and shows a NaN in the query.
       if (*may_skip != 0) block.keys = std::max<int64_t>(keys_in_sight(block), first_key == 0 ? 1 : 0);
       if (block.keys == 0) continue;
-      scoring.columns = round_up(block.keys, tiles.lanes);
+      scoring.columns = round_up(block.keys, tile_set->lanes);
       scoring.b = keys + first_key * depth_;
-      multiply(scoring);
+      run(scoring);
       score_routines->weigh(block);
       summing.depth = block.keys;
       if constexpr (kInPairs) {
         summing.a = block.scores;
         summing.a_stride = scores_stride_;
-        pair_rows(summing, block.keys, rounded_rows(keys) + kMaxPanelWidth * depth_);
+        pair_rows(summing, block.keys, rounded_rows(keys) + query_floats());
       }
       summing.b = values + packed_count(first_key) * values_stride;
-      multiply(summing);
+      run(summing);
       summing.accumulates = true;
     }
+    if constexpr (kOnUnit) matrix_unit()->leave();
     const int64_t out_stride = out_.shape[2] * out_.shape[3];
     float* out = out_.as<float>() + (batch * out_.shape[1] + first_query) * out_stride + head * out_.shape[3];
     score_routines->finish(block, out_.shape[3], out, out_stride);
   }
 
  private:
-  static int64_t packed_count(int64_t elements) { return kInPairs ? (elements + 1) / 2 : elements; }
+  static int64_t packed_count(int64_t elements) {
+    return round_up(kInPairs ? (elements + 1) / 2 : elements, kOnUnit ? kUnitWords : 1);
+  }
+
+  static int64_t panel_width() { return kOnUnit ? kUnitWords : tile_set->panel_width; }
+
+  static void run(const Product& product) {
+    kOnUnit ? matrix_unit()->pairs.multiply(product) : multiply(product);
+  }
+
+  int64_t query_floats() const { return kMaxPanelWidth * gathered_stride(depth_); }
 
   // Room for a panel's keys or a block's queries, and then for their weights.
   float* rounded_rows(float* scratch) const {
@@ -147,18 +169,23 @@ class BlockAttention {
 
   // Replaces a product's first operand, whose rows have `count` floats, by pairs.
   static void pair_rows(Product& product, int64_t count, float* pairs) {
-    const auto pair_along = pair_routines->pair_along;
     product.depth = packed_count(count);
-    for (int64_t row = 0; row < product.rows; ++row)
-      pair_along(product.a + row * product.a_stride, count, pairs + row * product.depth);
+    const int64_t stride = kOnUnit ? gathered_stride(product.depth) : product.depth;
+    if constexpr (kOnUnit) {
+      matrix_unit()->pairs.gather({product.a, product.a_stride, count}, 0, product.rows, pairs, stride);
+    } else {
+      const auto pair_along = pair_routines->pair_along;
+      for (int64_t row = 0; row < product.rows; ++row)
+        pair_along(product.a + row * product.a_stride, count, pairs + row * stride);
+    }
     product.a = pairs;
-    product.a_stride = product.depth;
+    product.a_stride = stride;
   }
 
   void pack_keys(const float* keys, int64_t count, float* panel, float* scratch) const {
     Product rows{.rows = count, .a = keys, .a_stride = problem_.key.strides[2]};
     if constexpr (kInPairs) pair_rows(rows, problem_.key.shape[3], rounded_rows(scratch));
-    pack_panel({rows.a, count, depth_, rows.a_stride, 1}, tile_set->panel_width, panel);
+    pack_panel({rows.a, count, depth_, rows.a_stride, 1}, panel_width(), panel);
   }
 
   void pack_values(const float* values, float* packed) const {
@@ -169,12 +196,13 @@ class BlockAttention {
       const float* const row = values + key * stride;
       pair_across(row, key + 1 < keys_ ? row + stride : nullptr, out_.shape[3], width_, packed);
     }
+    std::fill_n(packed, (packed_count(keys_) - (keys_ + 1) / 2) * width_, 0.0F);
   }
 
   // Returns whether hidden keys may be skipped. In PyTorch, one that is not finite spoils the result.
   bool pack_head(int64_t batch, int64_t head, float* packed) const {
     const View& key = problem_.key;
-    const int64_t panel = tile_set->panel_width;
+    const int64_t panel = panel_width();
     for (int64_t first = 0; first < keys_ && depth_ > 0; first += panel) {
       pack_keys(head_row<float>(key, batch, head, first), std::min(panel, keys_ - first),
                 packed + first * depth_, packed);
@@ -225,13 +253,14 @@ class BlockAttention {
   WorkerScratch scratch_;
 };
 
-template <bool kInPairs>
+template <Multiplier kBy>
 void attend_in_blocks(Context& context, const Attention& problem, const View& out) {
+  constexpr int64_t kQueryBlock = query_block(kBy);
   const int64_t elements = out.numel();
   const int64_t keys = problem.key.shape[2];
   if (elements == 0 || (keys == 0 && context.measuring)) return;
   if (keys == 0) return static_cast<void>(std::fill_n(out.as<float>(), elements, 0.0F));
-  const BlockAttention<kInPairs> blocks(context, problem, out);
+  const BlockAttention<kBy> blocks(context, problem, out);
   if (context.measuring) return;
   const int64_t heads = out.shape[2];
   const int64_t blocks_each = ceil_div(out.shape[1], kQueryBlock);
@@ -246,13 +275,14 @@ void attend_in_blocks(Context& context, const Attention& problem, const View& ou
 }  // namespace
 
 void attention(Context& context, const Attention& problem, const View& out) {
-  attend_in_blocks<false>(context, problem, out);
+  attend_in_blocks<Multiplier::kFloats>(context, problem, out);
 }
 
 void attention_in_bfloat16(Context& context, const Attention& problem, const View& out) {
   // A few queries do not repay rounding the keys and values.
-  const bool in_pairs = pair_tiles() != nullptr && out.shape[1] >= kQueryBlock;
-  (in_pairs ? attend_in_blocks<true> : attention)(context, problem, out);
+  if (out.shape[1] < query_block(Multiplier::kPairs)) return attention(context, problem, out);
+  if (matrix_unit() != nullptr) return attend_in_blocks<Multiplier::kUnit>(context, problem, out);
+  (pair_tiles() != nullptr ? attend_in_blocks<Multiplier::kPairs> : attention)(context, problem, out);
 }
 
 }  // namespace taper::kernels

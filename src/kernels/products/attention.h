@@ -19,7 +19,7 @@ struct Attention {
 // `out` is contiguous [batch, queries, heads, value_depth]. A query that sees no key gives zeros.
 void attention(Context& context, const Attention& problem, const View& out);
 
-// The same, but where the CPU has dot products for bfloat16, the operands of both products are rounded to it.
+// The same, but where the CPU multiplies bfloat16 faster, the operands of both products are rounded to it.
 void attention_in_bfloat16(Context& context, const Attention& problem, const View& out);
 
 }  // namespace taper::kernels

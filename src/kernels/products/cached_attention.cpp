@@ -8,13 +8,14 @@
 #include "kernels/products/half_tiles.h"
 #include "kernels/products/scores.h"
 #include "kernels/products/stored_rows.h"
+#include "kernels/products/tiles.h"
 #include "kernels/reductions/folds.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
 namespace {
 
-constexpr int64_t kBlockRows = kMaxScoreQueries;
+constexpr int64_t kBlockRows = 4 * kTallTile;
 constexpr int64_t kKeysAtOnce = 256;
 constexpr int64_t kScoresStride = kKeysAtOnce + kLineFloats;
 

@@ -7,6 +7,8 @@
 #include "kernels/images/direct_conv.h"
 #include "kernels/products/gemm.h"
 #include "kernels/products/half_tiles.h"
+#include "kernels/products/matrix_unit.h"
+#include "kernels/products/unit_pairs.h"
 
 namespace taper::kernels {
 namespace {
@@ -118,14 +120,46 @@ void run_paired_filters(Context& context, const Layer& layer) {
                 [tiles = pair_tiles()](Product& product, int /*worker*/) { product.tiles = tiles; });
 }
 
-template <auto kWidened>
-void pack_for_cpu(Context& context, const WeightShape& shape, const View& weights, float* packed) {
-  (pair_tiles() != nullptr ? pack_pairs : kWidened)(context, shape, weights, packed);
+// The ways to multiply bfloat16s, of which a layer takes the first that suits it and the CPU.
+struct BFloat16Ways {
+  WeightFormat on_unit;
+  WeightFormat by_dots;
+  WeightFormat widened;
+
+  const WeightFormat& best(const WeightShape& shape) const {
+    if (matrix_unit() != nullptr) return on_unit;
+    const bool pairs_up = by_dots.run == run_paired_matrix || shape.in_channels / shape.groups % 2 == 0;
+    return pairs_up && pair_tiles() != nullptr ? by_dots : widened;
+  }
+};
+
+constexpr BFloat16Ways kMatrixWays = {{"", unit_pairs_size, pack_unit_floats, run_unit_matrix},
+                                      {"", paired_matrix_size, pack_pairs, run_paired_matrix},
+                                      {"", float_matrix_size, pack_float_matrix, run_half_matrix}};
+constexpr BFloat16Ways kFilterWays = {{"", unit_pairs_size, pack_unit_floats, run_unit_filters},
+                                      {"", direct_packed_size, pack_pairs, run_paired_filters},
+                                      {"", direct_packed_size, pack_direct, run_half_filters}};
+
+const WeightFormat& matrix_way(const WeightShape& shape) { return kMatrixWays.best(shape); }
+const WeightFormat& filter_way(const WeightShape& shape) { return kFilterWays.best(shape); }
+
+constexpr WeightFormat kRoundedUnitFilters = {
+    "", [](const WeightShape& shape) { return unit_pairs_size(shape) / 2; }, pack_unit_pairs,
+    run_unit_filters};
+
+template <const WeightFormat& kWinograd>
+const WeightFormat& unit_or(const WeightShape& /*shape*/) {
+  return matrix_unit() != nullptr ? kRoundedUnitFilters : kWinograd;
 }
 
-template <auto kPaired, auto kWidened>
-void run_for_cpu(Context& context, const Layer& layer) {
-  (pair_tiles() != nullptr ? kPaired : kWidened)(context, layer);
+// A format that hands each layer to the one that kChoose gives.
+template <const WeightFormat& (*kChoose)(const WeightShape&)>
+constexpr WeightFormat chosen_by_cpu(const char* name) {
+  return {name, [](const WeightShape& shape) { return kChoose(shape).packed_size(shape); },
+          [](Context& context, const WeightShape& shape, const View& weights, float* packed) {
+            kChoose(shape).pack(context, shape, weights, packed);
+          },
+          [](Context& context, const Layer& layer) { kChoose(layer.shape).run(context, layer); }};
 }
 
 }  // namespace
@@ -151,11 +185,11 @@ void emulate_bfloat16_dots(bool emulates) { emulates_dots = emulates; }
 constinit const WeightFormat kHalfMatrix = {"half_dense", float_matrix_size, pack_float_matrix,
                                             run_half_matrix};
 constinit const WeightFormat kHalfFilters = {"half_conv", direct_packed_size, pack_direct, run_half_filters};
-constinit const WeightFormat kBFloat16Matrix = {"bfloat16_dense", paired_matrix_size,
-                                                pack_for_cpu<pack_float_matrix>,
-                                                run_for_cpu<run_paired_matrix, run_half_matrix>};
-constinit const WeightFormat kBFloat16Filters = {"bfloat16_conv", direct_packed_size,
-                                                 pack_for_cpu<pack_direct>,
-                                                 run_for_cpu<run_paired_filters, run_half_filters>};
+constinit const WeightFormat kBFloat16Matrix = chosen_by_cpu<matrix_way>("bfloat16_dense");
+constinit const WeightFormat kBFloat16Filters = chosen_by_cpu<filter_way>("bfloat16_conv");
+constinit const WeightFormat kBFloat16OrLargeWinograd =
+    chosen_by_cpu<unit_or<kLargeWinogradFilters>>("bfloat16_or_winograd_conv");
+constinit const WeightFormat kBFloat16OrSmallWinograd =
+    chosen_by_cpu<unit_or<kSmallWinogradFilters>>("bfloat16_or_small_winograd_conv");
 
 }  // namespace taper::kernels

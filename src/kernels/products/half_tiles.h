@@ -28,6 +28,10 @@ struct PairRoutines {
   // `width`, a multiple of the lanes.
   void (*pair_across)(const float* first, const float* second, int64_t count, int64_t width, float* to);
 
+  // As finish_rows, for the sums of a matrix unit's strip.
+  void (*finish_strip)(const Epilogue& epilogue, const float* sums, int64_t rows, int64_t columns, float* to,
+                       int64_t to_stride);
+
   // `pairs` is whole cache lines.
   bool (*all_finite)(const float* pairs, int64_t count);
 };

@@ -7,7 +7,7 @@
 
 namespace taper::kernels {
 
-inline constexpr int64_t kMaxScoreQueries = 24;
+inline constexpr int64_t kMaxScoreQueries = 32;
 
 // `scores` and `sums` have aligned rows of whole cache lines.
 struct ScoreBlock {

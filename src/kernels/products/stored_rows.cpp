@@ -5,6 +5,8 @@
 #include "core/dtype.h"
 #include "kernels/products/half_gemm.h"
 #include "kernels/products/half_tiles.h"
+#include "kernels/products/matrix_unit.h"
+#include "kernels/products/unit_pairs.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
@@ -47,8 +49,14 @@ void run_half_rows(Context& context, const Layer& layer) {
 }
 
 // Neighbours in a row are pairs already, so a panel only moves words.
+void move_pairs(const StoredRows& b, int64_t columns, int64_t depth, float* panel) {
+  float32_rows->widen(b, columns, 0, depth / 2, panel);
+}
+
 void run_bfloat16_rows(Context& context, const Layer& layer) {
   Product product = matrix_product(layer);
+  if (matrix_unit() != nullptr && product.rows > bfloat16_rows->few_rows)
+    return run_unit_rows(context, layer, move_pairs);
   if (pair_tiles() == nullptr || product.rows <= bfloat16_rows->few_rows)
     return run_rows(*bfloat16_rows, context, layer);
   const int64_t panels = stored_panel_floats() * context.workers();

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <new>
 
+#include "kernels/products/matrix_unit.h"
 #include "kernels/quantized/integer_tiles.h"
 #include "kernels/tasks.h"
 
@@ -149,7 +150,8 @@ IntegerMatrix::IntegerMatrix(const IntegerCoding& coding, int64_t depth)
 
 int64_t packed_integers_size(const IntegerCoding& coding, int64_t matrices, int64_t columns, int64_t depth) {
   const int64_t bytes = ceil_div(columns, kBlockColumns) * IntegerMatrix(coding, depth).block_bytes;
-  return matrices * (kIntegerMatrixFloats + bytes / 4);
+  // A matrix unit reads whole tiles, and meets what is past the depth with zeros.
+  return matrices * (kIntegerMatrixFloats + bytes / 4) + (kUnitLines - 1) * kUnitWords;
 }
 
 void pack_integers(Context& context, const IntegerCoding& coding, const CodedWeights& weights,

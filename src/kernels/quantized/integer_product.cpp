@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <optional>
 
 #include "kernels/tasks.h"
 
@@ -55,14 +56,37 @@ void prefetch_results(const Strip& strip, const StripEnd& end, int64_t element) 
   }
 }
 
+UnitStrips::Panel unit_panel(const Strip& strip) {
+  const IntegerMatrix& matrix = strip.matrix;
+  const std::byte* const first = matrix.block(strip.first_column / kBlockColumns);
+  const int64_t bytes = ceil_div(strip.columns, kBlockColumns) * matrix.block_bytes;
+  return {first + matrix.codes_offset,
+          strip.columns,
+          kUnitWords,
+          matrix.block_bytes / 4,
+          {reinterpret_cast<uintptr_t>(first + bytes), bytes}};
+}
+
+// The sums are the same either way.
+bool repays_unit(int64_t rows, int64_t depth) {
+  constexpr int64_t kFewestRows = 8;
+  constexpr int64_t kShortestDepth = 24;
+  return rows >= kFewestRows && depth >= kShortestDepth && matrix_unit() != nullptr;
+}
+
 }  // namespace
 
-ProductBlocks integer_blocks(const Context& context, int64_t rows, int64_t columns, int64_t cost,
-                             int64_t groups) {
-  const int64_t wanted = ceil_div(useful_tasks(context, cost), groups);
-  ProductBlocks blocks(rows, columns, wanted);
-  blocks.prefer_rows(wanted, context.workers(), has_vnni() ? kVnniTileRows : kPlainTileRows);
-  return blocks;
+IntegerWork::IntegerWork(const Context& context, int64_t rows, int64_t columns, int64_t depth,
+                         bool has_whole_rows, int64_t groups)
+    : room_floats(has_whole_rows && repays_unit(rows, depth)
+                      ? UnitRoom::floats(rows, columns, ceil_div(depth, 4))
+                      : 0),
+      cost(groups *
+           (room_floats > 0 ? unit_cost(rows, columns, depth / 4) : integer_cost(rows, columns, depth))),
+      blocks(unit_blocks(context, rows, columns, cost, groups)) {
+  if (room_floats > 0) return;
+  blocks.prefer_rows(ceil_div(useful_tasks(context, cost), groups), context.workers(),
+                     has_vnni() ? kVnniTileRows : kPlainTileRows);
 }
 
 ByteRows rows_in(float* spare, int64_t rows, const Product& product) {
@@ -90,9 +114,19 @@ void sum_rows(const ByteRows& a, int64_t rows, int64_t run) {
 }
 
 void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& a, const ProductBlock& block,
-                    DType out_dtype, const ByteEnds& bytes) {
-  alignas(64) int32_t sums[kStripRows * kStripColumns];
-  Strip strip{matrix_of(product), a, has_vnni()};
+                    UnitRoom room, DType out_dtype, const ByteEnds& bytes) {
+  static_assert(kStripColumns == kUnitStripColumns && kStripRows <= kUnitStripRows);
+  alignas(64) int32_t sums[kUnitStripRows * kStripColumns];
+  const IntegerMatrix& matrix = matrix_of(product);
+  Strip strip{matrix, a, has_vnni()};
+  std::optional<UnitStrips> unit;
+  if (room.data != nullptr) {
+    unit.emplace(
+        &MatrixUnit::bytes,
+        RowRuns{a.data, a.stride, matrix.group / a.segments, a.offsets, a.segment_offsets, a.segments},
+        block.rows, product.columns, matrix.group / 4, room);
+  }
+  const int64_t height = unit ? kUnitStripRows : kStripRows;
   strip.sums = sums;
   const bool is_whole = &sum == &*sum_whole_rows;
   const int64_t element = out_dtype == DType::kUInt8 ? 1 : 4;
@@ -112,12 +146,16 @@ void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& 
     if (bytes.addend != nullptr) end.bytes.addend = bytes.addend + start;
     end.out = reinterpret_cast<std::byte*>(product.out) + start * element;
     (*begin_columns)(strip, end);
-    for (strip.first_row = 0; strip.first_row < block.rows; strip.first_row += kStripRows) {
-      strip.rows = std::min(kStripRows, block.rows - strip.first_row);
-      for (int64_t row = 0; row < (strip.rows == 1 ? 1 : kStripRows); ++row)
-        strip.starts[row] = a.row(strip.first_row + std::min(row, strip.rows - 1));
+    for (strip.first_row = 0; strip.first_row < block.rows; strip.first_row += height) {
+      strip.rows = std::min(height, block.rows - strip.first_row);
       prefetch_results(strip, end, element);
-      sum(strip);
+      if (unit) {
+        unit->sum(strip.first_row, unit_panel(strip), sums);
+      } else {
+        for (int64_t row = 0; row < (strip.rows == 1 ? 1 : kStripRows); ++row)
+          strip.starts[row] = a.row(strip.first_row + std::min(row, strip.rows - 1));
+        sum(strip);
+      }
       if (is_whole && strip.matrix.any_minima) add_minima(strip);
       out_dtype == DType::kInt32 ? store_sums(strip, end) : (*finish_strip)(strip, end);
     }

@@ -1,6 +1,7 @@
 // What the formats of integer weights share. Product::b is an IntegerMatrix.
 #pragma once
 
+#include "kernels/products/matrix_unit.h"
 #include "kernels/quantized/integer_tiles.h"
 
 namespace taper::kernels {
@@ -15,9 +16,21 @@ inline int64_t integer_cost(int64_t rows, int64_t columns, int64_t depth) {
   return product_cost(rows, columns, depth + 32) / 2;
 }
 
-// `cost` is that of all the groups.
-ProductBlocks integer_blocks(const Context& context, int64_t rows, int64_t columns, int64_t cost,
-                             int64_t groups = 1);
+// How the products of a layer's groups are shared out.
+struct IntegerWork {
+  // Whole rows, which are those of sum_whole_rows, may go to a matrix unit.
+  IntegerWork(const Context& context, int64_t rows, int64_t columns, int64_t depth,
+              bool has_whole_rows = false, int64_t groups = 1);
+
+  // A worker's room starts with these floats.
+  UnitRoom room(float* memory, bool is_filled) const {
+    return {room_floats > 0 ? memory : nullptr, is_filled};
+  }
+
+  int64_t room_floats;  // 0 without the unit
+  int64_t cost;
+  ProductBlocks blocks;
+};
 
 // Room for the bytes and codings of a row, in groups of any size. It is less than WeightFormat::needs_spare
 // gives.
@@ -35,8 +48,9 @@ void quantize_rows(QuantizeRowFunction& quantize, const Product& product, int64_
 // count.
 void sum_rows(const ByteRows& a, int64_t rows, int64_t run);
 
-// On the calling thread. `a` starts at the block's first row.
+// On the calling thread. `a` starts at the block's first row. With room, the matrix unit does what `sum`
+// would.
 void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& a, const ProductBlock& block,
-                    DType out_dtype = DType::kFloat32, const ByteEnds& bytes = {});
+                    UnitRoom room = {}, DType out_dtype = DType::kFloat32, const ByteEnds& bytes = {});
 
 }  // namespace taper::kernels

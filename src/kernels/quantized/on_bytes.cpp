@@ -19,17 +19,19 @@ RowCoding coding_of(const Layer& layer, int64_t row) {
 void multiply_images(Context& context, const Layer& layer, ImageTaps taps) {
   const WeightShape& shape = layer.shape;
   const int64_t columns = shape.out_channels / shape.groups;
-  const int64_t cost = shape.groups * integer_cost(taps.rows, columns, taps.segments * taps.run);
-  const ProductBlocks blocks = integer_blocks(context, taps.rows, columns, cost, shape.groups);
-  auto* const scratch = context.scratch<float>(taps.scratch_floats());
+  const IntegerWork work(context, taps.rows, columns, taps.segments * round_up(taps.run, 4), true,
+                         shape.groups);
+  const WorkerScratch scratch(context, work.room_floats, taps.scratch_floats());
   if (context.measuring) return;
-  const std::byte* const image = taps.stage(context, scratch, coding_of(layer, 0).zero);
+  const std::byte* const image = taps.stage(context, scratch.shared(), coding_of(layer, 0).zero);
   const auto element = static_cast<int64_t>(element_size(layer.out.dtype));
-  for_each_item(context, blocks.count() * shape.groups, cost, [&](int64_t item, int) {
-    const ProductBlock block = blocks[item / shape.groups];
+  for_each_item(context, work.blocks.count() * shape.groups, work.cost, [&](int64_t item, int worker) {
+    const ProductBlock block = work.blocks[item / shape.groups];
+    if (block.rows == 0) return;
     const int64_t group = item % shape.groups;
     Term moved[kMaxTerms];
-    const Product product{.b = layer.packed.as<float>() + group * kIntegerMatrixFloats,
+    const Product product{.columns = columns,
+                          .b = layer.packed.as<float>() + group * kIntegerMatrixFloats,
                           .epilogue = layer.epilogue.from(0, group * columns, moved),
                           .out = reinterpret_cast<float*>(layer.out.data + group * columns * element),
                           .out_stride = shape.out_channels};
@@ -50,7 +52,9 @@ void multiply_images(Context& context, const Layer& layer, ImageTaps taps) {
     if (needs_sums) sum_rows(a, block.rows, taps.run);
     ByteEnds bytes = layer.bytes != nullptr ? *layer.bytes : ByteEnds();
     if (bytes.addend != nullptr) bytes.addend += group * columns;
-    multiply_bytes(*sum_whole_rows, product, a, block, layer.out.dtype, bytes);
+    const bool is_filled = !scratch.needs_filling(worker, group * taps.rows + block.first_row);
+    multiply_bytes(*sum_whole_rows, product, a, block, work.room(scratch.of(worker), is_filled),
+                   layer.out.dtype, bytes);
   });
 }
 
@@ -89,17 +93,16 @@ void code_groups(const Layer& layer, const IntegerMatrix& matrix, const ProductB
 
 void run_byte_groups(Context& context, const Layer& layer) {
   const Product product = matrix_product(layer);
-  const int64_t cost = integer_cost(product.rows, product.columns, product.depth);
-  const ProductBlocks blocks = integer_blocks(context, product.rows, product.columns, cost);
+  const IntegerWork work(context, product.rows, product.columns, product.depth);
   const WorkerScratch scratch(context,
                               std::min(product.rows, kMaxBlockRows) * spare_row_floats(product.depth));
   if (context.measuring) return;
-  for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
-    const ProductBlock block = blocks[index];
+  for_each_item(context, work.blocks.count(), work.cost, [&](int64_t index, int worker) {
+    const ProductBlock block = work.blocks[index];
     if (block.rows == 0) return;
     const ByteRows a = rows_in(scratch.of(worker), block.rows, product);
     if (scratch.needs_filling(worker, block.first_row)) code_groups(layer, matrix_of(product), block, a);
-    multiply_bytes(*sum_groups, product, a, block, layer.out.dtype,
+    multiply_bytes(*sum_groups, product, a, block, {}, layer.out.dtype,
                    layer.bytes != nullptr ? *layer.bytes : ByteEnds());
   });
 }

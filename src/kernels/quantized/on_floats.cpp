@@ -14,7 +14,8 @@ namespace {
 // Both take the block's rows from Product::a on, and `spare` for as many.
 struct Method {
   void (*prepare)(const Product& product, int64_t rows, float* spare);
-  void (*multiply)(const Product& product, const ProductBlock& block, float* spare);
+  void (*multiply)(const Product& product, const ProductBlock& block, float* spare, UnitRoom room);
+  bool has_whole_rows = false;
 };
 
 template <const PerLevel<QuantizeRowFunction>& kQuantize>
@@ -25,14 +26,14 @@ void prepare_bytes(const Product& product, int64_t rows, float* spare) {
 }
 
 template <const PerLevel<StripFunction>& kSum>
-void multiply_quantized(const Product& product, const ProductBlock& block, float* spare) {
-  multiply_bytes(*kSum, product, rows_in(spare, block.rows, product), block);
+void multiply_quantized(const Product& product, const ProductBlock& block, float* spare, UnitRoom room) {
+  multiply_bytes(*kSum, product, rows_in(spare, block.rows, product), block, room);
 }
 
 void prepare_nothing(const Product& /*product*/, int64_t /*rows*/, float* /*spare*/) {}
 
 // Each stretch of a panel's depth is widened, in L1, and then added to those before it.
-void multiply_widened(const Product& whole, const ProductBlock& block, float* /*spare*/) {
+void multiply_widened(const Product& whole, const ProductBlock& block, float* /*spare*/, UnitRoom /*room*/) {
   constexpr int64_t kDepth = 64;
   alignas(64) float widened[kDepth * kStripColumns];
   Term moved[kMaxTerms];
@@ -59,7 +60,7 @@ void multiply_widened(const Product& whole, const ProductBlock& block, float* /*
   }
 }
 
-constexpr Method kByRows = {prepare_bytes<quantize_whole_row>, multiply_quantized<sum_whole_rows>};
+constexpr Method kByRows = {prepare_bytes<quantize_whole_row>, multiply_quantized<sum_whole_rows>, true};
 constexpr Method kByGroups = {prepare_bytes<quantize_row_groups>, multiply_quantized<sum_groups>};
 constexpr Method kByWidening = {prepare_nothing, multiply_widened};
 
@@ -67,32 +68,33 @@ constexpr Method kByWidening = {prepare_nothing, multiply_widened};
 template <const Method& kMethod>
 void multiply_steps(Context* threads, const Product& product, float* spare) {
   kMethod.prepare(product, product.rows, spare);
-  if (threads == nullptr) return kMethod.multiply(product, {0, product.rows, 0, product.columns}, spare);
+  if (threads == nullptr) return kMethod.multiply(product, {0, product.rows, 0, product.columns}, spare, {});
   const int64_t panels = ceil_div(product.columns, kStripColumns);
   const int64_t cost = integer_cost(product.rows, product.columns, product.depth);
   const int64_t tasks = std::min(panels, useful_tasks(*threads, cost));
   threads->run_tasks(tasks, [&](int64_t task, int) {
     const int64_t first = panels * task / tasks * kStripColumns;
     const int64_t last = std::min(panels * (task + 1) / tasks * kStripColumns, product.columns);
-    kMethod.multiply(product, {0, product.rows, first, last - first}, spare);
+    kMethod.multiply(product, {0, product.rows, first, last - first}, spare, {});
   });
 }
 
 // A worker prepares the rows of its block, unless it has just done so.
 void run_matrix(const Method& method, Context& context, const Layer& layer) {
   const Product whole = matrix_product(layer);
-  const int64_t cost = integer_cost(whole.rows, whole.columns, whole.depth);
-  const ProductBlocks blocks = integer_blocks(context, whole.rows, whole.columns, cost);
-  const WorkerScratch scratch(context, std::min(whole.rows, kMaxBlockRows) * spare_row_floats(whole.depth));
+  const IntegerWork work(context, whole.rows, whole.columns, whole.depth, method.has_whole_rows);
+  const WorkerScratch scratch(
+      context, work.room_floats + std::min(whole.rows, kMaxBlockRows) * spare_row_floats(whole.depth));
   if (context.measuring) return;
-  for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
-    const ProductBlock block = blocks[index];
+  for_each_item(context, work.blocks.count(), work.cost, [&](int64_t index, int worker) {
+    const ProductBlock block = work.blocks[index];
     if (block.rows == 0) return;
     Product product = whole;
     product.a += block.first_row * whole.a_stride;
-    if (scratch.needs_filling(worker, block.first_row))
-      method.prepare(product, block.rows, scratch.of(worker));
-    method.multiply(product, block, scratch.of(worker));
+    float* const spare = scratch.of(worker) + work.room_floats;
+    const bool is_new = scratch.needs_filling(worker, block.first_row);
+    if (is_new) method.prepare(product, block.rows, spare);
+    method.multiply(product, block, spare, work.room(scratch.of(worker), !is_new));
   });
 }
 
@@ -103,20 +105,21 @@ void run_filters(const Method& method, Context& context, const Layer& layer) {
   const int64_t depth = taps.segments * taps.run;
   const bool gathers = !taps.is_pointwise || taps.segments > 1;
   const int64_t columns = shape.out_channels / shape.groups;
-  const int64_t cost = shape.groups * integer_cost(taps.rows, columns, depth);
-  const ProductBlocks blocks = integer_blocks(context, taps.rows, columns, cost, shape.groups);
+  const IntegerWork work(context, taps.rows, columns, depth, method.has_whole_rows, shape.groups);
+  const ProductBlocks& blocks = work.blocks;
   const int64_t most_rows = std::min(taps.rows, kMaxBlockRows);
   const int64_t spare_floats = most_rows * spare_row_floats(depth);
-  const WorkerScratch scratch(context, spare_floats + (gathers ? most_rows * depth : 0),
+  const WorkerScratch scratch(context, work.room_floats + spare_floats + (gathers ? most_rows * depth : 0),
                               taps.scratch_floats());
   if (context.measuring) return;
   const auto* const image = reinterpret_cast<const float*>(taps.stage(context, scratch.shared(), 0));
-  for_each_item(context, shape.groups * blocks.count(), cost, [&](int64_t item, int worker) {
+  for_each_item(context, shape.groups * blocks.count(), work.cost, [&](int64_t item, int worker) {
     const int64_t group = item / blocks.count();
     const ProductBlock block = blocks[item % blocks.count()];
     if (block.rows == 0) return;
     const float* const channels = image + group * (shape.in_channels / shape.groups);
-    float* const windows = scratch.of(worker) + spare_floats;
+    float* const spare = scratch.of(worker) + work.room_floats;
+    float* const windows = spare + spare_floats;
     Term moved[kMaxTerms];
     const Product product{.rows = taps.rows,
                           .columns = columns,
@@ -127,7 +130,8 @@ void run_filters(const Method& method, Context& context, const Layer& layer) {
                           .epilogue = layer.epilogue.from(0, group * columns, moved),
                           .out = layer.out.as<float>() + group * columns,
                           .out_stride = shape.out_channels};
-    if (scratch.needs_filling(worker, group * taps.rows + block.first_row)) {
+    const bool is_new = scratch.needs_filling(worker, group * taps.rows + block.first_row);
+    if (is_new) {
       int64_t offsets[kMaxBlockRows];
       if (gathers) taps.locate(block, offsets);
       for (int64_t at = 0; gathers && at < block.rows * taps.segments; ++at) {
@@ -135,9 +139,9 @@ void run_filters(const Method& method, Context& context, const Layer& layer) {
                     channels + offsets[at / taps.segments] + taps.segment_offsets[at % taps.segments],
                     taps.run * sizeof(float));
       }
-      method.prepare(product, block.rows, scratch.of(worker));
+      method.prepare(product, block.rows, spare);
     }
-    method.multiply(product, block, scratch.of(worker));
+    method.multiply(product, block, spare, work.room(scratch.of(worker), !is_new));
   });
 }
 

@@ -33,13 +33,12 @@ void run_int4_rows(Context& context, const Layer& layer) {
   if (whole.rows <= int4_rows->few_rows && whole.depth >= kFewestInt4Groups * kStoredGroup)
     return take_int4_dots(context, whole, b);
   const int64_t strip_floats = packed_integers_size(kStoredInt4, 1, kStripColumns, whole.depth);
-  const int64_t cost = integer_cost(whole.rows, whole.columns, whole.depth);
-  const ProductBlocks blocks = integer_blocks(context, whole.rows, whole.columns, cost);
+  const IntegerWork work(context, whole.rows, whole.columns, whole.depth);
   const WorkerScratch scratch(
       context, strip_floats + std::min(whole.rows, kMaxBlockRows) * spare_row_floats(whole.depth));
   if (context.measuring) return;
-  for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
-    const ProductBlock block = blocks[index];
+  for_each_item(context, work.blocks.count(), work.cost, [&](int64_t index, int worker) {
+    const ProductBlock block = work.blocks[index];
     if (block.rows == 0) return;
     IntegerMatrix& strip = *new (scratch.of(worker)) IntegerMatrix(kStoredInt4, whole.depth);
     strip.data = sizeof(IntegerMatrix);
@@ -70,12 +69,11 @@ void run_int8_rows_in_shorts(Context& context, const Layer& layer) {
   const Product whole = matrix_product(layer);
   if (whole.rows <= int8_rows->few_rows) return kInt8Groups.run(context, layer);
   const int64_t each = whole.depth / 2 + 1;
-  const int64_t cost = integer_cost(whole.rows, whole.columns, whole.depth);
-  const ProductBlocks blocks = integer_blocks(context, whole.rows, whole.columns, cost);
+  const IntegerWork work(context, whole.rows, whole.columns, whole.depth);
   const WorkerScratch scratch(context, std::min(whole.rows, kMaxBlockRows) * each);
   if (context.measuring) return;
-  for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
-    const ProductBlock block = blocks[index];
+  for_each_item(context, work.blocks.count(), work.cost, [&](int64_t index, int worker) {
+    const ProductBlock block = work.blocks[index];
     if (block.rows == 0) return;
     const bool is_new = scratch.needs_filling(worker, block.first_row);
     for (int64_t row = 0; is_new && row < block.rows; ++row) {

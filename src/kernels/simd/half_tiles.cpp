@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/products/matrix_unit.h"
 #include "kernels/simd/halves.h"
 #include "kernels/simd/tile_loops.h"
 
@@ -96,6 +97,29 @@ void pair_across(const float* first, const float* second, int64_t count, int64_t
   }
 }
 
+void finish_unit_strip(const Epilogue& epilogue, const float* sums, int64_t rows, int64_t columns, float* to,
+                       int64_t to_stride) {
+  if (columns != kUnitStripColumns)
+    return finish_rows(epilogue, sums, kUnitStripColumns, rows, columns, to, to_stride);
+  constexpr int kVectors = kUnitStripColumns / kLanes;
+  const Floats min = splat(epilogue.min);
+  const Floats max = splat(epilogue.max);
+  const std::span<const Term> terms = epilogue.terms;
+  for (int64_t row = 0; row < rows; ++row, sums += kUnitStripColumns, to += to_stride) {
+    Floats y[kVectors];
+    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = load(sums + v * kLanes);
+    for (const Term& term : terms) {
+      const float* const operand = term.data + row * term.stride;
+      if (term.multiplies) {
+        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = hn::Mul(y[v], load(operand + v * kLanes));
+      } else {
+        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = hn::Add(y[v], load(operand + v * kLanes));
+      }
+    }
+    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) store(clamp_keeping_nan(y[v], min, max), to + v * kLanes);
+  }
+}
+
 bool all_pairs_finite(const float* pairs, int64_t count) {
   // An exponent of all ones carries into the place of its sign.
   Words carries = word(0);
@@ -111,7 +135,10 @@ bool all_pairs_finite(const float* pairs, int64_t count) {
 constinit const TileSet float16_tiles = widening_tiles<HalfWeights<widen_float16>>();
 constinit const TileSet bfloat16_tiles = widening_tiles<HalfWeights<widen_bfloat16>>();
 constinit const PairRoutines pair_routines = {tiles_for<PairWeights<HWY_TARGET == HWY_AVX3>>(),
-                                              tiles_for<PairWeights<false>>(), pair_along, pair_across,
+                                              tiles_for<PairWeights<false>>(),
+                                              pair_along,
+                                              pair_across,
+                                              finish_unit_strip,
                                               all_pairs_finite};
 
 }  // namespace taper::kernels::TAPER_LEVEL

@@ -12,18 +12,6 @@ Arg convolve_depthwise(const Node& node) {
   return in_format(kernels::kDepthwiseFilters, node);
 }
 
-bool suits_winograd(const Node& node) {
-  const kernels::WeightShape shape = weight_shape(node);
-  const kernels::Window& window = shape.window;
-  for (int dim = 0; dim < 2; ++dim) {
-    if (window.size[dim] != 3 || window.stride[dim] != 1 || window.dilation[dim] != 1) return false;
-  }
-  // The weights grow, so on small images reading them takes longer than the multiplies saved.
-  return shape.groups == 1 && product(node.args[kOutputArg].shape()).estimate() >= 100 &&
-         shape.in_channels > 0 && shape.in_channels % kernels::kLineFloats == 0 &&
-         shape.out_channels % kernels::kLineFloats == 0;
-}
-
 Arg convolve_by_large_tiles(const Node& node) {
   return !node.sensitive && suits_winograd(node) ? in_format(kernels::kLargeWinogradFilters, node) : Arg();
 }
@@ -33,6 +21,18 @@ Arg convolve_by_small_tiles(const Node& node) {
 }
 
 }  // namespace
+
+bool suits_winograd(const Node& conv) {
+  const kernels::WeightShape shape = weight_shape(conv);
+  const kernels::Window& window = shape.window;
+  for (int dim = 0; dim < 2; ++dim) {
+    if (window.size[dim] != 3 || window.stride[dim] != 1 || window.dilation[dim] != 1) return false;
+  }
+  // The weights grow, so on small images reading them takes longer than the multiplies saved.
+  return shape.groups == 1 && product(conv.args[kOutputArg].shape()).estimate() >= 100 &&
+         shape.in_channels > 0 && shape.in_channels % kernels::kLineFloats == 0 &&
+         shape.out_channels % kernels::kLineFloats == 0;
+}
 
 extern constexpr Rewrite kConvDepthwise =
     rewrite(Entry::Kind::kSpecialPath, kConv, convolve_depthwise, kDepthwisePriority);

@@ -1,6 +1,7 @@
 // Keeps float16 and bfloat16 weights at their size, where they lie or once they are packed. Packing only
 // moves elements, so rounding its result loses nothing.
 #include "kernels/products/half_gemm.h"
+#include "kernels/products/matrix_unit.h"
 #include "kernels/products/stored_rows.h"
 #include "lower/packing/packed.h"
 #include "lower/packing/upstream.h"
@@ -40,10 +41,15 @@ Arg with_half_weights(const Node& layer) {
 
 template <const WeightFormat& kFormat>
 Arg in_bfloat16(const Node& layer) {
-  const Value weights = layer.operand(1);
-  if (!stored_weights(layer).may_round_activations) return {};
-  const bool pairs_up = weights.rank() == 2 || weights.size(1).fixed() % 2 == 0;
-  return pairs_up ? in_format(kFormat, layer, narrowed) : Arg();
+  return stored_weights(layer).may_round_activations ? in_format(kFormat, layer, narrowed) : Arg();
+}
+
+Arg in_bfloat16_or_by_winograd(const Node& layer) {
+  if (!stored_weights(layer).may_round_activations || !suits_winograd(layer)) return {};
+  const WeightFormat& format =
+      layer.sensitive ? kernels::kBFloat16OrSmallWinograd : kernels::kBFloat16OrLargeWinograd;
+  return multiply_packed(format, layer, layer.operand(0), pack_layer(format, layer),
+                         kernels::matrix_unit() != nullptr ? Value() : layer.operand(1));
 }
 
 Value before_widening(Value weights) {  // NOLINT(misc-no-recursion): stored_weights has walked the views
@@ -78,9 +84,10 @@ constexpr Rewrite half_rewrite(const Operator& op, Arg (*apply)(const Node&)) {
   return declining_cleanly(rewrite(Entry::Kind::kSpecialPath, op, apply, kHalfPriority));
 }
 
-constexpr Rewrite bfloat16_rewrite(const Operator& op, Arg (*apply)(const Node&)) {
+constexpr Rewrite bfloat16_rewrite(const Operator& op, Arg (*apply)(const Node&),
+                                   FormatPriority priority = kBFloat16Priority) {
   return declining_cleanly(
-      rewrite(Entry::Kind::kSpecialPath, op, apply, kBFloat16Priority, Rewrite::When::kUnlessExact));
+      rewrite(Entry::Kind::kSpecialPath, op, apply, priority, Rewrite::When::kUnlessExact));
 }
 
 }  // namespace
@@ -92,6 +99,8 @@ extern constexpr Rewrite kDenseOnHalfRows =
 extern constexpr Rewrite kConvWithHalfWeights = half_rewrite(kConv, with_half_weights<kernels::kHalfFilters>);
 extern constexpr Rewrite kDenseInBFloat16 = bfloat16_rewrite(kDense, in_bfloat16<kernels::kBFloat16Matrix>);
 extern constexpr Rewrite kConvInBFloat16 = bfloat16_rewrite(kConv, in_bfloat16<kernels::kBFloat16Filters>);
+extern constexpr Rewrite kConvInBFloat16OrByWinograd =
+    bfloat16_rewrite(kConv, in_bfloat16_or_by_winograd, kBFloat16OrWinogradPriority);
 extern constexpr Rewrite kAttendInBFloat16 = bfloat16_rewrite(kAttention, attend_in_bfloat16);
 
 }  // namespace taper

@@ -34,6 +34,7 @@ enum FormatPriority {
   kStoredRowsPriority,
   kSmallWinogradPriority = 10,
   kLargeWinogradPriority,
+  kBFloat16OrWinogradPriority,
   kDepthwisePriority = 30
 };
 
@@ -46,6 +47,8 @@ kernels::WeightShape weight_shape(const Node& layer);
 // Whether a taper::dense node should read its weights where they lie. Where calls often have only a few rows,
 // packing would make the start slow and no call faster.
 bool suits_stored_rows(const Node& layer);
+
+bool suits_winograd(const Node& conv);
 
 // Runs such a node on weights in this format. `stored` converts them once they are packed.
 Arg in_format(const WeightFormat& format, const Node& layer,
