@@ -124,6 +124,21 @@ TEST(DirectConv, EqualsThePlainLoopOnHalfPrecisionFilters) {
   }
 }
 
+TEST(DirectConv, AMatrixUnitReadsWholeLinesOfChannelsInPlace) {
+  Random random;
+  for (int trial = 0; trial < 12; ++trial) {
+    const int64_t groups = random.pick({1, 1, 2});
+    const int64_t stride = random.pick({1, 1, 2});
+    const Window window = {{random.pick({1, 3}), 3}, {stride, stride}, {1, random.pick({1, 1, 2})}, {1, 1}};
+    const Shape input = {random.pick({1, 2}), random.integer(1, 6), random.pick({7, 14, 27, 56}),
+                         32 * groups};
+    in_each_bfloat16_way([&] {
+      check_conv(random, kBFloat16Filters, window, input, groups * (trial == 0 ? 70 : 9), groups, false,
+                 DType::kBFloat16);
+    });
+  }
+}
+
 TEST(DirectConv, TakesWinogradsPlaceOnAMatrixUnit) {
   Random random;
   in_each_bfloat16_way([&] {

@@ -211,6 +211,40 @@ TEST_F(Quantized, ConvolutionsOfEveryCodingAndKindOfActivation) {
   }
 }
 
+TEST_F(Quantized, WholeLinesOfBytesAreConvolvedWhereTheyLie) {
+  for (int trial = 0; trial < 6; ++trial) {
+    const int64_t groups = pick({1, 1, 2});
+    const auto program = [&](Value x) {
+      const Value weights = coded_filters(kCodings[trial % 2], groups * (trial == 0 ? 70 : 9), 64, 3);
+      const Value y = aten(
+          "aten::conv2d",
+          {through_bytes(x, 1.0 / 64, 70), weights, {}, Ints{trial % 3 / 2 + 1}, Ints{1}, Ints{1}, groups});
+      return y + sin(spread(y.shape(), 0, 99));
+    };
+    SCOPED_TRACE(trial);
+    expect_agreement(program, noise({2, 64 * groups, 5, trial % 3 == 0 ? 7 : 28}), "byte_conv", 1e-5);
+  }
+}
+
+TEST_F(Quantized, RecurrentLayersMayMultiplyInBFloat16) {
+  for (const auto& [batch, hidden] : {std::pair(1, 400), {3, 21}, {37, 16}}) {
+    const auto weights = [hidden = hidden](int64_t gates) {
+      const Value halves = cast(spread({gates * hidden, hidden}, -9, 9) / 256, DType::kBFloat16);
+      return stack(std::vector(hidden > 99 ? 1 : 2, call(kWithBFloat16, {cast(halves, kSingle)})), 0);
+    };
+    const auto program = [&](Value x) {
+      const SymInt width = x.size(3).fixed() / 4;
+      const Value state = spread({x.size(2), x.size(1), width}, -1, 1);
+      const Value plain = call(kRnnSteps, {slice(x, 3, 0, width), weights(1), state, false});
+      const Value gated =
+          call(kGruSteps, {slice(x, 3, 0, width * 3), weights(3), state, select(state, 1, 0)});
+      return plain + gated +
+             call_boxed(kLstmSteps, {{x, weights(4), state, state, weights(1)}}).items()[0].tensor();
+    };
+    expect_agreement(program, noise({3, batch, hidden > 99 ? 1 : 2, 4 * hidden}), "pack", 5e-3);
+  }
+}
+
 TEST_F(Quantized, ACalibratedNetStaysInBytesFromLayerToLayer) {
   for (const int64_t channels : {12, 40}) {
     const auto conv = [](Value x, int64_t filters, int64_t size, int64_t stride, int64_t groups) {

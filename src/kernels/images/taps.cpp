@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "kernels/products/matrix_unit.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
@@ -43,6 +44,18 @@ ImageTaps::ImageTaps(const WeightShape& shape, const View& x, const View& out, b
 int64_t ImageTaps::scratch_floats() const {
   const int64_t bytes = is_staged_ ? x_.shape[0] * axes_[0].size * axes_[1].size * pixel_bytes_ : 0;
   return 2 * round_up(segments, kLineFloats) + bytes / 4 + 1 + kLineFloats;
+}
+
+int64_t ImageTaps::scratch_floats_for_tiles() const {
+  return scratch_floats() + (suits_tiles() ? kUnitLines * step() * pixel_bytes_ / 4 : 0);
+}
+
+bool ImageTaps::suits_tiles() const {
+  const int64_t width = out_.shape[2];
+  const bool joins_lines = step() == 1 && axes_[0].stride == 1;
+  const int64_t lines = std::min(joins_lines ? axes_[1].size : INT64_MAX, round_up(width, kUnitLines));
+  return is_staged_ && !is_pointwise && pixel_bytes_ > 0 &&
+         pixel_bytes_ / shape_.groups % kUnitLineBytes == 0 && 4 * width >= 3 * lines;
 }
 
 int64_t ImageTaps::input_position(int dim, int64_t at) const {

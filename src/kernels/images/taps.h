@@ -20,6 +20,9 @@ class ImageTaps {
 
   int64_t scratch_floats() const;
 
+  // With room to read a whole tile from the last window on.
+  int64_t scratch_floats_for_tiles() const;
+
   // Lists the segments, and gives the image to read: `x`, or a copy whose padding is bytes of `fill`, so that
   // no tile has an edge to mind. A vector more can be read after a copy.
   const std::byte* stage(Context& context, float* scratch, int fill);
@@ -29,6 +32,9 @@ class ImageTaps {
 
   // How far apart the first taps of neighbours in a line are, in pixels.
   int64_t step() const { return axes_[1].stride; }
+
+  // Whether a matrix unit may read the windows where they lie, and wastes few lines of its tiles by that.
+  bool suits_tiles() const;
 
   int64_t rows;
   int64_t segments;

@@ -157,7 +157,19 @@ class BlockAttention {
   static int64_t panel_width() { return kOnUnit ? kUnitWords : tile_set->panel_width; }
 
   static void run(const Product& product) {
-    kOnUnit ? matrix_unit()->pairs.multiply(product) : multiply(product);
+    if constexpr (!kOnUnit) return multiply(product);
+    const auto bytes = [](const float* floats) { return reinterpret_cast<const std::byte*>(floats); };
+    matrix_unit()->multiply_pairs({.rows = product.rows,
+                                   .columns = product.columns,
+                                   .steps = product.depth / kUnitWords,
+                                   .a = {bytes(product.a), bytes(product.a + kUnitLines * product.a_stride)},
+                                   .a_stride = 4 * product.a_stride,
+                                   .b = bytes(product.b),
+                                   .b_stride = 4 * product.b_stride,
+                                   .block_stride = 4 * product.panel_stride,
+                                   .sums = reinterpret_cast<std::byte*>(product.out),
+                                   .sums_stride = 4 * product.out_stride,
+                                   .accumulates = product.accumulates});
   }
 
   int64_t query_floats() const { return kMaxPanelWidth * gathered_stride(depth_); }
@@ -172,7 +184,7 @@ class BlockAttention {
     product.depth = packed_count(count);
     const int64_t stride = kOnUnit ? gathered_stride(product.depth) : product.depth;
     if constexpr (kOnUnit) {
-      matrix_unit()->pairs.gather({product.a, product.a_stride, count}, 0, product.rows, pairs, stride);
+      matrix_unit()->gather({product.a, true, product.a_stride, count}, 0, product.rows, pairs, stride);
     } else {
       const auto pair_along = pair_routines->pair_along;
       for (int64_t row = 0; row < product.rows; ++row)

@@ -143,13 +143,13 @@ constexpr BFloat16Ways kFilterWays = {{"", unit_pairs_size, pack_unit_floats, ru
 const WeightFormat& matrix_way(const WeightShape& shape) { return kMatrixWays.best(shape); }
 const WeightFormat& filter_way(const WeightShape& shape) { return kFilterWays.best(shape); }
 
-constexpr WeightFormat kRoundedUnitFilters = {
-    "", [](const WeightShape& shape) { return unit_pairs_size(shape) / 2; }, pack_unit_pairs,
-    run_unit_filters};
+constexpr WeightFormat kRoundedForUnit = {"",
+                                          [](const WeightShape& shape) { return unit_pairs_size(shape) / 2; },
+                                          pack_unit_pairs, run_unit_filters, multiply_unit_steps};
 
-template <const WeightFormat& kWinograd>
+template <const WeightFormat& kOtherwise>
 const WeightFormat& unit_or(const WeightShape& /*shape*/) {
-  return matrix_unit() != nullptr ? kRoundedUnitFilters : kWinograd;
+  return matrix_unit() != nullptr ? kRoundedForUnit : kOtherwise;
 }
 
 // A format that hands each layer to the one that kChoose gives.
@@ -187,6 +187,14 @@ constinit const WeightFormat kHalfMatrix = {"half_dense", float_matrix_size, pac
 constinit const WeightFormat kHalfFilters = {"half_conv", direct_packed_size, pack_direct, run_half_filters};
 constinit const WeightFormat kBFloat16Matrix = chosen_by_cpu<matrix_way>("bfloat16_dense");
 constinit const WeightFormat kBFloat16Filters = chosen_by_cpu<filter_way>("bfloat16_conv");
+constinit const WeightFormat kBFloat16OrFloatSteps = [] {
+  WeightFormat format = chosen_by_cpu<unit_or<kFloatMatrix>>("bfloat16_or_float_steps");
+  format.multiply = [](Context* threads, const Product& product, float* spare) {
+    unit_or<kFloatMatrix>({}).multiply(threads, product, spare);
+  };
+  format.spare_floats = unit_steps_spare;
+  return format;
+}();
 constinit const WeightFormat kBFloat16OrLargeWinograd =
     chosen_by_cpu<unit_or<kLargeWinogradFilters>>("bfloat16_or_winograd_conv");
 constinit const WeightFormat kBFloat16OrSmallWinograd =

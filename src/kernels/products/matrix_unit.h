@@ -2,7 +2,9 @@
 // lines of 16 words, and a word is four bytes or two bfloat16s that are neighbours along the depth.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/products/product.h"
 
@@ -10,45 +12,69 @@ namespace taper::kernels {
 
 inline constexpr int64_t kUnitLines = 16;
 inline constexpr int64_t kUnitWords = 16;
+inline constexpr int64_t kUnitLineBytes = 4 * kUnitWords;
 
 // A strip of a result is summed and then finished, while its sums are in L1.
 inline constexpr int64_t kUnitStripRows = 2 * kUnitLines;
 inline constexpr int64_t kUnitStripColumns = 4 * kUnitWords;
 
-// Rows in runs, as in TileOperands, but of any element.
+// Rows in runs, as in TileOperands. The elements are floats, which get rounded to pairs, or else bytes.
 struct RowRuns {
   int64_t start(int64_t row) const { return offsets != nullptr ? offsets[row] : row * stride; }
 
   const void* data;
+  bool has_floats;
   int64_t stride;
   int64_t run;
   const int64_t* offsets = nullptr;
   const int64_t* segment_offsets = &kOneSegment;
   int64_t segments = 1;
+
+  // Says that bytes are read where they lie. Runs are then whole lines, most offsets are `stride` apart, and
+  // a tile of such rows can be read from any of them on.
+  bool in_place = false;
 };
 
 // How far apart gathered rows of so many words are. An odd number of lines spreads them over the cache's
 // sets.
 constexpr int64_t gathered_stride(int64_t words) { return round_up(words, kUnitWords) | kUnitWords; }
 
-// The unit's code for one kind of word.
-struct UnitRoutines {
-  // Joins the runs of each row in [first, first + count), and fills it up with zeros to whole lines. It
-  // may write one line more.
-  void (*gather)(const RowRuns& from, int64_t first, int64_t count, float* to, int64_t to_stride);
+// sums = a @ b, or with `accumulates` they are added. Whole tiles are read and written, whatever the rows and
+// columns are. Strides and offsets count bytes.
+struct UnitProduct {
+  int64_t rows;  // up to kUnitStripRows
+  int64_t columns;
+  int64_t steps;  // the lines in a segment of a row
 
-  // The depth counts words, and is whole lines. A panel is 16 columns. There is no epilogue, and whole tiles
-  // are read and written, whatever the rows and columns are.
-  void (*multiply)(const Product& product);
+  const std::byte* a[2];  // the first row of each tile
+  int64_t a_stride;
+  const int64_t* segment_offsets = &kOneSegment;
+  int64_t segments = 1;
+
+  const std::byte* b;
+  int64_t b_stride;
+  int64_t block_stride;  // from 16 columns to the next
+
+  std::byte* sums;
+  int64_t sums_stride;
+  bool accumulates = false;
+
+  Product::Ahead ahead{};
 };
 
 struct MatrixUnit {
+  using Multiply = void (*)(const UnitProduct& product);
+
   // A thread multiplies only between these two. Other libraries may use the unit outside them.
   void (*enter)();
   void (*leave)();
 
-  UnitRoutines bytes;  // unsigned in `a` and signed in `b`, with sums in int32
-  UnitRoutines pairs;  // gathered from floats, which are rounded
+  // Joins the runs of each row in [first, first + count), and fills it up with zeros to whole lines. It may
+  // write one line more.
+  void (*gather)(const RowRuns& from, int64_t first, int64_t count, float* to, int64_t to_stride);
+
+  Multiply multiply_bytes;  // unsigned in `a` and signed in `b`, with sums in int32
+  Multiply multiply_pairs;
 };
 
 extern const MatrixUnit kAmx;
@@ -86,28 +112,40 @@ class UnitStrips {
     int64_t columns;
     int64_t line_words;
     int64_t block_words;  // from 16 columns to the next
-    Product::Ahead ahead;
+    Product::Ahead next;
+  };
+
+  // Rows of the block, whose sums lie together from this line on.
+  struct Run {
+    int64_t first_row;
+    int64_t rows;
+    int64_t line;
   };
 
   // `a` starts at the block's first row, and `columns` is the whole product's.
-  UnitStrips(const UnitRoutines MatrixUnit::*kind, const RowRuns& a, int64_t rows, int64_t columns,
-             int64_t words, UnitRoom room);
+  UnitStrips(MatrixUnit::Multiply MatrixUnit::*multiply, const RowRuns& a, const ProductBlock& block,
+             int64_t columns, UnitRoom room);
   UnitStrips(const UnitStrips&) = delete;
   UnitStrips& operator=(const UnitStrips&) = delete;
   ~UnitStrips() { unit_.leave(); }
 
-  // `sums` is [kUnitStripRows][kUnitStripColumns], aligned.
-  void sum(int64_t first_row, const Panel& b, void* sums);
+  // Sums a strip from `row` on, and moves that past it. `sums` is [kUnitStripRows][kUnitStripColumns],
+  // aligned.
+  std::span<const Run> sum(int64_t& row, const Panel& b, void* sums);
 
  private:
+  std::span<const Run> lay_tiles(int64_t& row, UnitProduct& product);
+  std::span<const Run> gather_tiles(int64_t& row, UnitProduct& product);
+
   const MatrixUnit& unit_;
-  const UnitRoutines& routines_;
+  MatrixUnit::Multiply multiply_;
   RowRuns a_;
   int64_t rows_;
-  int64_t words_;
   float* room_;
   bool keeps_rows_;  // otherwise each strip takes the last one's place
+  bool fetches_;
   int64_t gathered_;
+  Run runs_[kUnitStripRows];
 };
 
 }  // namespace taper::kernels

@@ -70,7 +70,9 @@ void for_each_strand(Context& context, const Recurrence& layer, int64_t arrays, 
   const int64_t rows = std::min(ceil_div(batch, wanted), kMaxBlockRows);
   const int64_t strands = ceil_div(batch, rows) * directions;
   const int64_t stride = round_up(std::max(gates, layer.out.shape[3]), kLineFloats) + kLineFloats;
-  const WorkerScratch scratch(context, (arrays + (layer.format->needs_spare ? 1 : 0)) * rows * stride);
+  const auto spare_floats = layer.format->spare_floats;
+  const WorkerScratch scratch(
+      context, arrays * rows * stride + (spare_floats != nullptr ? spare_floats(rows, stride) : 0));
   if (context.measuring) return;
   const auto run = [&](int64_t index, int worker) {
     const int64_t first = index / directions * rows;

@@ -61,22 +61,33 @@ template <class PanelAt>
 void multiply_pair_block(const Product& product, const RowRuns& a, const ProductBlock& block, UnitRoom room,
                          const PanelAt& panel_at) {
   alignas(64) float sums[kUnitStripRows * kUnitStripColumns];
-  UnitStrips strips(&MatrixUnit::pairs, a, block.rows, product.columns, ceil_div(a.segments * a.run, 2),
-                    room);
+  UnitStrips strips(&MatrixUnit::multiply_pairs, a, block, product.columns, room);
   const PairRoutines& routines = *pair_routines;
   Term moved[kMaxTerms];
   const int64_t last = block.first_column + block.columns;
   for (int64_t column = block.first_column; column < last; column += kUnitStripColumns) {
     const UnitStrips::Panel b = panel_at(column, std::min(kUnitStripColumns, last - column));
-    for (int64_t done = 0; done < block.rows; done += kUnitStripRows) {
-      const int64_t rows = std::min(kUnitStripRows, block.rows - done);
-      const Epilogue epilogue = product.epilogue.from(block.first_row + done, column, moved);
-      float* const out = product.out + (block.first_row + done) * product.out_stride + column;
-      strips.sum(done, b, sums);
-      routines.finish_strip(epilogue, sums, rows, b.columns, out, product.out_stride);
-      epilogue.activate(out, product.out_stride, rows, b.columns);
+    for (int64_t next = 0; next < block.rows;) {
+      for (const UnitStrips::Run& run : strips.sum(next, b, sums)) {
+        const int64_t row = block.first_row + run.first_row;
+        const Epilogue epilogue = product.epilogue.from(row, column, moved);
+        float* const out = product.out + row * product.out_stride + column;
+        routines.finish_strip(epilogue, sums + run.line * kUnitStripColumns, run.rows, b.columns, out,
+                              product.out_stride);
+        epilogue.activate(out, product.out_stride, run.rows, b.columns);
+      }
     }
   }
+}
+
+void multiply_packed_block(const Product& product, const RowRuns& a, const ProductBlock& block, UnitRoom room,
+                           int64_t block_words) {
+  multiply_pair_block(product, a, block, room, [&](int64_t column, int64_t count) {
+    const float* const b = product.b + column / kUnitWords * block_words;
+    const int64_t words = ceil_div(count, kUnitWords) * block_words;
+    return UnitStrips::Panel{
+        b, count, kUnitWords, block_words, {reinterpret_cast<uintptr_t>(b + words), 4 * words}};
+  });
 }
 
 // rows_of(block, group, offsets) gives `a`, and may keep its offsets there.
@@ -101,19 +112,13 @@ void run_packed_pairs(Context& context, const Layer& layer, int64_t rows, const 
     int64_t offsets[kMaxBlockRows];
     const UnitRoom room = {scratch.of(worker),
                            !scratch.needs_filling(worker, group * rows + block.first_row)};
-    multiply_pair_block(
-        product, rows_of(block, group, offsets), block, room, [&](int64_t column, int64_t count) {
-          const float* const b = product.b + column / kUnitWords * block_words;
-          const int64_t words = ceil_div(count, kUnitWords) * block_words;
-          return UnitStrips::Panel{
-              b, count, kUnitWords, block_words, {reinterpret_cast<uintptr_t>(b + words), 4 * words}};
-        });
+    multiply_packed_block(product, rows_of(block, group, offsets), block, room, block_words);
   });
 }
 
 RowRuns rows_of_matrix(const Layer& layer, const ProductBlock& block) {
   const int64_t stride = layer.x.strides[0];
-  return {layer.x.as<float>() + block.first_row * stride, stride, layer.shape.in_channels};
+  return {layer.x.as<float>() + block.first_row * stride, true, stride, layer.shape.in_channels};
 }
 
 }  // namespace
@@ -141,25 +146,64 @@ void run_unit_matrix(Context& context, const Layer& layer) {
                    });
 }
 
+// Where windows overlap, the image is rounded once, and then read as bytes.
 void run_unit_filters(Context& context, const Layer& layer) {
   if (layer.out.numel() == 0) return;
-  const WeightShape& shape = layer.shape;
-  ImageTaps taps(shape, layer.x, layer.out);
+  const Window& window = layer.shape.window;
+  const bool rounds_first = window.size[0] * window.size[1] > window.stride[0] * window.stride[1] &&
+                            layer.shape.in_channels >= kUnitWords;
+  WeightShape shape = layer.shape;
+  View x = layer.x;
+  const int64_t byte_shape[] = {x.shape[0], x.shape[1], x.shape[2], 2 * shape.in_channels};
+  if (rounds_first) {
+    shape.in_channels *= 2;
+    x = {nullptr, byte_shape, nullptr, 4, DType::kUInt8};
+  }
+  ImageTaps taps(shape, x, layer.out);
+  const int64_t count = rounds_first ? layer.x.numel() : 0;
+  const int64_t rounded_floats = round_up(count, 2 * kUnitWords) / 2 + kUnitWords;
   const WorkerScratch scratch(
-      context, UnitRoom::floats(taps.rows, shape.out_channels / shape.groups, pair_words(shape)),
-      taps.scratch_floats());
+      context, UnitRoom::floats(taps.rows, shape.out_channels / shape.groups, pair_words(layer.shape)),
+      rounded_floats + taps.scratch_floats_for_tiles());
   if (context.measuring) return;
-  const auto* const image = reinterpret_cast<const float*>(taps.stage(context, scratch.shared(), 0));
-  run_packed_pairs(context, layer, taps.rows, scratch,
-                   [&](const ProductBlock& block, int64_t group, int64_t* offsets) {
-                     taps.locate(block, offsets);
-                     return RowRuns{image + group * (shape.in_channels / shape.groups),
-                                    0,
-                                    taps.run,
-                                    offsets,
-                                    taps.segment_offsets,
-                                    taps.segments};
-                   });
+  constexpr int64_t kRun = 8192;
+  for_each_item(context, ceil_div(count, kRun), 4 * count, [&](int64_t run, int) {
+    const int64_t first = run * kRun;
+    matrix_unit()->gather({layer.x.as<float>() + first, true, 0, std::min(kRun, count - first)}, 0, 1,
+                          scratch.shared() + first / 2, 0);
+  });
+  if (rounds_first) x.data = reinterpret_cast<std::byte*>(scratch.shared());
+  const std::byte* const image = taps.stage(context, scratch.shared() + rounded_floats, 0);
+  const int64_t group_bytes = shape.in_channels / shape.groups * (rounds_first ? 1 : 4);
+  run_packed_pairs(
+      context, layer, taps.rows, scratch, [&](const ProductBlock& block, int64_t group, int64_t* offsets) {
+        taps.locate(block, offsets);
+        return RowRuns{
+            image + group * group_bytes, !rounds_first, taps.step() * shape.in_channels,   taps.run, offsets,
+            taps.segment_offsets,        taps.segments, rounds_first && taps.suits_tiles()};
+      });
+}
+
+int64_t unit_steps_spare(int64_t rows, int64_t depth) {
+  return UnitRoom::floats(rows, INT64_MAX, ceil_div(depth, 2));
+}
+
+void multiply_unit_steps(Context* threads, const Product& product, float* spare) {
+  const RowRuns a = {product.a, true, product.a_stride, product.depth};
+  const int64_t words = ceil_div(product.depth, 2);
+  const int64_t panels = ceil_div(product.columns, kUnitStripColumns);
+  const int64_t tasks =
+      threads == nullptr
+          ? 1
+          : std::min(panels, useful_tasks(*threads, unit_cost(product.rows, product.columns, words)));
+  if (tasks > 1) matrix_unit()->gather(a, 0, product.rows, spare, gathered_stride(words));
+  const auto run = [&](int64_t task, int /*worker*/) {
+    const int64_t first = panels * task / tasks * kUnitStripColumns;
+    const int64_t last = std::min(panels * (task + 1) / tasks * kUnitStripColumns, product.columns);
+    multiply_packed_block(product, a, {0, product.rows, first, last - first}, {spare, tasks > 1},
+                          words_in_block({product.depth}));
+  };
+  tasks > 1 ? threads->run_tasks(tasks, run) : run(0, 0);
 }
 
 void run_unit_rows(Context& context, const Layer& layer, PairPanelFunction& make_panel) {

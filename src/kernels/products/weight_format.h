@@ -54,7 +54,7 @@ struct WeightFormat {
 
   // For recurrent layers, which multiply by a matrix again and again. `threads` may be null.
   void (*multiply)(Context* threads, const Product& product, float* spare) = nullptr;
-  bool needs_spare = false;  // as much as the product's first operand, with 16 more floats in each row
+  int64_t (*spare_floats)(int64_t rows, int64_t depth) = nullptr;
 
   bool needs_plain = false;
 };

@@ -121,13 +121,11 @@ void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& 
   Strip strip{matrix, a, has_vnni()};
   std::optional<UnitStrips> unit;
   if (room.data != nullptr) {
-    unit.emplace(
-        &MatrixUnit::bytes,
-        RowRuns{a.data, a.stride, matrix.group / a.segments, a.offsets, a.segment_offsets, a.segments},
-        block.rows, product.columns, matrix.group / 4, room);
+    unit.emplace(&MatrixUnit::multiply_bytes,
+                 RowRuns{a.data, false, a.stride, matrix.group / a.segments, a.offsets, a.segment_offsets,
+                         a.segments, a.suits_tiles},
+                 block, product.columns, room);
   }
-  const int64_t height = unit ? kUnitStripRows : kStripRows;
-  strip.sums = sums;
   const bool is_whole = &sum == &*sum_whole_rows;
   const int64_t element = out_dtype == DType::kUInt8 ? 1 : 4;
   Term moved[kMaxTerms];
@@ -146,18 +144,26 @@ void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& 
     if (bytes.addend != nullptr) end.bytes.addend = bytes.addend + start;
     end.out = reinterpret_cast<std::byte*>(product.out) + start * element;
     (*begin_columns)(strip, end);
-    for (strip.first_row = 0; strip.first_row < block.rows; strip.first_row += height) {
-      strip.rows = std::min(height, block.rows - strip.first_row);
+    for (int64_t next = 0; next < block.rows;) {
+      strip.first_row = next;
+      strip.rows = std::min(unit ? kUnitStripRows : kStripRows, block.rows - next);
       prefetch_results(strip, end, element);
-      if (unit) {
-        unit->sum(strip.first_row, unit_panel(strip), sums);
-      } else {
+      const UnitStrips::Run all = {next, strip.rows, 0};
+      if (!unit) {
         for (int64_t row = 0; row < (strip.rows == 1 ? 1 : kStripRows); ++row)
-          strip.starts[row] = a.row(strip.first_row + std::min(row, strip.rows - 1));
+          strip.starts[row] = a.row(next + std::min(row, strip.rows - 1));
+        strip.sums = sums;
         sum(strip);
+        next += strip.rows;
       }
-      if (is_whole && strip.matrix.any_minima) add_minima(strip);
-      out_dtype == DType::kInt32 ? store_sums(strip, end) : (*finish_strip)(strip, end);
+      for (const UnitStrips::Run& run :
+           unit ? unit->sum(next, unit_panel(strip), sums) : std::span(&all, 1)) {
+        strip.first_row = run.first_row;
+        strip.rows = run.rows;
+        strip.sums = sums + run.line * kStripColumns;
+        if (is_whole && matrix.any_minima) add_minima(strip);
+        out_dtype == DType::kInt32 ? store_sums(strip, end) : (*finish_strip)(strip, end);
+      }
     }
   }
 }

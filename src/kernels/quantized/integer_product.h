@@ -32,8 +32,7 @@ struct IntegerWork {
   ProductBlocks blocks;
 };
 
-// Room for the bytes and codings of a row, in groups of any size. It is less than WeightFormat::needs_spare
-// gives.
+// Room for the bytes and codings of a row, in groups of any size.
 constexpr int64_t spare_row_floats(int64_t depth) {
   return (depth + 16) / 4 + 1 + (depth / 8 + 1) * int64_t{sizeof(RowCoding) / sizeof(float)};
 }

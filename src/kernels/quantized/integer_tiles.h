@@ -50,6 +50,7 @@ struct ByteRows {
   const int64_t* offsets = nullptr;
   const int64_t* segment_offsets = &kOneSegment;
   int64_t segments = 1;
+  bool suits_tiles = false;  // see RowRuns::in_place
 };
 
 struct Strip {

@@ -21,7 +21,7 @@ void multiply_images(Context& context, const Layer& layer, ImageTaps taps) {
   const int64_t columns = shape.out_channels / shape.groups;
   const IntegerWork work(context, taps.rows, columns, taps.segments * round_up(taps.run, 4), true,
                          shape.groups);
-  const WorkerScratch scratch(context, work.room_floats, taps.scratch_floats());
+  const WorkerScratch scratch(context, work.room_floats, taps.scratch_floats_for_tiles());
   if (context.measuring) return;
   const std::byte* const image = taps.stage(context, scratch.shared(), coding_of(layer, 0).zero);
   const auto element = static_cast<int64_t>(element_size(layer.out.dtype));
@@ -39,12 +39,13 @@ void multiply_images(Context& context, const Layer& layer, ImageTaps taps) {
     RowCoding codings[kMaxBlockRows];
     const bool needs_sums = matrix_of(product).any_minima;
     ByteRows a{.data = reinterpret_cast<const uint8_t*>(image) + group * (shape.in_channels / shape.groups),
-               .stride = shape.in_channels,
+               .stride = taps.step() * shape.in_channels,
                .codings = codings,
                .coding_stride = needs_sums || layer.plain.shape[0] > 1 ? 1 : 0,
                .offsets = taps.is_pointwise ? nullptr : offsets,
                .segment_offsets = taps.segment_offsets,
-               .segments = taps.segments};
+               .segments = taps.segments,
+               .suits_tiles = taps.suits_tiles()};
     if (taps.is_pointwise) a.data += block.first_row * a.stride;
     if (!taps.is_pointwise) taps.locate(block, offsets);
     for (int64_t row = 0; row < (a.coding_stride == 0 ? 1 : block.rows); ++row)

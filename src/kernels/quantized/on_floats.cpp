@@ -147,11 +147,12 @@ void run_filters(const Method& method, Context& context, const Layer& layer) {
 
 template <const Method& kMethod>
 constexpr FormatPair formats_of(const char* matrix_name, const char* filters_name) {
-  return {{matrix_name, integer_matrix_size, nullptr,
-           [](Context& context, const Layer& layer) { run_matrix(kMethod, context, layer); },
-           multiply_steps<kMethod>, true},
-          {filters_name, integer_matrix_size, nullptr,
-           [](Context& context, const Layer& layer) { run_filters(kMethod, context, layer); }}};
+  return {
+      {matrix_name, integer_matrix_size, nullptr,
+       [](Context& context, const Layer& layer) { run_matrix(kMethod, context, layer); },
+       multiply_steps<kMethod>, [](int64_t rows, int64_t depth) { return rows * spare_row_floats(depth); }},
+      {filters_name, integer_matrix_size, nullptr,
+       [](Context& context, const Layer& layer) { run_filters(kMethod, context, layer); }}};
 }
 
 }  // namespace

@@ -97,11 +97,10 @@ void pair_across(const float* first, const float* second, int64_t count, int64_t
   }
 }
 
-void finish_unit_strip(const Epilogue& epilogue, const float* sums, int64_t rows, int64_t columns, float* to,
-                       int64_t to_stride) {
-  if (columns != kUnitStripColumns)
-    return finish_rows(epilogue, sums, kUnitStripColumns, rows, columns, to, to_stride);
-  constexpr int kVectors = kUnitStripColumns / kLanes;
+template <int kVectors>
+HWY_INLINE void finish_vectors(const Epilogue& epilogue, const float* sums, int64_t rows, float* to,
+                               int64_t to_stride, LiveLanes<WholeTag> tail) {
+  constexpr int kLast = kVectors - 1;
   const Floats min = splat(epilogue.min);
   const Floats max = splat(epilogue.max);
   const std::span<const Term> terms = epilogue.terms;
@@ -109,15 +108,28 @@ void finish_unit_strip(const Epilogue& epilogue, const float* sums, int64_t rows
     Floats y[kVectors];
     TAPER_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = load(sums + v * kLanes);
     for (const Term& term : terms) {
-      const float* const operand = term.data + row * term.stride;
-      if (term.multiplies) {
-        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = hn::Mul(y[v], load(operand + v * kLanes));
-      } else {
-        TAPER_UNROLL for (int v = 0; v < kVectors; ++v) y[v] = hn::Add(y[v], load(operand + v * kLanes));
+      const float* const from = term.data + row * term.stride;
+      TAPER_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Floats operand = v == kLast ? tail.load(from + v * kLanes) : load(from + v * kLanes);
+        y[v] = term.multiplies ? hn::Mul(y[v], operand) : hn::Add(y[v], operand);
       }
     }
-    TAPER_UNROLL for (int v = 0; v < kVectors; ++v) store(clamp_keeping_nan(y[v], min, max), to + v * kLanes);
+    TAPER_UNROLL for (int v = 0; v < kLast; ++v) store(clamp_keeping_nan(y[v], min, max), to + v * kLanes);
+    tail.store(clamp_keeping_nan(y[kLast], min, max), to + kLast * kLanes);
   }
+}
+
+void finish_unit_strip(const Epilogue& epilogue, const float* sums, int64_t rows, int64_t columns, float* to,
+                       int64_t to_stride) {
+  if constexpr (kFreeMasks) {
+    const int64_t last = (columns - 1) / kLanes;
+    const LiveLanes<WholeTag> tail(columns - last * kLanes);
+    if (last == 0) return finish_vectors<1>(epilogue, sums, rows, to, to_stride, tail);
+    if (last == 1) return finish_vectors<2>(epilogue, sums, rows, to, to_stride, tail);
+    if (last == 2) return finish_vectors<3>(epilogue, sums, rows, to, to_stride, tail);
+    return finish_vectors<4>(epilogue, sums, rows, to, to_stride, tail);
+  }
+  finish_rows(epilogue, sums, kUnitStripColumns, rows, columns, to, to_stride);
 }
 
 bool all_pairs_finite(const float* pairs, int64_t count) {

@@ -10,33 +10,47 @@
 #include "ops/products/allowances.h"
 #include "ops/products/attention.h"
 #include "ops/products/matmul.h"
+#include "ops/products/recurrent_steps.h"
 
 namespace taper {
 
 namespace {
 
 struct StoredWeights {
+  bool operator==(const StoredWeights&) const = default;
+  bool is_half() const { return dtype == DType::kFloat16 || dtype == DType::kBFloat16; }
+
   DType dtype = DType::kFloat32;
   bool may_round_activations = false;
 };
 
-StoredWeights stored_weights(const Node& layer) {
-  const Node* maker = &layer.operand(1).node();
-  if (!maker->constant) return {};
-  bool is_allowed = layer.widened;
-  for (int views = 0; maker->op->role == Role::kView && views < 64;
-       ++views, maker = &maker->operand(0).node())
-    is_allowed = is_allowed || maker->op == &kWithBFloat16;
-  if (maker->op != &kCast) return {};
-  return {maker->dtype(), is_allowed && maker->dtype() == DType::kBFloat16};
+// A recurrent layer's directions are joined, and so may a model's own weights be.
+StoredWeights stored_as(Value weights, bool is_allowed, int& budget) {  // NOLINT(misc-no-recursion)
+  const Node& maker = weights.node();
+  if (!maker.constant || --budget < 0) return {};
+  if (maker.op == &kCast) return {maker.dtype(), is_allowed && maker.dtype() == DType::kBFloat16};
+  if (maker.op->role == Role::kView)
+    return stored_as(maker.operand(0), is_allowed || maker.op == &kWithBFloat16, budget);
+  if (maker.op->role != Role::kConcat) return {};
+  std::optional<StoredWeights> all;
+  for (const Arg& part : maker.args[0].items()) {
+    const StoredWeights own = stored_as(part.tensor(), is_allowed, budget);
+    if (all && *all != own) return {};
+    all = own;
+  }
+  return all.value_or(StoredWeights());
+}
+
+StoredWeights stored_weights(const Node& layer, int operand = 1) {
+  int budget = 64;
+  return stored_as(layer.operand(operand), layer.widened, budget);
 }
 
 Value narrowed(const Node& layer, Value packed) { return cast(packed, stored_weights(layer).dtype); }
 
 template <const WeightFormat& kFormat>
 Arg with_half_weights(const Node& layer) {
-  const DType dtype = stored_weights(layer).dtype;
-  return dtype == DType::kFloat16 || dtype == DType::kBFloat16 ? in_format(kFormat, layer, narrowed) : Arg();
+  return stored_weights(layer).is_half() ? in_format(kFormat, layer, narrowed) : Arg();
 }
 
 template <const WeightFormat& kFormat>
@@ -57,10 +71,25 @@ Value before_widening(Value weights) {  // NOLINT(misc-no-recursion): stored_wei
   return node.op == &kCast ? node.operand(0) : replay(node, before_widening(node.operand(0)));
 }
 
+bool is_joined(Value weights) {
+  while (weights.node().op->role == Role::kView) weights = weights.node().operand(0);
+  return weights.node().op != &kCast;
+}
+
+template <auto kInFormat>
+Arg steps_in_bfloat16(const Node& steps) {
+  const Value projection = projection_of(steps);
+  if (!stored_weights(steps).may_round_activations ||
+      (projection.defined() && !stored_weights(steps, 4).may_round_activations))
+    return {};
+  const WeightFormat& format = kernels::kBFloat16OrFloatSteps;
+  return kInFormat(format, steps, pack_matrices(format, steps.operand(1)),
+                   projection.defined() ? pack_matrices(format, projection) : projection);
+}
+
 Arg on_stored_rows(const Node& layer) {
   const StoredWeights stored = stored_weights(layer);
-  if ((stored.dtype != DType::kFloat16 && stored.dtype != DType::kBFloat16) || !suits_stored_rows(layer))
-    return {};
+  if (!stored.is_half() || !suits_stored_rows(layer) || is_joined(layer.operand(1))) return {};
   const bool rounds = stored.may_round_activations && !Tracer::current().catalog().modes().exact;
   return multiply_packed(rounds ? kernels::kBFloat16Rows : kernels::kHalfRows, layer, layer.operand(0),
                          before_widening(layer.operand(1)));
@@ -97,6 +126,12 @@ extern constexpr Rewrite kDenseWithHalfWeights =
 extern constexpr Rewrite kDenseOnHalfRows =
     declining_cleanly(rewrite(Entry::Kind::kSpecialPath, kDense, on_stored_rows, kStoredRowsPriority));
 extern constexpr Rewrite kConvWithHalfWeights = half_rewrite(kConv, with_half_weights<kernels::kHalfFilters>);
+extern constexpr Rewrite kLstmInBFloat16 =
+    only_if(kHasLstm, bfloat16_rewrite(kLstmSteps, steps_in_bfloat16<lstm_in_format>));
+extern constexpr Rewrite kGruInBFloat16 =
+    only_if(kHasGru, bfloat16_rewrite(kGruSteps, steps_in_bfloat16<gru_in_format>));
+extern constexpr Rewrite kRnnInBFloat16 =
+    only_if(kHasRnn, bfloat16_rewrite(kRnnSteps, steps_in_bfloat16<rnn_in_format>));
 extern constexpr Rewrite kDenseInBFloat16 = bfloat16_rewrite(kDense, in_bfloat16<kernels::kBFloat16Matrix>);
 extern constexpr Rewrite kConvInBFloat16 = bfloat16_rewrite(kConv, in_bfloat16<kernels::kBFloat16Filters>);
 extern constexpr Rewrite kConvInBFloat16OrByWinograd =
