@@ -20,7 +20,8 @@ def api() -> Any:
     site = CACHE / PACKAGE
     if not site.exists():
         install: list[str | Path] = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", site]
-        settings = {"CMAKE_ARGS": "-DLLAVA_BUILD=OFF -DGGML_NATIVE=ON"}
+        # GCC 12 takes the stores that set up AMX for dead ones, and the first product then dies of SIGILL.
+        settings = {"CMAKE_ARGS": "-DLLAVA_BUILD=OFF -DGGML_NATIVE=ON", "CXXFLAGS": "-fno-tree-dse -fno-dse"}
         subprocess.check_call([*install, PACKAGE, "diskcache", "gguf"], env=os.environ | settings)
     sys.path.append(str(site))
     module = importlib.import_module("llama_cpp")

@@ -75,8 +75,9 @@ void multiply(const UnitProduct& product) {
 
 }  // namespace plain_unit
 
-inline constexpr MatrixUnit kPlainUnit = {[] { plain_unit::is_entered = true; },
-                                          [] { plain_unit::is_entered = false; }, plain_unit::gather,
-                                          plain_unit::multiply<int32_t>, plain_unit::multiply<float>};
+inline constexpr MatrixUnit kPlainUnit = {[](UnitSettings&) { plain_unit::is_entered = true; },
+                                          [](const UnitSettings&) { plain_unit::is_entered = false; },
+                                          plain_unit::gather, plain_unit::multiply<int32_t>,
+                                          plain_unit::multiply<float>};
 
 }  // namespace taper::kernels

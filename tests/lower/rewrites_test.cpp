@@ -12,6 +12,7 @@
 #include "ops/elementwise/activations.h"
 #include "ops/products/allowances.h"
 #include "ops/products/matmul.h"
+#include "ops/products/recurrent_steps.h"
 #include "ops/reductions/softmax.h"
 
 namespace taper {
@@ -42,6 +43,21 @@ Value half_layers(Value x) {
   const Value one_head = broadcast_to(slice(rows, 1, 0, 1), rows.shape());
   return cast(concat({image, rows, attended(rows, rows, rows), attended(rows, one_head, one_head)}, 1),
               DType::kFloat32);
+}
+
+Value in_bfloat16(Value weights) {
+  return call(kWithBFloat16, {cast(cast(weights, DType::kBFloat16), DType::kFloat32)});
+}
+
+// One step, since the states after it would be rounded.
+Value recurrent_step(Value x) {
+  const Value state = reshape(x, {2, 96, 12});
+  const auto inputs = [](int64_t gates) { return small_weights({1, 96, 2, gates * 12}); };
+  const auto weights = [](int64_t gates) { return in_bfloat16(small_weights({2, gates * 12, 12})); };
+  return concat({call(kRnnSteps, {inputs(1), weights(1), state, true}),
+                 call(kGruSteps, {inputs(3), weights(3), state, small_weights({2, 12})}),
+                 call_boxed(kLstmSteps, {{inputs(4), weights(4), state, state, {}}}).items()[0].tensor()},
+                0);
 }
 
 // Every key is zero, so that the weights are equal and exact.
@@ -81,6 +97,10 @@ const std::vector<Value (*)(Value)> kPrograms = {
     },
     half_layers<DType::kFloat16>,
     half_layers<DType::kBFloat16>,
+    [](Value x) {
+      return floor(convolved(x, in_bfloat16(small_weights({16, 16, 3, 3}))));
+    },
+    recurrent_step,
     [](Value x) {
       return linear(reshape(x, {8, 288}),
                     cast(cast(small_weights({21, 288}), DType::kFloat16), DType::kFloat32), {});

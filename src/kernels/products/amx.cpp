@@ -22,8 +22,13 @@ struct alignas(64) TileShapes {
 constexpr TileShapes kWholeTiles;
 
 // GCC 12's intrinsics for tiles do not say which memory they touch.
-void enter_amx() { asm volatile("ldtilecfg %0" : : "m"(kWholeTiles)); }
-void leave_amx() { asm volatile("tilerelease"); }
+void enter_amx(UnitSettings& found) {
+  asm volatile("sttilecfg %0" : "=m"(found));
+  asm volatile("ldtilecfg %0" : : "m"(kWholeTiles));
+}
+
+// The settings of a unit that nobody uses are zeros, and loading those releases it.
+void leave_amx(const UnitSettings& found) { asm volatile("ldtilecfg %0" : : "m"(found)); }
 
 template <int kTile>
 void load_tile(const std::byte* from, int64_t stride) {

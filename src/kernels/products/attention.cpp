@@ -117,9 +117,10 @@ class BlockAttention {
                     .panel_stride = panel,
                     .out = block.sums,
                     .out_stride = width_};
+    [[maybe_unused]] UnitSettings found;
     if constexpr (kInPairs) {
       scoring.tiles = summing.tiles = pair_tiles();
-      if constexpr (kOnUnit) matrix_unit()->enter();
+      if constexpr (kOnUnit) matrix_unit()->enter(found);
       pair_rows(scoring, problem_.key.shape[3], rounded_rows(keys));
     }
     for (int64_t first_key = 0; first_key < keys_; first_key += kKeyBlock) {
@@ -143,7 +144,7 @@ class BlockAttention {
       run(summing);
       summing.accumulates = true;
     }
-    if constexpr (kOnUnit) matrix_unit()->leave();
+    if constexpr (kOnUnit) matrix_unit()->leave(found);
     const int64_t out_stride = out_.shape[2] * out_.shape[3];
     float* out = out_.as<float>() + (batch * out_.shape[1] + first_query) * out_stride + head * out_.shape[3];
     score_routines->finish(block, out_.shape[3], out, out_stride);

@@ -48,7 +48,7 @@ UnitStrips::UnitStrips(MatrixUnit::Multiply MatrixUnit::*multiply, const RowRuns
       // fetching.
       fetches_(block.first_row < kMaxBlockRows && block.rows > 2 * kUnitStripRows),
       gathered_(room.is_filled && keeps_rows_ ? block.rows : 0) {
-  unit_.enter();
+  unit_.enter(found_);
 }
 
 // A tile may run over the padding between two lines of an image, whose sums are dropped.

@@ -62,12 +62,17 @@ struct UnitProduct {
   Product::Ahead ahead{};
 };
 
+struct UnitSettings {
+  alignas(64) std::byte bytes[64];
+};
+
 struct MatrixUnit {
   using Multiply = void (*)(const UnitProduct& product);
 
-  // A thread multiplies only between these two. Other libraries may use the unit outside them.
-  void (*enter)();
-  void (*leave)();
+  // A thread multiplies only between these two. Another library may have set the unit up once for the thread,
+  // so they keep its settings.
+  void (*enter)(UnitSettings& found);
+  void (*leave)(const UnitSettings& found);
 
   // Joins the runs of each row in [first, first + count), and fills it up with zeros to whole lines. It may
   // write one line more.
@@ -127,7 +132,7 @@ class UnitStrips {
              int64_t columns, UnitRoom room);
   UnitStrips(const UnitStrips&) = delete;
   UnitStrips& operator=(const UnitStrips&) = delete;
-  ~UnitStrips() { unit_.leave(); }
+  ~UnitStrips() { unit_.leave(found_); }
 
   // Sums a strip from `row` on, and moves that past it. `sums` is [kUnitStripRows][kUnitStripColumns],
   // aligned.
@@ -137,6 +142,7 @@ class UnitStrips {
   std::span<const Run> lay_tiles(int64_t& row, UnitProduct& product);
   std::span<const Run> gather_tiles(int64_t& row, UnitProduct& product);
 
+  UnitSettings found_;
   const MatrixUnit& unit_;
   MatrixUnit::Multiply multiply_;
   RowRuns a_;
