@@ -23,6 +23,7 @@ constexpr int64_t kScoresStride = kKeysAtOnce + kLineFloats;
 constexpr int64_t kEnoughItems = 12;
 
 const std::byte* row_of(const View& view, int64_t batch, int64_t head, int64_t row) {
+  if (view.data == nullptr) return nullptr;  // it is empty
   return view.data + (batch * view.strides[0] + head * view.strides[1] + row * view.strides[2]) *
                          traits_of(view.dtype).bytes;
 }

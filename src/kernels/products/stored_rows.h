@@ -16,7 +16,8 @@ inline constexpr int64_t kStoredGroup = 32;
 
 struct StoredRows {
   StoredRows from(int64_t row) const {
-    return {data + row * stride, stride, scales + row * scale_stride, scale_stride};
+    return {data + row * stride, stride, scales != nullptr ? scales + row * scale_stride : nullptr,
+            scale_stride};
   }
 
   // A prefetch of a page that is not mapped yet does nothing.

@@ -17,21 +17,21 @@ constexpr int64_t kGroupPairs = kStoredGroup / 2;
 struct ShortPanel {
   static constexpr int64_t kGroups = 8;
 
-  Floats scales[kGroups][kShortVectors];
-  Ints pairs[kGroups][kGroupPairs][kShortVectors];
+  alignas(Floats) float scales[kGroups][kShortVectors][kLanes];
+  alignas(Ints) int32_t pairs[kGroups][kGroupPairs][kShortVectors][kLanes];
 };
 
 void fill_panel(const LaneRows& rows, int v, int64_t first_group, int64_t groups, ShortPanel& panel) {
   for (int64_t group = 0; group < groups; ++group) {
-    panel.scales[group][v] = rows.scales(first_group + group);
+    store(rows.scales(first_group + group), panel.scales[group][v]);
     TAPER_UNROLL for (int half = 0; half < 2; ++half) {
       Ints quads[4];
       rows.read((first_group + group) * kStoredGroup + half * 16, quads);
       TAPER_UNROLL for (int at = 0; at < 4; ++at) {
         const auto bytes = hn::BitCast(kShorts, quads[at]);
-        panel.pairs[group][8 * half + 2 * at][v] =
-            hn::BitCast(kInts, hn::ShiftRight<8>(hn::ShiftLeft<8>(bytes)));
-        panel.pairs[group][8 * half + 2 * at + 1][v] = hn::BitCast(kInts, hn::ShiftRight<8>(bytes));
+        auto* const pairs = &panel.pairs[group][8 * half + 2 * at];
+        hn::Store(hn::BitCast(kInts, hn::ShiftRight<8>(hn::ShiftLeft<8>(bytes))), kInts, pairs[0][v]);
+        hn::Store(hn::BitCast(kInts, hn::ShiftRight<8>(bytes)), kInts, pairs[1][v]);
       }
     }
   }
@@ -49,12 +49,12 @@ HWY_NOINLINE void add_short_tile(const ShortPanel& panel, int64_t groups, const 
       TAPER_UNROLL for (int r = 0; r < kShortRows; ++r) {
         const Ints x = hn::BitCast(kInts, splat(rows[r][word]));
         TAPER_UNROLL for (int v = 0; v < kShortVectors; ++v) sums[r][v] =
-            add_in_place<32>(sums[r][v], half_products(x, panel.pairs[group][pair][v]));
+            add_in_place<32>(sums[r][v], half_products(x, hn::Load(kInts, panel.pairs[group][pair][v])));
       }
     }
     TAPER_UNROLL for (int at = 0; at < kShortRows * kShortVectors; ++at) {
       totals[at] = hn::MulAdd(hn::ConvertTo(kFloats, sums[at / kShortVectors][at % kShortVectors]),
-                              panel.scales[group][at % kShortVectors], totals[at]);
+                              load(panel.scales[group][at % kShortVectors]), totals[at]);
     }
   }
   ahead = next;
