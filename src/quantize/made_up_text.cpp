@@ -29,7 +29,7 @@ Tensor lengthened(const Tensor& given, int64_t length) {
   const Tensor short_one = given.contiguous();
   std::vector<int64_t> shape(given.shape().begin(), given.shape().end());
   const int64_t before = std::exchange(shape.back(), length);
-  const Tensor longer = Tensor::empty(DType::kInt64, shape);
+  Tensor longer = Tensor::empty(DType::kInt64, shape);
   for (int64_t at = 0; at < longer.numel(); ++at) {
     const int64_t* const row = &short_one.values<int64_t>()[at / length * before];
     longer.values<int64_t>()[at] = row[0] == row[1] ? row[0] : at % length;

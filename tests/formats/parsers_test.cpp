@@ -122,8 +122,9 @@ TEST(Provenance, DroppingOuterFramesKeepsTheSourceAndTheRestOfTheText) {
   };
   const std::string plain = R"(  File \"a.py\", line 1\n  File \"b.py\", line 2\n)";
   EXPECT_EQ(without_outer_frames(json_of(plain + inside)), json_of(R"(  File \"b.py\", line 2\n)" + inside));
-  for (const std::string& trace : {users, inside + users + inside, inside + inside, std::string(),
-                                   users + frame(R"(C:\\site-packages\\torch\\d.py)")}) {
+  const std::string traces[] = {users, inside + users + inside, inside + inside, "",
+                                users + frame(R"(C:\\site-packages\\torch\\d.py)")};
+  for (const std::string& trace : traces) {
     Region region;
     const Json& whole = parse_json(json_of(trace), region);
     const Json& shortened = parse_json(without_outer_frames(json_of(trace)), region);

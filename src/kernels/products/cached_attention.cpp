@@ -243,7 +243,8 @@ template <class T, class IsHidden>
 KeySpan trimmed(const T* row, int64_t keys, const IsHidden& is_hidden) {
   constexpr int64_t kLine = kAlignment / sizeof(T);
   const auto hides_line = [&](int64_t at) {
-    return is_hidden(row[at]) && std::memcmp(row + at, row + at + 1, (kLine - 1) * sizeof(T)) == 0;
+    const auto* const bytes = reinterpret_cast<const std::byte*>(row + at);
+    return is_hidden(row[at]) && std::memcmp(bytes, bytes + sizeof(T), (kLine - 1) * sizeof(T)) == 0;
   };
   KeySpan span{0, keys};
   while (span.size() > kLine && hides_line(span.end - kLine)) span.end -= kLine;
