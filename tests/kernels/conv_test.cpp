@@ -124,6 +124,14 @@ TEST(DirectConv, EqualsThePlainLoopOnHalfPrecisionFilters) {
   }
 }
 
+TEST(DirectConv, RoundsEachBlockOfATallImageByItself) {
+  Random random;
+  in_each_bfloat16_way([&] {
+    for (const Window& window : {Window{}, Window{.padding = {1, 0}}, Window{.stride = {1, 2}}})
+      check_conv(random, kBFloat16Filters, window, {2, 19, 17, 34}, 21, 1, false, DType::kBFloat16);
+  });
+}
+
 TEST(DirectConv, AMatrixUnitReadsWholeLinesOfChannelsInPlace) {
   Random random;
   for (int trial = 0; trial < 12; ++trial) {
@@ -165,6 +173,19 @@ TEST(DepthwiseConv, EqualsThePlainLoopForAnyWindow) {
     check_conv(random, kDepthwiseFilters, window, random_image(random, channels), channels, channels);
   }
   check_conv(random, kDepthwiseFilters, {.size = {3, 3}, .padding = {1, 1}}, {1, 3, 300, 24}, 24, 24);
+}
+
+TEST(DepthwiseConv, EqualsThePlainLoopForWindowsOfThreeColumns) {
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    const int64_t channels = random.pick({5, 16, 27});
+    const Window window = {{random.integer(1, 4), 3},
+                           {random.integer(1, 2), random.integer(1, 2)},
+                           {random.integer(1, 2), 1},
+                           {random.integer(0, 3), random.integer(0, 4)}};
+    check_conv(random, kDepthwiseFilters, window, {1, random.integer(7, 9), random.integer(3, 9), channels},
+               channels, channels);
+  }
 }
 
 constexpr std::array kWinogradFormats = {&kSmallWinogradFilters, &kLargeWinogradFilters};

@@ -41,5 +41,40 @@ TEST(HalfGemm, EqualsThePlainLoopOnWhatItRounds) {
   }
 }
 
+TEST(HalfGemm, RecurrentStepsEqualThePlainLoop) {
+  Random random;
+  const WeightFormat& format = kBFloat16OrFloatSteps;
+  for (const auto& [rows, columns, depth] :
+       {std::array<int64_t, 3>{1, 600, 70}, {5, 19, 33}, {40, 140, 128}}) {
+    const Tensor x = random.tensor({rows, depth});
+    const Tensor weights = random.tensor({columns, depth});
+    round_to_half(x, DType::kBFloat16);
+    round_to_half(weights, DType::kBFloat16);
+    std::vector<double> sums(rows * columns);
+    for (int64_t at = 0; at < rows * columns; ++at)
+      sums[at] =
+          dot_product(floats_of(x) + at / columns * depth, floats_of(weights) + at % columns * depth, depth);
+    const WeightShape shape = {depth, columns};
+    Product product{.rows = rows,
+                    .columns = columns,
+                    .depth = depth,
+                    .a = floats_of(x),
+                    .a_stride = depth,
+                    .out_stride = columns};
+    const auto check = [&] {
+      const Tensor packed = random.tensor({format.packed_size(shape)});
+      const Tensor spare = random.tensor({format.spare_floats(product.rows, product.depth)});
+      HeapContext packing;
+      format.pack(packing, shape, view_of(weights), floats_of(packed));
+      product.b = floats_of(packed);
+      expect_result({product.rows, product.columns}, sums, 1e-4, [&](Context& context, const View& out) {
+        product.out = out.as<float>();
+        format.multiply(&context, product, floats_of(spare));
+      });
+    };
+    in_each_bfloat16_way([&] { for_each_simd_level(check); });
+  }
+}
+
 }  // namespace
 }  // namespace taper::kernels

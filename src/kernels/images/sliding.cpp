@@ -41,6 +41,7 @@ void slide(Context& context, SlidingFunction& function, const Window& window, co
       run.input += (line / out.shape[1] * height + top + first_tap * window.dilation[0]) * width * channels;
       if (weights != nullptr) run.weights += first_tap * window.size[1] * round_up(channels, kLineFloats);
     }
+    run.ahead = reinterpret_cast<uintptr_t>(run.out);
     if (is_large) {
       run.ahead = reinterpret_cast<uintptr_t>(run.input) + run.rows * width * channels * sizeof(float);
       run.lines_ahead = window.stride[0] * window.stride[1];

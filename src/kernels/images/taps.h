@@ -33,6 +33,9 @@ class ImageTaps {
   // How far apart the first taps of neighbours in a line are, in pixels.
   int64_t step() const { return axes_[1].stride; }
 
+  // Whether the image as it lies is the one product's first operand.
+  bool is_matrix() const { return is_pointwise && !is_staged_ && shape_.groups == 1; }
+
   // Whether a matrix unit may read the windows where they lie, and wastes few lines of its tiles by that.
   bool suits_tiles() const;
 

@@ -187,9 +187,7 @@ class BlockAttention {
     if constexpr (kOnUnit) {
       matrix_unit()->gather({product.a, true, product.a_stride, count}, 0, product.rows, pairs, stride);
     } else {
-      const auto pair_along = pair_routines->pair_along;
-      for (int64_t row = 0; row < product.rows; ++row)
-        pair_along(product.a + row * product.a_stride, count, pairs + row * stride);
+      pair_routines->pair_along(product.a, product.a_stride, product.rows, count, pairs);
     }
     product.a = pairs;
     product.a_stride = stride;

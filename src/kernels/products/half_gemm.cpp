@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/half.h"
 #include "kernels/images/direct_conv.h"
 #include "kernels/products/gemm.h"
 #include "kernels/products/half_tiles.h"
@@ -52,7 +53,12 @@ int64_t paired_matrix_size(const WeightShape& shape) {
   return packed_matrix_size(shape.out_channels, round_up(shape.in_channels, 2));
 }
 
-// Panels as for float32, but each element is two weights that become a pair once they are rounded.
+void put(float weight, float& to) { to = weight; }
+void put(float weight, uint16_t& to) { to = to_bfloat16(weight); }
+
+// Panels as for float32, but each element is two weights. As floats, they become a pair once they are
+// rounded.
+template <class T>
 void pack_pairs(Context& context, const WeightShape& shape, const View& weights, float* packed) {
   const bool is_matrix = weights.rank == 2;
   const int64_t columns = shape.out_channels / shape.groups;
@@ -66,7 +72,7 @@ void pack_pairs(Context& context, const WeightShape& shape, const View& weights,
     const int64_t first = item % panels * panel_width;
     const int64_t count = std::min(panel_width, columns - first);
     const int64_t width = round_up(count, tile_set->lanes);
-    float* to = packed + group * packed_matrix_size(columns, depth) + first * depth;
+    T* to = reinterpret_cast<T*>(packed) + group * packed_matrix_size(columns, depth) + first * depth;
     for (int64_t tap = 0; tap < taps; ++tap) {
       int64_t offset = (group * columns + first) * weights.strides[0];
       if (!is_matrix)
@@ -74,24 +80,63 @@ void pack_pairs(Context& context, const WeightShape& shape, const View& weights,
       for (int64_t k = 0; k < channels; k += 2, to += 2 * width) {
         const float* const from = weights.as<float>() + offset + k * weights.strides[1];
         for (int64_t c = 0; c < count; ++c) {
-          to[2 * c] = from[c * weights.strides[0]];
-          to[2 * c + 1] = k + 1 < channels ? from[c * weights.strides[0] + weights.strides[1]] : 0;
+          put(from[c * weights.strides[0]], to[2 * c]);
+          put(k + 1 < channels ? from[c * weights.strides[0] + weights.strides[1]] : 0, to[2 * c + 1]);
         }
-        std::fill(to + 2 * count, to + 2 * width, 0.0F);
+        std::fill(to + 2 * count, to + 2 * width, T{0});
       }
     }
   });
 }
 
 // What rounding an element costs, in multiply-adds.
-constexpr int64_t kRoundingCost = 16;
+constexpr int64_t kRoundingCost = 8;
+
+void take_pairs(Product& product, const float* rounded) {
+  product.a = rounded;
+  product.a_stride = product.depth = ceil_div(product.depth, 2);
+  product.tiles = pair_tiles();
+}
+
+void multiply_in_pairs(Context& context, Product product) {
+  const int64_t pairs = ceil_div(product.depth, 2);
+  const bool is_tall = product.rows > std::max(product.columns, kMaxBlockRows);
+  auto* const rounded =
+      context.scratch<float>((is_tall ? context.workers() * kMaxBlockRows : product.rows) * pairs);
+  if (context.measuring) return;
+  if (!is_tall) {
+    pair_operand(context, product, rounded);
+    return multiply(context, product);
+  }
+  // No two blocks have the same rows, so each rounds its own, which then stay in the cache.
+  const int64_t cost = product_cost(product.rows, product.columns, pairs);
+  const ProductBlocks blocks(product.rows, product.columns, useful_tasks(context, cost));
+  for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
+    const ProductBlock block = blocks[index];
+    const float* const rows = product.a + block.first_row * product.a_stride;
+    float* const own = rounded + worker * kMaxBlockRows * pairs;
+    pair_routines->pair_along(rows, product.a_stride, block.rows, product.depth, own);
+    Term moved[kMaxTerms];
+    Product part = product;
+    part.rows = block.rows;
+    part.epilogue = product.epilogue.from(block.first_row, 0, moved);
+    part.out += block.first_row * product.out_stride;
+    const int64_t bytes = block.rows * product.a_stride * int64_t{sizeof(float)};
+    if (pairs <= kDepthBlock) part.ahead = {reinterpret_cast<uintptr_t>(rows) + bytes, bytes};
+    take_pairs(part, own);
+    multiply(part);
+  });
+}
 
 void run_paired_matrix(Context& context, const Layer& layer) {
-  Product product = matrix_product(layer);
-  auto* const rounded = context.scratch<float>(product.rows * ceil_div(product.depth, 2));
-  if (context.measuring) return;
-  pair_operand(context, product, rounded);
-  multiply(context, product);
+  multiply_in_pairs(context, matrix_product(layer));
+}
+
+void multiply_paired_steps(Context* threads, const Product& product, float* spare) {
+  pair_routines->pair_along(product.a, product.a_stride, product.rows, product.depth, spare);
+  Product paired = product;
+  take_pairs(paired, spare);
+  kFloatMatrix.multiply(threads, paired, nullptr);
 }
 
 // An image of pairs is convolved as one of floats that has half the channels.
@@ -105,6 +150,17 @@ void run_paired_filters(Context& context, const Layer& layer) {
   paired.x.shape = shape;
   paired.x.strides = strides;
   ImageTaps taps(paired.shape, paired.x, paired.out);
+  if (taps.is_matrix()) {
+    return multiply_in_pairs(context, {.rows = taps.rows,
+                                       .columns = layer.shape.out_channels,
+                                       .depth = sizes[3],
+                                       .a = layer.x.as<float>(),
+                                       .a_stride = sizes[3],
+                                       .b = layer.packed.as<float>(),
+                                       .epilogue = layer.epilogue,
+                                       .out = layer.out.as<float>(),
+                                       .out_stride = layer.shape.out_channels});
+  }
   const int64_t count = layer.x.numel();
   const int64_t rounded_floats = round_up(count / 2, kLineFloats);
   auto* const rounded = context.scratch<float>(rounded_floats + taps.scratch_floats());
@@ -112,7 +168,7 @@ void run_paired_filters(Context& context, const Layer& layer) {
   constexpr int64_t kRun = 8192;
   for_each_item(context, ceil_div(count, kRun), kRoundingCost * count, [&](int64_t run, int) {
     const int64_t first = run * kRun;
-    pair_routines->pair_along(layer.x.as<float>() + first, std::min(kRun, count - first),
+    pair_routines->pair_along(layer.x.as<float>() + first, 0, 1, std::min(kRun, count - first),
                               rounded + first / 2);
   });
   paired.x.data = reinterpret_cast<std::byte*>(rounded);
@@ -134,10 +190,10 @@ struct BFloat16Ways {
 };
 
 constexpr BFloat16Ways kMatrixWays = {{"", unit_pairs_size, pack_unit_floats, run_unit_matrix},
-                                      {"", paired_matrix_size, pack_pairs, run_paired_matrix},
+                                      {"", paired_matrix_size, pack_pairs<float>, run_paired_matrix},
                                       {"", float_matrix_size, pack_float_matrix, run_half_matrix}};
 constexpr BFloat16Ways kFilterWays = {{"", unit_pairs_size, pack_unit_floats, run_unit_filters},
-                                      {"", direct_packed_size, pack_pairs, run_paired_filters},
+                                      {"", direct_packed_size, pack_pairs<float>, run_paired_filters},
                                       {"", direct_packed_size, pack_direct, run_half_filters}};
 
 const WeightFormat& matrix_way(const WeightShape& shape) { return kMatrixWays.best(shape); }
@@ -150,6 +206,14 @@ constexpr WeightFormat kRoundedForUnit = {"",
 template <const WeightFormat& kOtherwise>
 const WeightFormat& unit_or(const WeightShape& /*shape*/) {
   return matrix_unit() != nullptr ? kRoundedForUnit : kOtherwise;
+}
+
+constexpr WeightFormat kRoundedForDots = {
+    "", [](const WeightShape& shape) { return paired_matrix_size(shape) / 2; }, pack_pairs<uint16_t>,
+    run_paired_matrix, multiply_paired_steps};
+
+const WeightFormat& steps_way(const WeightShape& shape) {
+  return pair_tiles() != nullptr ? unit_or<kRoundedForDots>(shape) : unit_or<kFloatMatrix>(shape);
 }
 
 // A format that hands each layer to the one that kChoose gives.
@@ -171,13 +235,15 @@ const TileSet* pair_tiles() {
 
 void pair_operand(Context& context, Product& product, float* rounded) {
   const int64_t pairs = ceil_div(product.depth, 2);
-  const PairRoutines& routines = *pair_routines;
-  for_each_item(context, product.rows, kRoundingCost * product.rows * product.depth, [&](int64_t row, int) {
-    routines.pair_along(product.a + row * product.a_stride, product.depth, rounded + row * pairs);
-  });
-  product.a = rounded;
-  product.a_stride = product.depth = pairs;
-  product.tiles = pair_tiles();
+  constexpr int64_t kRows = 2 * kTallTile;
+  for_each_item(context, ceil_div(product.rows, kRows), kRoundingCost * product.rows * product.depth,
+                [&](int64_t item, int) {
+                  const int64_t row = item * kRows;
+                  pair_routines->pair_along(product.a + row * product.a_stride, product.a_stride,
+                                            std::min(kRows, product.rows - row), product.depth,
+                                            rounded + row * pairs);
+                });
+  take_pairs(product, rounded);
 }
 
 void emulate_bfloat16_dots(bool emulates) { emulates_dots = emulates; }
@@ -188,9 +254,9 @@ constinit const WeightFormat kHalfFilters = {"half_conv", direct_packed_size, pa
 constinit const WeightFormat kBFloat16Matrix = chosen_by_cpu<matrix_way>("bfloat16_dense");
 constinit const WeightFormat kBFloat16Filters = chosen_by_cpu<filter_way>("bfloat16_conv");
 constinit const WeightFormat kBFloat16OrFloatSteps = [] {
-  WeightFormat format = chosen_by_cpu<unit_or<kFloatMatrix>>("bfloat16_or_float_steps");
+  WeightFormat format = chosen_by_cpu<steps_way>("bfloat16_or_float_steps");
   format.multiply = [](Context* threads, const Product& product, float* spare) {
-    unit_or<kFloatMatrix>({}).multiply(threads, product, spare);
+    steps_way({}).multiply(threads, product, spare);
   };
   format.spare_floats = unit_steps_spare;
   return format;

@@ -16,7 +16,8 @@ extern const WeightFormat kBFloat16Filters;
 extern const WeightFormat kBFloat16OrLargeWinograd;
 extern const WeightFormat kBFloat16OrSmallWinograd;
 
-// Likewise for a recurrent layer, whose weights stay in the cache, where widening them would only add work.
+// For a recurrent layer: pairs where the CPU multiplies those, and otherwise floats. Its weights stay in the
+// cache, where widening them would only add work.
 extern const WeightFormat kBFloat16OrFloatSteps;
 
 // Rounds a product's first operand to pairs in `rounded`, and sets the product to multiply those.

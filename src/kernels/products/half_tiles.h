@@ -21,8 +21,9 @@ struct PairRoutines {
   TileSet by_dots;
   TileSet emulated;
 
-  // Rounds `count` floats, and pairs them with their neighbours. An odd one gets a zero.
-  void (*pair_along)(const float* from, int64_t count, float* to);
+  // Rounds rows of `count` floats, and pairs each with its neighbour. An odd one gets a zero. The rows of
+  // `to` follow each other. Subnormals may become zeros, as they do in the product.
+  void (*pair_along)(const float* from, int64_t from_stride, int64_t rows, int64_t count, float* to);
 
   // Pairs two rows of `count` floats, of which the second may be null for zeros, and fills up with zeros to
   // `width`, a multiple of the lanes.

@@ -73,9 +73,16 @@ struct PairWeights {
   }
 };
 
-void pair_along(const float* from, int64_t count, float* to) {
+void pair_row(const float* from, int64_t count, float* to, [[maybe_unused]] bool has_instruction) {
   auto* const halves = reinterpret_cast<int16_t*>(to);
   int64_t at = 0;
+#if HWY_TARGET == HWY_AVX3
+  for (; has_instruction && at + 2 * kLanes <= count; at += 2 * kLanes) {
+    auto raw = load(from + at).raw;
+    asm("vcvtne2ps2bf16 %0, %1, %0" : "+v"(raw) : "v"(load(from + at + kLanes).raw));
+    store(Floats{raw}, to + at / 2);
+  }
+#endif
   for (; at + kLanes <= count; at += kLanes)
     hn::StoreU(narrow_to_bfloat16(load(from + at)), kHalves, halves + at);
   if (at == count) return;
@@ -83,6 +90,13 @@ void pair_along(const float* from, int64_t count, float* to) {
   hn::StoreU(narrow_to_bfloat16(load_first(from + at, count - at, splat(0))), kHalves,
              reinterpret_cast<int16_t*>(rest));
   std::memcpy(halves + at, rest, (count - at + 1) / 2 * sizeof(float));
+}
+
+void pair_along(const float* from, int64_t from_stride, int64_t rows, int64_t count, float* to) {
+  const bool has_instruction = uses_any(cpu::kAvx512BFloat16);
+  if (from_stride == count && count % 2 == 0) return pair_row(from, rows * count, to, has_instruction);
+  for (int64_t row = 0; row < rows; ++row)
+    pair_row(from + row * from_stride, count, to + row * ((count + 1) / 2), has_instruction);
 }
 
 void pair_across(const float* first, const float* second, int64_t count, int64_t width, float* to) {

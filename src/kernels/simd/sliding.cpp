@@ -1,5 +1,6 @@
 #include "kernels/images/sliding.h"
 
+#include "kernels/products/tiles.h"
 #include "kernels/simd/channels.h"
 #include "kernels/tasks.h"
 
@@ -105,6 +106,91 @@ HWY_NOINLINE void slide_channels(const SlidingRun& run, int64_t first, int64_t l
   }
 }
 
+// An epilogue whose terms are the same for every pixel, and come in this order.
+struct ChannelTerms {
+  const float* bias = nullptr;
+  const float* scale = nullptr;
+  const float* shift = nullptr;
+};
+
+HWY_INLINE bool find_channel_terms(const Epilogue& epilogue, ChannelTerms& found) {
+  const Term* term = epilogue.terms.data();
+  const Term* const end = term + epilogue.terms.size();
+  const auto take = [&](bool multiplies) {
+    return term != end && term->stride == 0 && term->multiplies == multiplies ? term++->data : nullptr;
+  };
+  found = {take(false), take(true), take(false)};
+  return term == end;
+}
+
+// For windows of three columns and up to three rows. One vector of channels goes along the whole run, so that
+// its weights and its epilogue stay in registers.
+template <int kStride>
+HWY_NOINLINE void slide_three(const SlidingRun& run, int64_t /*first*/, int64_t last) {
+  constexpr int kLinesAhead = ceil_div(kStride * kStride * kLanes, kLineFloats);
+  const int64_t channels = run.channels;
+  const int64_t rows = run.rows;
+  const int64_t row_step = run.window.dilation[0] * run.width * channels;
+  const uint64_t end = run.width * channels;
+  ChannelTerms terms;
+  const bool finishes = find_channel_terms(run.epilogue, terms);
+  if (!finishes) terms = {};
+  const Floats min = splat(finishes ? run.epilogue.min : -INFINITY);
+  const Floats max = splat(finishes ? run.epilogue.max : INFINITY);
+  uintptr_t ahead = run.ahead;
+  const int64_t ahead_step = run.lines_ahead * kLanes * int64_t{sizeof(float)};
+  for (int64_t c = 0; c < last; c += kLanes) {
+    const LiveLanes<WholeTag> live(last - c);
+    const auto term = [&](const float* data, float otherwise)
+                          HWY_ATTR { return data != nullptr ? live.load(data + c) : splat(otherwise); };
+    const Floats bias = term(terms.bias, 0);
+    const Floats scale = term(terms.scale, 1);
+    const Floats shift = term(terms.shift, -0.0F);
+    Floats weights[3][3];
+    TAPER_UNROLL for (int tap = 0; tap < 9; ++tap) {
+      weights[tap / 3][tap % 3] = tap / 3 < rows ? load(run.weights + tap * tap_stride(run) + c) : splat(0);
+    }
+    const float* const input = run.input + c;
+    uint64_t at = run.first_column * channels;  // wraps to beyond the end in the near padding
+    // Adds the next column to the sums whose taps kTaps it is.
+    Floats sums[3] = {bias, bias, bias};
+    const auto add_column = [&]<int... kTaps>() HWY_ATTR {
+      if (HWY_LIKELY(at < end)) {
+        TAPER_UNROLL for (int y = 0; y < 3; ++y) {
+          if (HWY_UNLIKELY(y >= rows)) break;
+          const Floats x = live.load(input + y * row_step + at);
+          ((sums[kTaps] = hn::MulAdd(x, weights[y][kTaps], sums[kTaps])), ...);
+        }
+      }
+      at += channels;
+    };
+    add_column.template operator()<0>();
+    sums[1] = sums[0];
+    sums[0] = bias;
+    if constexpr (kStride == 1) {
+      add_column.template operator()<0, 1>();
+      sums[2] = sums[1];
+      sums[1] = sums[0];
+    }
+    float* out = run.out + c;
+    for (int64_t pixel = run.pixels; pixel > 0; --pixel, out += channels, ahead += ahead_step) {
+      sums[0] = bias;
+      TAPER_UNROLL for (int line = 0; line < kLinesAhead; ++line) prefetch_to_l2(ahead + line * kAlignment);
+      if constexpr (kStride == 1) {
+        add_column.template operator()<0, 1, 2>();
+      } else {
+        add_column.template operator()<1>();
+        sums[2] = sums[1];
+        add_column.template operator()<0, 2>();
+      }
+      live.store(clamp_keeping_nan(hn::Add(hn::Mul(sums[2], scale), shift), min, max), out);
+      sums[2] = sums[1];
+      sums[1] = sums[0];
+    }
+  }
+  if (!finishes) finish_rows(run.epilogue, run.out, channels, run.pixels, last, run.out, channels);
+}
+
 template <Fold kFold>
 HWY_INLINE void slide_last_channels(const SlidingRun& run) {
   if constexpr (!kFreeMasks) {
@@ -120,8 +206,8 @@ void slide_weights(const SlidingRun& run) {
   if constexpr (HWY_TARGET != HWY_SSSE3) {
     const int64_t taps = run.window.dilation[1] == 1 ? run.window.size[1] : 0;
     const int64_t stride = run.window.stride[1];
-    if (taps == 3 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 8, 3, 1>;
-    if (taps == 3 && stride == 2) function = slide_channels<Fold::kWeights, WholeTag, 4, 3, 2>;
+    if (taps == 3 && run.rows <= 3 && stride == 1) function = slide_three<1>;
+    if (taps == 3 && run.rows <= 3 && stride == 2) function = slide_three<2>;
     if (taps == 5 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 8, 5, 1>;
     if (taps == 7 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 7, 7, 1>;
   }
