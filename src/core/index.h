@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <unordered_map>
 
 #include "core/region.h"
 
@@ -14,19 +13,29 @@ class Index {
  public:
   static constexpr int64_t kAbsent = -1;
 
-  Index();
-  ~Index();
-
   int64_t find(std::string_view key) const;
 
   // Stores `value` under a copy of `key`, unless the key is there. Returns what is stored under it.
   int64_t insert(std::string_view key, int64_t value);
 
-  int64_t size() const { return static_cast<int64_t>(table_.size()); }
+  int64_t size() const { return size_; }
 
  private:
-  Region keys_;
-  std::unordered_map<std::string_view, int64_t> table_;
+  struct Entry {
+    std::string_view key;
+    int64_t value;
+  };
+  struct Slot {
+    size_t hash;
+    const Entry* entry;
+  };
+
+  // The key's own, or the free one that it would take.
+  Slot& slot_of(std::string_view key, size_t hash) const;
+
+  Region region_;
+  std::span<Slot> slots_;  // a power of two, and at most half full
+  int64_t size_ = 0;
 };
 
 // The bytes of some words, as a key.

@@ -116,7 +116,10 @@ void pack_int4_block(const StoredRows& b, int64_t columns, const IntegerMatrix& 
   for (int64_t lane = 0; lane < kBlockColumns; lane += kLanes) {
     const LaneRows rows(b, lane, columns);
     std::byte* group = block;
+    // Rows are too short for the CPU to see them coming, so each block fetches the one after the next.
+    uintptr_t ahead = reinterpret_cast<uintptr_t>(b.data) + (2 * kBlockColumns + lane) * b.stride;
     for (int64_t at = 0; at < matrix.groups; ++at, group += matrix.group_bytes) {
+      TAPER_UNROLL for (int line = 0; line < kLanes / 4; ++line, ahead += kAlignment) prefetch_to_l2(ahead);
       rows.copy_scales(at, reinterpret_cast<int16_t*>(group) + lane);
       Ints words[4];
       rows.read(at * (kStoredGroup / 2), words);
