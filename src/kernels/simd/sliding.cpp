@@ -150,7 +150,7 @@ HWY_NOINLINE void slide_three(const SlidingRun& run, int64_t /*first*/, int64_t 
     TAPER_UNROLL for (int tap = 0; tap < 9; ++tap) {
       weights[tap / 3][tap % 3] = tap / 3 < rows ? load(run.weights + tap * tap_stride(run) + c) : splat(0);
     }
-    const float* const input = run.input + c;
+    const float* const input = rows > 0 ? run.input + c : nullptr;
     uint64_t at = run.first_column * channels;  // wraps to beyond the end in the near padding
     // Adds the next column to the sums whose taps kTaps it is.
     Floats sums[3] = {bias, bias, bias};
