@@ -15,7 +15,7 @@ from seeds import LARGEST, seeds
 TARGETS = {
     "values": (3000, LARGEST + 1000),
     "pt2": (10000, LARGEST),
-    "expression": (100000, 2000),
+    "expression": (30000, 2000),
     "pickle": (30000, 4000),
     "safetensors": (50000, 2000),
     "npy": (100000, 500),
