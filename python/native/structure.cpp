@@ -28,14 +28,14 @@ Leaves::value_type describe_leaf(const ExportedGraph& graph, const ExportedArg& 
 
 // NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth
 nb::object to_key(const Json& key) {
-  switch (key.kind) {
+  switch (key.kind()) {
     case Json::Kind::kNull: return nb::none();
-    case Json::Kind::kBool: return nb::bool_(key.text == "1");
-    case Json::Kind::kString: return to_str(key.text);
-    case Json::Kind::kNumber: return nb::module_::import_("json").attr("loads")(to_str(key.text));
+    case Json::Kind::kBool: return nb::bool_(key.text() == "1");
+    case Json::Kind::kString: return to_str(key.text());
+    case Json::Kind::kNumber: return nb::module_::import_("json").attr("loads")(to_str(key.text()));
     case Json::Kind::kObject:
       return nb::module_::import_("taper._records")
-          .attr("enum_key")(to_str(key.find("fqn").text), to_str(key.find("name").text));
+          .attr("enum_key")(to_str(key.find("fqn").text()), to_str(key.find("name").text()));
     case Json::Kind::kArray: break;
   }
   nb::list items;
@@ -44,8 +44,7 @@ nb::object to_key(const Json& key) {
 }
 
 nb::object key_of(const Pytree& node) {
-  return to_key(node.compound_key != nullptr ? *node.compound_key
-                                             : Json{node.key_kind, 0, nullptr, {}, node.key});
+  return to_key(node.compound_key != nullptr ? *node.compound_key : Json(node.key_kind, {}, node.key));
 }
 
 nb::object describe_tree(const Pytree& node, const Leaves& leaves) {

@@ -68,6 +68,9 @@ bool inflate_exactly(Bytes packed, std::span<std::byte> out) {
 }
 
 uint32_t zip_checksum(Bytes bytes) {
+#ifndef __OPTIMIZE_SIZE__
+  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+#else
   // Not static: the child of a fork would wait forever for a thread that was filling them in.
   const CrcTables tables;
   uint32_t crc = UINT32_MAX;
@@ -82,6 +85,7 @@ uint32_t zip_checksum(Bytes bytes) {
   for (const std::byte byte : bytes)
     crc = (crc >> 8) ^ tables.rows[0][(crc ^ static_cast<uint32_t>(byte)) % 256];
   return ~crc;
+#endif
 }
 
 // Each zero multiplies the remainder by x to the 8th.

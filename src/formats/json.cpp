@@ -3,6 +3,13 @@
 // A namespace of its own, as the host may use RapidJSON with other settings. Its assertions would abort.
 #define RAPIDJSON_NAMESPACE taper_rapidjson
 #define RAPIDJSON_ASSERT(condition) static_cast<void>(sizeof(condition))
+#ifndef __OPTIMIZE_SIZE__
+// Most of a graph's text is long strings.
+#define RAPIDJSON_FORCEINLINE __attribute__((always_inline))
+#ifdef __SSE2__
+#define RAPIDJSON_SSE2
+#endif
+#endif
 #include <rapidjson/reader.h>
 
 #include <array>
@@ -13,11 +20,13 @@
 #include "core/fail.h"
 #include "formats/strings.h"
 
+#ifdef __OPTIMIZE_SIZE__
 // RapidJSON's own copies the stream in and out for each token, which only pays in code compiled for speed.
 template <>
 inline void taper_rapidjson::SkipWhitespace(InsituStringStream& is) {
   while (*is.src_ == ' ' || *is.src_ == '\n' || *is.src_ == '\r' || *is.src_ == '\t') ++is.src_;
 }
+#endif
 
 namespace taper {
 namespace {
@@ -62,11 +71,12 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
  private:
   bool add(Json::Kind kind, std::string_view chars) {
     if (++values_ > kMaxJsonValues) fail("JSON has more than {} values, which is the limit", kMaxJsonValues);
-    pending_.push_back({kind, 0, nullptr, key_, chars});
+    pending_.emplace_back(kind, key_, chars);
     key_ = {};
     return true;
   }
 
+  // The limit also bounds the parser's recursion.
   bool open(Json::Kind kind) {
     if (depth_ == kMaxJsonDepth) fail("JSON nests deeper than {} levels, which is the limit", kMaxJsonDepth);
     open_[depth_++] = static_cast<uint32_t>(pending_.size());
@@ -77,8 +87,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     const size_t first = open_[--depth_] + 1;
     const std::span<const Json> children = region_.copy(std::span<const Json>(pending_).subspan(first));
     while (pending_.size() > first) pending_.pop_back();
-    pending_.back().children = children.data();
-    pending_.back().count = static_cast<uint32_t>(children.size());
+    pending_.back().adopt(children);
     return true;
   }
 
@@ -93,13 +102,22 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
 
 }  // namespace
 
+std::string_view Json::text() const {
+  return {static_cast<const char*>(contents_), kind_ < Kind::kArray ? static_cast<size_t>(size_) : 0};
+}
+
+std::span<const Json> Json::children() const {
+  return {static_cast<const Json*>(contents_), kind_ < Kind::kArray ? 0 : static_cast<size_t>(size_)};
+}
+
 void Json::fail_expecting(const char* wanted) const {
-  fail(key.empty() ? "{}a JSON value is not {}" : "the field '{}' is not {}", key, wanted);
+  fail(key().empty() ? "{}a JSON value is not {}" : "the field '{}' is not {}", key(), wanted);
 }
 
 const Json& Json::find(const char* name) const {
+  const std::string_view wanted = name;
   for (const Json& member : items()) {
-    if (equals(member.key, name)) return member;
+    if (member.key() == wanted) return member;
   }
   return kNullJson;
 }
@@ -111,30 +129,31 @@ const Json& Json::at(const char* name) const {
 }
 
 const Json& Json::choice() const {
-  if (kind != Kind::kObject || count != 1) fail_expecting("an object with one member");
-  return *children;
+  if (kind_ != Kind::kObject || size_ != 1) fail_expecting("an object with one member");
+  return children()[0];
 }
 
 std::span<const Json> Json::items() const {
-  if (kind < Kind::kArray && !is_null()) fail_expecting("a list or an object");
-  return {children, count};
+  if (kind_ < Kind::kArray && !is_null()) fail_expecting("a list or an object");
+  return children();
 }
 
 std::string_view Json::string() const {
   if (!is_string()) fail_expecting("a string");
-  return text;
+  return text();
 }
 
 int64_t Json::integer() const {
   int64_t number = 0;
-  if (is_string() || !parse_integer(text, number)) fail_expecting("a 64-bit integer");
+  if (is_string() || !parse_integer(text(), number)) fail_expecting("a 64-bit integer");
   return number;
 }
 
 double Json::real() const {
   double number = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, number);
+  const std::string_view digits = text();
+  const char* end = digits.data() + digits.size();
+  const auto result = std::from_chars(digits.data(), end, number);
   if (result.ec != std::errc() || result.ptr != end) fail_expecting("a number");
   return number;
 }
@@ -148,8 +167,8 @@ const Json& parse_json(std::string_view source, Region& region) {
 
 const Json& parse_json_in_place(std::span<char> source, Region& region) {
   // Numbers stay text until asked for: from_chars is exact, and spares RapidJSON's own conversion and tables.
-  constexpr unsigned kFlags = rapidjson::kParseIterativeFlag | rapidjson::kParseInsituFlag |
-                              rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
+  constexpr unsigned kFlags =
+      rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag;
   rapidjson::InsituStringStream stream(source.data());
   TreeBuilder builder(region);
   rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, StackAllocator> reader;

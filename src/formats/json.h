@@ -13,12 +13,31 @@ inline constexpr int64_t kMaxJsonBytes = int64_t{1} << 30;
 inline constexpr int64_t kMaxJsonValues = int64_t{1} << 24;
 inline constexpr int64_t kMaxJsonDepth = 256;
 
-struct Json {
+// It is kept small, since a large model's graph has hundreds of thousands, and fresh memory is slow.
+class Json {
+ public:
   enum class Kind : uint8_t { kNull, kBool, kNumber, kString, kArray, kObject };
 
-  bool is_null() const { return kind == Kind::kNull; }
-  bool is_string() const { return kind == Kind::kString; }
-  bool is_array() const { return kind == Kind::kArray; }
+  constexpr Json() = default;
+  constexpr Json(Kind kind, std::string_view key, std::string_view text)
+      : key_(key.data()), contents_(text.data()), key_size_(key.size()), size_(text.size()), kind_(kind) {}
+
+  // For an array or an object.
+  void adopt(std::span<const Json> children) {
+    contents_ = children.data();
+    size_ = children.size();
+  }
+
+  Kind kind() const { return kind_; }
+  std::string_view key() const { return {key_, static_cast<size_t>(key_size_)}; }  // in its object
+
+  // Each is empty for a value that has none.
+  std::string_view text() const;  // of a string, or a number's digits
+  std::span<const Json> children() const;
+
+  bool is_null() const { return kind_ == Kind::kNull; }
+  bool is_string() const { return kind_ == Kind::kString; }
+  bool is_array() const { return kind_ == Kind::kArray; }
 
   // A member that must be there, and one that is null where it is not. Both search linearly.
   const Json& at(const char* name) const;
@@ -36,11 +55,15 @@ struct Json {
 
   [[noreturn]] void fail_expecting(const char* wanted) const;
 
-  Kind kind = Kind::kNull;
-  uint32_t count = 0;
-  const Json* children = nullptr;
-  std::string_view key;   // in its object
-  std::string_view text;  // of a string, or a number's digits
+ private:
+  static constexpr int kSizeBits = 30;
+  static_assert(kMaxJsonBytes <= int64_t{1} << kSizeBits);
+
+  const char* key_ = nullptr;
+  const void* contents_ = nullptr;
+  uint64_t key_size_ : kSizeBits = 0;
+  uint64_t size_ : kSizeBits = 0;
+  Kind kind_ : 4 = Kind::kNull;
 };
 
 // The tree lives in `region` and does not refer to `source`.

@@ -9,23 +9,23 @@ namespace {
 // As Python's repr writes it, but an enum as Class.NAME.
 // NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth
 void append_key(std::string& out, const Json& key) {
-  if (key.kind == Json::Kind::kObject) {
-    const std::string_view type = key.find("fqn").text;
-    return append(out, "{}.{}", type.substr(type.find_last_of(":.") + 1), key.find("name").text);
+  if (key.kind() == Json::Kind::kObject) {
+    const std::string_view type = key.find("fqn").text();
+    return append(out, "{}.{}", type.substr(type.find_last_of(":.") + 1), key.find("name").text());
   }
   if (key.is_array()) {
     out += '(';
     for (const Json& item : key.items()) {
-      if (&item != key.children) out += ", ";
+      if (&item != key.children().data()) out += ", ";
       append_key(out, item);
     }
-    return append(out, key.count == 1 ? ",)" : ")");
+    return append(out, key.children().size() == 1 ? ",)" : ")");
   }
-  if (key.kind == Json::Kind::kBool) return append(out, key.integer() != 0 ? "True" : "False");
-  if (!key.is_string()) return append(out, key.is_null() ? "None" : "{}", key.text);
-  const char quote = contains(key.text, "'") && !contains(key.text, "\"") ? '"' : '\'';
+  if (key.kind() == Json::Kind::kBool) return append(out, key.integer() != 0 ? "True" : "False");
+  if (!key.is_string()) return append(out, key.is_null() ? "None" : "{}", key.text());
+  const char quote = contains(key.text(), "'") && !contains(key.text(), "\"") ? '"' : '\'';
   out += quote;
-  for (const char c : key.text) {
+  for (const char c : key.text()) {
     const size_t escape = std::string_view("\n\r\t").find(c);
     if (c == quote || c == '\\' || escape != std::string_view::npos) out += '\\';
     out += escape != std::string_view::npos ? "nrt"[escape] : c;
@@ -64,8 +64,8 @@ std::string_view take_step(std::string_view& rest) {
 }
 
 bool is_dict(const Json& spec) {
-  return find_word("builtins.dict collections.OrderedDict collections.defaultdict ", spec.at("type").text) >=
-         0;
+  return find_word("builtins.dict collections.OrderedDict collections.defaultdict ",
+                   spec.at("type").text()) >= 0;
 }
 
 constexpr Json kNoNames;
@@ -76,10 +76,10 @@ constexpr const char* kNamedTuple = "collections.namedtuple";
 bool Pytree::is_namedtuple() const { return equals(type, kNamedTuple); }
 
 PytreeReader::PytreeReader(const Json& namedtuples, Region& region)
-    : region_(region), namedtuple_fields_(region.array<const Json*>(namedtuples.count)) {
-  for (int64_t place = 0; place < namedtuples.count; ++place) {
-    namedtuple_places_.insert(namedtuples.children[place].key, place);
-    namedtuple_fields_[place] = &namedtuples.children[place].at("field_names");
+    : region_(region), namedtuple_fields_(region.array<const Json*>(namedtuples.children().size())) {
+  for (int64_t place = 0; place < std::ssize(namedtuples.children()); ++place) {
+    namedtuple_places_.insert(namedtuples.children()[place].key(), place);
+    namedtuple_fields_[place] = &namedtuples.children()[place].at("field_names");
   }
 }
 
@@ -95,18 +95,18 @@ const Json& PytreeReader::parse_spec(const Json& spec) {
 // The keys or fields of a container's children, as far as its context tells them.
 const Json& PytreeReader::child_names(const Json& spec, bool& are_attributes) {
   const Json& context = spec.at("context");
-  are_attributes = equals(spec.at("type").text, kNamedTuple);
+  are_attributes = equals(spec.at("type").text(), kNamedTuple);
   if (are_attributes) {
-    const int64_t place = namedtuple_places_.find(context.text);
+    const int64_t place = namedtuple_places_.find(context.text());
     return place == Index::kAbsent ? kNoNames : *namedtuple_fields_[place];
   }
-  if (context.kind == Json::Kind::kObject) return context.find("dict_context");  // a defaultdict
-  if (!starts_with(context.text, "[")) return kNoNames;
+  if (context.kind() == Json::Kind::kObject) return context.find("dict_context");  // a defaultdict
+  if (!starts_with(context.text(), "[")) return kNoNames;
   try {
-    const Json& names = parse_json(context.text, region_);
+    const Json& names = parse_json(context.text(), region_);
     // A dataclass has [the fields that are set, those that are None].
-    are_attributes = names.count == 2 && names.children[0].is_array() && !is_dict(spec);
-    return are_attributes ? names.children[0] : names;
+    are_attributes = names.children().size() == 2 && names.children()[0].is_array() && !is_dict(spec);
+    return are_attributes ? names.children()[0] : names;
   } catch (const Error&) {
     return kNoNames;  // a class may write its context in any way
   }
@@ -130,23 +130,23 @@ void PytreeReader::read_children(const Json& spec, std::string_view path, const 
   const bool are_arguments = names != nullptr;
   bool are_attributes = false;
   if (!are_arguments) names = &child_names(spec, are_attributes);
-  const bool named =
-      names->is_array() && (are_arguments ? names->count >= specs.size() : names->count == specs.size());
+  const bool named = names->is_array() && (are_arguments ? names->children().size() >= specs.size()
+                                                         : names->children().size() == specs.size());
 
-  node.type = spec.at("type").text;
-  node.context = spec.find("context").text;
+  node.type = spec.at("type").text();
+  node.context = spec.find("context").text();
   const bool by_position = are_arguments || node.is_namedtuple();
 
   const std::span<Pytree> children = region_.array<Pytree>(specs.size());
   node.children = children;
   for (size_t place = 0; place < specs.size(); ++place) {
-    const bool has_name = named && (is_dict(spec) || names->children[place].kind < Json::Kind::kArray);
-    const Json& name = has_name ? names->children[place] : kNoNames;
+    const bool has_name = named && (is_dict(spec) || names->children()[place].kind() < Json::Kind::kArray);
+    const Json& name = has_name ? names->children()[place] : kNoNames;
     const std::string indexed = text(are_arguments ? "{}['arg_{}']" : "{}[{}]", path, place);
     std::string subscripted = text("{}[", path);
     append_key(subscripted, name);
     subscripted += ']';
-    const std::string dotted = text("{}.{}", path, name.text);
+    const std::string dotted = text("{}.{}", path, name.text());
     if (subscripted.size() > kMaxPathBytes) {
       fail("the path of an input or output is over {} bytes, which is the limit", kMaxPathBytes);
     }
@@ -159,13 +159,13 @@ void PytreeReader::read_children(const Json& spec, std::string_view path, const 
       add_spelling(dotted);
       children[place].keyed = !by_position;
     }
-    children[place].key_kind = name.kind;
-    children[place].key = region_.copy(name.text);
-    if (name.kind >= Json::Kind::kArray && !are_arguments) children[place].compound_key = &name;
+    children[place].key_kind = name.kind();
+    children[place].key = region_.copy(name.text());
+    if (name.kind() >= Json::Kind::kArray && !are_arguments) children[place].compound_key = &name;
     // The signature names the items of *rest "rest_0", "rest_1", but guards subscript "rest".
-    const size_t bar = name.text.rfind('_');
+    const size_t bar = name.text().rfind('_');
     if (are_arguments && bar != std::string_view::npos) {
-      add_spelling(text("L['{}'][{}]", name.text.substr(0, bar), name.text.substr(bar + 1)));
+      add_spelling(text("L['{}'][{}]", name.text().substr(0, bar), name.text().substr(bar + 1)));
     }
     read_node(specs[place], child, children[place]);
   }

@@ -17,7 +17,7 @@ constexpr size_t kLengthBytes = 8;
 Tensor read_safetensor(const Json& entry, Bytes data, int64_t& unclaimed, bool in_place) {
   const std::string_view type = entry.at("dtype").string();
   const std::optional<DType> dtype = dtype_spelt(type, Spelling::kSafetensors);
-  if (!dtype) fail("'{}' holds {}, a dtype that taper lacks", entry.key, type);
+  if (!dtype) fail("'{}' holds {}, a dtype that taper lacks", entry.key(), type);
   StoredTensor stored;
   stored.dtype = *dtype;
   for (const Json& size : entry.at("shape").items()) stored.sizes.push_back(size.integer());
@@ -26,11 +26,11 @@ Tensor read_safetensor(const Json& entry, Bytes data, int64_t& unclaimed, bool i
   const std::span<const Json> offsets = entry.at("data_offsets").items();
   const int64_t begin = offsets.size() == 2 ? offsets[0].integer() : -1;
   if (begin < 0 || size < 0 || checked_add(begin, size) != offsets[1].integer()) {
-    fail("the data offsets of '{}' do not fit its shape", entry.key);
+    fail("the data offsets of '{}' do not fit its shape", entry.key());
   }
   unclaimed -= size;
   if (begin + size > std::ssize(data) || unclaimed < 0) {
-    fail("it is truncated or damaged: there is no room for the data of '{}'", entry.key);
+    fail("it is truncated or damaged: there is no room for the data of '{}'", entry.key());
   }
   return stored.load({data.subspan(begin, size), nullptr}, !in_place);
 }
@@ -65,14 +65,14 @@ std::vector<NamedTensor> read_safetensors(Bytes bytes, std::string_view label, b
 
   Region region;
   const Json& header = parse_json({file.data() + kLengthBytes, length}, region);
-  std::vector<NamedTensor> tensors(header.count);
+  std::vector<NamedTensor> tensors(header.children().size());
   Index names;
   int64_t unclaimed = std::ssize(data);
   for (const Json& entry : header.items()) {
-    if (equals(entry.key, kMetadataKey)) continue;
+    if (equals(entry.key(), kMetadataKey)) continue;
     NamedTensor& named = tensors[names.size()];
-    claim_tensor_name(names, entry.key);
-    named.name = entry.key;
+    claim_tensor_name(names, entry.key());
+    named.name = entry.key();
     named.tensor = read_safetensor(entry, data, unclaimed, in_place);
   }
   while (std::ssize(tensors) > names.size()) tensors.pop_back();

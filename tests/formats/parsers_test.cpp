@@ -128,9 +128,9 @@ TEST(Provenance, DroppingOuterFramesKeepsTheSourceAndTheRestOfTheText) {
     Region region;
     const Json& whole = parse_json(json_of(trace), region);
     const Json& shortened = parse_json(without_outer_frames(json_of(trace)), region);
-    EXPECT_EQ(innermost_source(shortened.at("stack_trace").text),
-              innermost_source(whole.at("stack_trace").text));
-    EXPECT_EQ(shortened.at("a").text, whole.at("a").text);
+    EXPECT_EQ(innermost_source(shortened.at("stack_trace").text()),
+              innermost_source(whole.at("stack_trace").text()));
+    EXPECT_EQ(shortened.at("a").text(), whole.at("a").text());
     EXPECT_EQ(shortened.at("b").integer(), 1);
   }
 }

@@ -65,13 +65,13 @@ class GraphReader {
 
   void list_values(const Json& graph) {
     size_t count = 0;
-    for (const auto& table : kValueTables) count += graph.find(table.data()).count;
+    for (const auto& table : kValueTables) count += graph.find(table.data()).children().size();
     values_ = region_.array<ExportedValue>(count);
     records_ = scratch_.array<Record>(count);
     count = 0;
     for (size_t kind = 0; kind < kValueTables.size(); ++kind) {
       for (const Json& meta : graph.find(kValueTables[kind].data()).items()) {
-        names_.insert(meta.key, static_cast<int64_t>(count));
+        names_.insert(meta.key(), static_cast<int64_t>(count));
         records_[count++] = {&meta, static_cast<ExportedValue::Kind>(kind)};
       }
     }
@@ -86,13 +86,13 @@ class GraphReader {
 
   RecordedSize read_size(const Json& json) {
     const Json& size = json.choice();
-    if (equals(size.key, "as_float"))
+    if (equals(size.key(), "as_float"))
       return {-1, region_.copy(text("Float('{}', precision=53)", size.real()))};
-    if (!equals(size.key, "as_expr")) return {size.integer(), {}};
+    if (!equals(size.key(), "as_expr")) return {size.integer(), {}};
     RecordedSize recorded{-1, keep(size.at("expr_str"))};
     if (recorded.expression.empty()) size.fail_expecting("an expression");
     const Json& hint = size.find("hint");
-    if (!hint.is_null() && !parse_integer(hint.choice().text, recorded.value)) recorded.value = -1;
+    if (!hint.is_null() && !parse_integer(hint.choice().text(), recorded.value)) recorded.value = -1;
     return recorded;
   }
 
@@ -110,7 +110,7 @@ class GraphReader {
 
   void read_value(const Record& record, Use use, ExportedValue& value) {
     const Json& meta = *record.meta;
-    value.name = region_.copy(meta.key);
+    value.name = region_.copy(meta.key());
     value.kind = record.kind;
     if (value.kind != ExportedValue::Kind::kTensor) {
       value.dtype = value.kind == ExportedValue::Kind::kInt     ? DType::kInt64
@@ -158,11 +158,11 @@ class GraphReader {
     using Kind = ExportedArg::Kind;
     const bool is_dict = equals(type, "as_string_to_argument");
     if (json.is_array() || is_dict) {
-      const std::span<ExportedArg> items = region_.array<ExportedArg>(json.count);
+      const std::span<ExportedArg> items = region_.array<ExportedArg>(json.children().size());
       for (size_t place = 0; place < items.size(); ++place) {
-        const Json& item = json.children[place];
+        const Json& item = json.children()[place];
         if (is_dict) {
-          items[place].name = region_.copy(item.key);
+          items[place].name = region_.copy(item.key());
           read_arg(item, use, items[place]);
         } else {
           read_typed(type, item, use, items[place]);
@@ -210,8 +210,8 @@ class GraphReader {
       case kFormat:
       case kBool:
         arg.kind = found == kBool ? Kind::kBool : Kind::kInt;
-        if (found == kInt && json.kind == Json::Kind::kNumber && !parse_integer(json.text, arg.integer)) {
-          arg.text = region_.copy(json.text);
+        if (found == kInt && json.kind() == Json::Kind::kNumber && !parse_integer(json.text(), arg.integer)) {
+          arg.text = region_.copy(json.text());
           break;
         }
         arg.integer = json.integer();
@@ -254,14 +254,14 @@ class GraphReader {
 
   void read_arg(const Json& json, Use use, ExportedArg& arg) {
     const Json& chosen = json.choice();
-    read_typed(chosen.key, chosen, use, arg);
+    read_typed(chosen.key(), chosen, use, arg);
   }
 
   std::span<const ExportedArg> read_args(std::span<const Json> items, Use use) {
     const std::span<ExportedArg> args = region_.array<ExportedArg>(items.size());
     for (size_t place = 0; place < items.size(); ++place) {
       const Json* item = &items[place];
-      if (item->count > 1) {  // a NamedArgument, not a union
+      if (item->children().size() > 1) {  // a NamedArgument, not a union
         args[place].name = keep(item->at("name"));
         item = &item->at("arg");
       }
@@ -281,18 +281,18 @@ class GraphReader {
 
   void read_node(const Json& json, ExportedNode& node) {
     const Json& metadata = json.find("metadata");
-    node.source = region_.copy(innermost_source(metadata.find("stack_trace").text));
-    node.module = region_.copy(innermost_module(metadata.find("nn_module_stack").text));
+    node.source = region_.copy(innermost_source(metadata.find("stack_trace").text()));
+    node.module = region_.copy(innermost_module(metadata.find("nn_module_stack").text()));
     node.target = read_operator(json.at("target"));
     // `taper quantize` notes on an alias what may be done to the activations that meet a weight.
-    if (std::string_view note = metadata.find("custom").text; strip_prefix(note, R"({"taper": ")"))
+    if (std::string_view note = metadata.find("custom").text(); strip_prefix(note, R"({"taper": ")"))
       node.target = region_.copy(text("allowance::{}", take_until(note, "\"")));
     // with_effects(token, operator, arguments...) returns (token, results...).
     const size_t tokens = equals(node.target, "higher_order::with_effects") ? 1 : 0;
     const Json& inputs = json.at("inputs");
     try {
       node.inputs = read_args(after_tokens(inputs, 2 * tokens), Use::kRead);
-      if (tokens > 0) node.target = read_operator(inputs.children[1].at("arg").at("as_operator"));
+      if (tokens > 0) node.target = read_operator(inputs.children()[1].at("arg").at("as_operator"));
       if (std::string_view name = node.target; has_sparse(node.inputs)) {
         strip_prefix(name, "aten::");
         node.target = region_.copy(text("sparse::{}", name));
@@ -301,7 +301,7 @@ class GraphReader {
     } catch (const Error& error) {
       fail(node.source.empty() ? "{} (at {})" : "{} (at {}, {})", error.what(), node.target, node.source);
     }
-    node.name = region_.copy(json.find("name").text);
+    node.name = region_.copy(json.find("name").text());
     if (!node.name.empty()) return;
     // Older releases do not name nodes.
     const bool named_output = !node.outputs.empty() && node.outputs[0].kind == ExportedArg::Kind::kValue;

@@ -24,7 +24,7 @@ std::string_view value_name(const ExportedGraph& graph, const ExportedArg& arg) 
 size_t count_tokens(std::span<const Json> input_specs) {
   size_t tokens = 0;
   for (const Json& spec : input_specs) {
-    const std::string_view kind = spec.choice().key;
+    const std::string_view kind = spec.choice().key();
     if (equals(kind, "token")) ++tokens;
     if (equals(kind, "custom_obj")) {
       fail("'{}' is a custom object, which taper cannot run", spec.choice().at("custom_obj_name").string());
@@ -46,7 +46,7 @@ void read_inputs(std::span<const Json> specs, const PytreeReader& arguments, Reg
     const ExportedArg& arg = graph.inputs[place];
     ExportedInput& input = inputs[place];
     // In the order of Role, and then a user's input that the export fixed.
-    const int role = find_word("user_input parameter buffer tensor_constant constant_input ", spec.key);
+    const int role = find_word("user_input parameter buffer tensor_constant constant_input ", spec.key());
     require_signature_fits(role >= 0 && arg.kind != ExportedArg::Kind::kList &&
                            arg.kind != ExportedArg::Kind::kGraph);
     input.role = static_cast<ExportedInput::Role>(role % 4);
@@ -55,12 +55,12 @@ void read_inputs(std::span<const Json> specs, const PytreeReader& arguments, Reg
       require_signature_fits(leaf < arguments.leaf_count());
       input.path = arguments.leaf_path(leaf++);
       input.name = arg.kind == ExportedArg::Kind::kValue ? value_name(graph, arg)
-                                                         : region.copy(spec.find("name").text);
+                                                         : region.copy(spec.find("name").text());
     } else {
       require_signature_fits(arg.kind == ExportedArg::Kind::kValue &&
                              graph.values[arg.integer].kind == ExportedValue::Kind::kTensor &&
                              value_name(graph, arg) == spec.at("arg").at("name").string());
-      input.name = region.copy(spec.at(text("{}_name", spec.key).c_str()).string());
+      input.name = region.copy(spec.at(text("{}_name", spec.key()).c_str()).string());
     }
     places.insert(input_key(is_users, input.name), static_cast<int64_t>(place));
   }
@@ -74,7 +74,7 @@ void read_outputs(std::span<const Json> specs, const PytreeReader& results, Regi
   size_t leaf = 0;
   for (size_t place = 0; place < specs.size(); ++place) {
     const Json& spec = specs[place].choice();
-    std::string_view kind = spec.key;
+    std::string_view kind = spec.key();
     if (strip_suffix(kind, "_mutation")) {
       const std::string_view name = spec.at(text("{}_name", kind).c_str()).string();
       const int64_t input = places.find(input_key(equals(kind, "user_input"), name));
@@ -96,14 +96,14 @@ void read_outputs(std::span<const Json> specs, const PytreeReader& results, Regi
 // A bound beyond 64 bits bounds nothing.
 std::optional<int64_t> read_bound(const Json& json) {
   int64_t bound = 0;
-  return parse_integer(json.text, bound) ? std::optional(bound) : std::nullopt;
+  return parse_integer(json.text(), bound) ? std::optional(bound) : std::nullopt;
 }
 
 std::span<const RangeConstraint> read_ranges(const Json& json, Region& region) {
   const std::span<RangeConstraint> ranges = region.array<RangeConstraint>(json.items().size());
   for (size_t place = 0; place < ranges.size(); ++place) {
-    const Json& range = json.children[place];
-    ranges[place] = {region.copy(range.key), read_bound(range.at("min_val")),
+    const Json& range = json.children()[place];
+    ranges[place] = {region.copy(range.key()), read_bound(range.at("min_val")),
                      read_bound(range.at("max_val"))};
   }
   return ranges;
@@ -128,7 +128,7 @@ void read_program(std::string_view json, Region& region, Program& program, CallT
   Region scratch;
   std::string shortened;
   const Json& root = parse_graph(json, shortened, scratch);
-  program.torch_version = region.copy(root.find("torch_version").text);
+  program.torch_version = region.copy(root.find("torch_version").text());
   const int64_t major = root.at("schema_version").at("major").integer();
   if (major != kSchemaMajor) {
     fail("it has schema version {}, from PyTorch {}, but taper reads version {}", major,

@@ -86,12 +86,12 @@ class SubclassReader {
     const Blob config =
         zip.at(text("data/{}/{}_{}_config.json", folder, source_.program_name, folder)).read(kMaxJsonBytes);
     for (const Json& payload : parse_json(chars_of(config.bytes), scratch).at("config").items()) {
-      if (!old_weights_.contains(payload.key) || payload.at("use_pickle").integer() == 0) continue;
+      if (!old_weights_.contains(payload.key()) || payload.at("use_pickle").integer() == 0) continue;
       const ZipEntry& entry = zip.at(text("data/{}/{}", folder, payload.at("path_name").string()));
       const auto place = std::ssize(files_);
       if (seen.insert(entry.name, place) != place) fail("two weights are pickled as {}", entry.name);
       const TorchSave& file = files_.emplace_back(entry);
-      note(payload.key, file, &file.pickle().root());
+      note(payload.key(), file, &file.pickle().root());
     }
   }
 

@@ -87,7 +87,7 @@ void Weights::read_config(const Zip& zip, const char* folder, const ZipEntry& co
   Region region;
   const Json& root = parse_json(chars_of(config.read(kMaxJsonBytes).bytes), region);
   for (const Json& payload : root.at("config").items()) {
-    const int64_t input = inputs_.find(payload.key);
+    const int64_t input = inputs_.find(payload.key());
     if (input == Index::kAbsent || weights_[input].first_sharer >= 0) continue;
     const ZipEntry& entry = zip.at(text("data/{}/{}", folder, payload.at("path_name").string()));
     if (payload.at("use_pickle").integer() != 0) {
@@ -99,7 +99,7 @@ void Weights::read_config(const Zip& zip, const char* folder, const ZipEntry& co
     }
     const Json& meta = payload.at("tensor_meta");
     StoredTensor& tensor = weights_[input].tensor;
-    tensor.dtype = read_tensor_dtype(meta, payload.key);
+    tensor.dtype = read_tensor_dtype(meta, payload.key());
     tensor.offset = meta.at("storage_offset").at("as_int").integer();
     read_config_ints(meta.at("sizes"), tensor.sizes);
     read_config_ints(meta.at("strides"), tensor.strides);
