@@ -4,11 +4,8 @@
 #define RAPIDJSON_NAMESPACE taper_rapidjson
 #define RAPIDJSON_ASSERT(condition) static_cast<void>(sizeof(condition))
 #ifndef __OPTIMIZE_SIZE__
-// Most of a graph's text is long strings.
+// Not RAPIDJSON_SSE2 as well: its scan of strings lets control characters pass, and reads beyond the text.
 #define RAPIDJSON_FORCEINLINE __attribute__((always_inline))
-#ifdef __SSE2__
-#define RAPIDJSON_SSE2
-#endif
 #endif
 #include <rapidjson/reader.h>
 

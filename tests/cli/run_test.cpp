@@ -99,6 +99,13 @@ TEST_F(RunCommand, RefusesInputsThatDoNotFit) {
   EXPECT_THAT(error_of(run + "-i models/nested/model.pt2"), mentions("model.pt2"));
 }
 
+// The tool has a build of the parser of its own, which must refuse what a runner's does.
+TEST_F(RunCommand, RefusesAControlCharacterInAJsonString) {
+  const std::string header = R"({"__metadata__": {"note": ")" + std::string(32, 'a') + "\x1b\"}}";
+  std::ofstream(path("in.safetensors")) << static_cast<char>(header.size()) << std::string(7, '\0') << header;
+  EXPECT_THAT(error_of("taper run models/cnn/model.pt2 -i in.safetensors"), mentions("malformed"));
+}
+
 TEST_F(RunCommand, LeavesTheOutputFileAloneWhenItFails) {
   output_of("printf precious >out && printf precious >out.pt2");
   error_of("taper run models/cnn/model.pt2 -i models/guards/in_0.safetensors -o out");
