@@ -1,4 +1,5 @@
-// zlib's inflate() and crc32() would add 24 KB more to a runner than inflateBack() and these tables do.
+// zlib's inflate() and crc32() would add 24 KB more to a runner than inflateBack() and these tables do. The
+// build for speed has room for crc32().
 #include "formats/inflate.h"
 
 #include <zlib.h>
