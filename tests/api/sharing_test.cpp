@@ -79,6 +79,9 @@ TEST(Fork, LeavesASessionWithSleepingThreadsUsable) {
 }
 
 TEST(Fork, LeavesAModelUsableThatAnotherThreadWasPreparing) {
+#ifdef TAPER_ASAN
+  GTEST_SKIP() << "the child would inherit a lock of AddressSanitizer's allocator";
+#endif
   for (int round = 0; round < 20; ++round) {
     const Model model = Model::load(model_fixture("transformer"));
     const auto use = [&] {
