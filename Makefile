@@ -19,6 +19,7 @@
 #   make cross      a tailored runner for 64-bit Arm, under qemu-user
 #   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
 #                   to the first alone
+#   make bench-operators    each operator against PyTorch, the worst first; BENCH="--only sort" narrows it
 #   make bench-decode    a language model against llama.cpp, and other decoders against PyTorch
 #   make bench-python    what a call from Python adds
 #   make bench-process   start, memory, threads and size
@@ -50,7 +51,8 @@ configure = cmake -S . -B $(BUILD) --log-level=WARNING -DTAPER_MPI=ON $(CMAKE_FL
 compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 .PHONY: all install deb wheel demo demo-train test test-native test-python sanitize tsan fuzz parity sweep
-.PHONY: differential operators tailor cross bench bench-decode bench-python bench-process microbench lint clean
+.PHONY: differential operators tailor cross bench microbench lint clean
+.PHONY: bench-operators bench-decode bench-python bench-process
 .NOTPARALLEL:
 
 all:
@@ -168,6 +170,9 @@ cross: all
 bench: all
 	bench/python bench/race.py --build $(BUILD) $(BENCH)
 	$(if $(BENCH),,bench/python bench/widths.py --build $(BUILD))
+
+bench-operators: all
+	scripts/torch-python bench/operators.py $(BENCH)
 
 bench-decode: wheel
 	$(install_beside_torch)

@@ -3,10 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
-#include <thread>
 
 #include "core/fail.h"
 #include "core/platform.h"
+#include "shard/cpu_share.h"
 #include "core/version.h"
 #include "shard/shard.h"
 #include "shared/terminal.h"
@@ -39,7 +39,12 @@ World::World() {
   MPI_Comm_size(MPI_COMM_WORLD, &size_);
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-  MPI_Comm_size(machine, &neighbours_);
+  int neighbours = 1;
+  MPI_Comm_size(machine, &neighbours);
+  const CpuMask own = cpu_mask();
+  CpuMask users{};
+  MPI_Allreduce(own.data(), users.data(), std::ssize(own), MPI_UINT16_T, MPI_SUM, machine);
+  default_threads_ = shard::share_of_cpus(own, users, cpu_quota("") / neighbours);
   MPI_Comm_free(&machine);
 }
 
@@ -57,10 +62,6 @@ void World::run(std::string_view command, const std::function<void(World&)>& job
     MPI_Abort(MPI_COMM_WORLD, 1);
   }
   MPI_Finalize();
-}
-
-int World::default_threads() const {
-  return std::clamp(static_cast<int>(std::thread::hardware_concurrency()) / neighbours_, 1, available_cpus());
 }
 
 void World::together(const std::function<void()>& work) const {

@@ -22,7 +22,7 @@ class World {
   int size() const { return size_; }
 
   // This rank's share of its machine's CPUs.
-  int default_threads() const;
+  int default_threads() const { return default_threads_; }
 
   // For work that does not communicate. If it throws on any rank, the job ends on all, with one message.
   void together(const std::function<void()>& work) const;
@@ -40,7 +40,7 @@ class World {
 
   int rank_ = 0;
   int size_ = 1;
-  int neighbours_ = 1;  // the ranks on this machine
+  int default_threads_ = 1;
   std::deque<MpiCommunicator> communicators_;
 };
 

@@ -13,13 +13,15 @@
 #include <vector>
 
 #include "api/session_impl.h"
+#include "core/threads.h"
 #include "shared/inputs.h"
 
 namespace taper {
 namespace {
 
 constexpr const char* kUsage =
-    "usage: probe lengths MODEL | probe memory MODEL INPUTS | probe idle MODEL INPUTS";
+    "usage: probe lengths MODEL | probe memory MODEL INPUTS | probe idle MODEL INPUTS | "
+    "probe pool MODEL INPUTS THREADS";
 
 Session session_with(const Model& model, int threads) {
   return Session(model, {.threads = threads, .pool = nullptr});
@@ -100,6 +102,31 @@ void time_idle_threads(const Model& model, const std::string& inputs_path) {
   std::printf("{\"idle_cpu_ms\":%.3f}\n", static_cast<double>(std::clock() - start) * 1e3 / CLOCKS_PER_SEC);
 }
 
+// With more threads than cores this counts the pool's work, and says nothing of its speed.
+void count_pool_work(const Model& model, const std::string& inputs_path, int threads) {
+  struct CountingPool final : ThreadPool {
+    int size() const override { return inner->size(); }
+    void run(int64_t count, Task task, void* context) override {
+      ++jobs;
+      team += std::min<int64_t>(count, size());
+      inner->run(count, task, context);
+    }
+
+    PoolCounts counts;
+    std::shared_ptr<ThreadPool> inner;
+    double jobs = 0;
+    int64_t team = 0;
+  };
+  const auto pool = std::make_shared<CountingPool>();
+  pool->inner = make_thread_pool(threads, &pool->counts);
+  Session session(model, {.threads = 0, .pool = pool});
+  const std::vector<Tensor> inputs = read_inputs(model, inputs_path);
+  for (int call = 0; call < 20; ++call) session.run(inputs);
+  const auto each = [&](int64_t total) { return static_cast<double>(total) / std::max(pool->jobs, 1.0); };
+  std::printf("{\"team\":%.1f,\"wake_ups\":%.1f,\"looks\":%.1f,\"steals\":%.1f}\n", each(pool->team),
+              each(pool->counts.wake_ups), each(pool->counts.looks), each(pool->counts.steals));
+}
+
 bool measure(const std::vector<std::string>& words) {
   if (words.size() == 2 && words[0] == "lengths") {
     time_lengths(words[1]);
@@ -107,6 +134,8 @@ bool measure(const std::vector<std::string>& words) {
     count_memory(Model::load(words[1]), words[2]);
   } else if (words.size() == 3 && words[0] == "idle") {
     time_idle_threads(Model::load(words[1]), words[2]);
+  } else if (words.size() == 4 && words[0] == "pool") {
+    count_pool_work(Model::load(words[1]), words[2], std::stoi(words[3]));
   } else {
     return false;
   }

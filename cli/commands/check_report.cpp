@@ -91,6 +91,18 @@ std::vector<Row> cost_rows(const Report& report) {
           {"arena", report.arena_bytes ? text("{} bytes{}", *report.arena_bytes, sizes) : unknown}};
 }
 
+std::vector<Row> peak_rows(std::span<const Report::Held> peak) {
+  constexpr size_t kNamed = 5;
+  std::vector<Row> rows;
+  int64_t others = 0;
+  for (const Report::Held& held : peak) {
+    if (rows.size() == kNamed) others += held.bytes;
+    if (rows.size() < kNamed) rows.push_back({text("{} bytes", held.bytes), place_text(held.place)});
+  }
+  if (peak.size() > kNamed) rows.push_back({text("{} bytes", others), text("{} more", peak.size() - kNamed)});
+  return rows;
+}
+
 }  // namespace
 
 void print_report_as_json(const Report& report, bool with_values) {
@@ -105,6 +117,10 @@ void print_report_as_json(const Report& report, bool with_values) {
     write_size(json.key("flops"), report.flops);
     json.key("weight_bytes").value(report.weight_bytes);
     write_if(json, "arena_bytes", report.arena_bytes.has_value(), report.arena_bytes.value_or(0));
+    json.key("arena_peak").objects(report.arena_peak, [&](const Report::Held& held) {
+      json.key("bytes").value(held.bytes);
+      write_place(json, held.place);
+    });
     json.key("problems").objects(report.problems, [&](const Report::Problem& problem) {
       json.key("message").value(problem.message);
       write_place(json, problem.place);
@@ -136,6 +152,7 @@ void print_report_as_text(const Report& report) {
   print_items("Constraints on the inputs", report.constraints, line_row);
   print_items("The shapes above assume", report.assumptions, line_row);
   print_rows("Costs", cost_rows(report));
+  print_rows("At the arena's peak", peak_rows(report.arena_peak));
   if (report.problems.empty()) print_line("No problems");
 }
 

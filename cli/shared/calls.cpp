@@ -1,5 +1,6 @@
 #include "shared/calls.h"
 
+#include "api/session_impl.h"
 #include "api/timing.h"
 #include "core/fail.h"
 #include "core/platform.h"
@@ -64,11 +65,14 @@ Benchmark::Benchmark(const Model& model, const SessionOptions& options,
 
 std::string Benchmark::measure(double seconds, bool json) {
   const Timing timing = time_calls(session, inputs, seconds);
+  const Workspace& workspace = session.impl().workspace;
+  int64_t working_bytes = workspace.context.scratch_bytes();
+  for (const Memory& arena : workspace.arenas) working_bytes += arena.size();
   const char* pattern =
-      json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}"})"
+      json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}","working_bytes":{}})"
            : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
   return text(pattern, number_text(timing.median_ms), number_text(timing.min_ms), number_text(timing.p90_ms),
-              timing.calls, threads, kernels::simd_level().name);
+              timing.calls, threads, kernels::simd_level().name, working_bytes);
 }
 
 }  // namespace taper::cli

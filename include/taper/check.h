@@ -50,6 +50,11 @@ struct Report {
     Place place;
   };
 
+  struct Held {
+    int64_t bytes = 0;
+    Place place;  // where it is computed
+  };
+
   std::vector<NamedFake> inputs;
   std::vector<NamedFake> outputs;  // without those that are None
   std::vector<Symbol> symbols;
@@ -60,6 +65,7 @@ struct Report {
   int64_t weight_bytes = 0;
   std::optional<int64_t> arena_bytes;
   std::vector<Problem> problems;  // none if the model will run
+  std::vector<Held> arena_peak;   // what the arena holds when it reaches its size, the largest first
 };
 
 // Only a file that cannot be read as a model, or handlers that conflict, are an Error.

@@ -18,7 +18,7 @@
 namespace taper {
 
 struct SessionOptions {
-  int threads = 0;                   // 0: as many as the CPUs that this process may use
+  int threads = 0;                   // of its own; 0 shares one for each CPU with the other sessions
   std::shared_ptr<ThreadPool> pool;  // the host's own threads, in place of `threads`
   uint64_t seed = 0;                 // of the random operators, which draw anew in each call
 };
@@ -29,7 +29,7 @@ class Cancelled : public Error {
   using Error::Error;
 };
 
-// Owns working memory, threads, and the buffers that the model writes. One thread uses it at a time.
+// Owns working memory and the buffers that the model writes. One thread uses it at a time.
 class Session {
  public:
   explicit Session(const Model& model, const SessionOptions& options = {});

@@ -33,7 +33,7 @@ class Checker {
     Report report = trace(choice_, options_.list_values);
     report.constraints = inputs_.constraints();
     report.weight_bytes = weight_bytes(model_.archive);
-    if (problems_.empty()) attempt([&] { report.arena_bytes = plan_arena(); });
+    if (problems_.empty()) attempt([&] { plan_arena(report); });
     if (const int64_t limit = options_.loading.max_memory; limit > 0 && report.arena_bytes > limit)
       add({text("the arena alone needs {} bytes, but the limit is {} (--max-memory)", *report.arena_bytes,
                 limit),
@@ -112,14 +112,17 @@ class Checker {
     return report;
   }
 
-  std::optional<int64_t> plan_arena() {
+  void plan_arena(Report& report) {
     model_.prepare();
     const HeapPlan& plan = *model_.lowered_for(choice_.sizes);
     // A handler that answers by itself may make other symbols than the definition does.
     if (plan.plan->symbols.size() != std::ssize(largest_)) largest_.resize(choice_.sizes.size());
     if (!HeapExecutor(plan).bind(choice_.sizes))
       fail("the model cannot be lowered for the sizes {}", choice_.sizes);
-    return arena_bytes(*plan.plan, largest_);
+    std::optional<ArenaUse> use = arena_use(plan, largest_);
+    if (!use) return;
+    report.arena_bytes = use->bytes;
+    report.arena_peak = std::move(use->peak);
   }
 
   Model::Impl& model_;

@@ -35,7 +35,7 @@ std::shared_ptr<ThreadPool> pool_for(const SessionOptions& options) {
   if (options.threads < 0 || options.threads > kMaxThreads) {
     fail("cannot use {} threads: the limit is {}", options.threads, kMaxThreads);
   }
-  return make_thread_pool(options.threads > 0 ? options.threads : available_cpus());
+  return options.threads > 0 ? make_thread_pool(options.threads) : shared_thread_pool();
 }
 
 struct Session::Impl::Runner {

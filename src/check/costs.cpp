@@ -29,7 +29,8 @@ int64_t weight_bytes(const Pt2& archive) {
   return total;
 }
 
-std::optional<int64_t> arena_bytes(const Plan& plan, std::span<const std::optional<int64_t>> symbols) {
+std::optional<ArenaUse> arena_use(const LinkedPlan& linked, std::span<const std::optional<int64_t>> symbols) {
+  const Plan& plan = *linked.plan;
   PartialValues values;
   size_t next = 0;
   for (const Expr& expr : plan.exprs) {
@@ -39,7 +40,9 @@ std::optional<int64_t> arena_bytes(const Plan& plan, std::span<const std::option
       values.add_symbol(next < symbols.size() ? symbols[next++] : std::nullopt);
     }
   }
-  int64_t total = 0;
+  ArenaUse use;
+  int64_t largest = 0;
+  int64_t peak_step = -1;
   std::vector<ArenaLayout::Block> blocks(plan.buffers.size());
   for (int64_t stage = 0; stage + 1 < plan.stages.size(); ++stage) {
     ArenaLayout layout(blocks.data());
@@ -49,10 +52,20 @@ std::optional<int64_t> arena_bytes(const Plan& plan, std::span<const std::option
       const std::optional<int64_t> bytes = values[buffer.bytes];
       if (!bytes || *bytes < 0 || *bytes > kMaxSize) return std::nullopt;
       layout.place(*bytes, buffer.first_step, buffer.last_step);
+      if (layout.size() > largest) peak_step = buffer.first_step;
+      largest = std::max(largest, layout.size());
     }
-    total = checked_add(total, layout.size());
+    use.bytes = checked_add(use.bytes, layout.size());
   }
-  return total;
+  for (const Buffer& buffer : plan.buffers) {
+    if (buffer.kind != Buffer::Kind::kArena || buffer.first_step > peak_step || buffer.last_step < peak_step)
+      continue;
+    const Origin& origin = linked.origins[std::min(buffer.first_step, plan.steps.size() - 1)];
+    use.peak.push_back({values[buffer.bytes].value_or(0),
+                        {std::string(origin.node), std::string(origin.target), std::string(origin.source)}});
+  }
+  std::ranges::stable_sort(use.peak, std::greater(), &Report::Held::bytes);
+  return use;
 }
 
 void PartialValues::add_expression(const Expr& expr) {

@@ -6,15 +6,21 @@
 
 #include "formats/pt2.h"
 #include "graph/graph.h"
+#include "taper/check.h"
 
 namespace taper {
 
 // Tied weights count once.
 int64_t weight_bytes(const Pt2& archive);
 
-// The size of a plan's arena. `symbols` has a value, or nothing, for each of its symbols in turn. There is no
-// answer if a buffer's size needs one that is missing.
-std::optional<int64_t> arena_bytes(const Plan& plan, std::span<const std::optional<int64_t>> symbols);
+struct ArenaUse {
+  int64_t bytes = 0;
+  std::vector<Report::Held> peak;  // in the largest stage
+};
+
+// `symbols` has a value, or nothing, for each of the plan's symbols in turn. There is no answer if a buffer's
+// size needs one that is missing.
+std::optional<ArenaUse> arena_use(const LinkedPlan& linked, std::span<const std::optional<int64_t>> symbols);
 
 // Evaluates a table in which some symbols have no value, and neither has whatever uses them.
 class PartialValues {

@@ -10,6 +10,8 @@ class HeapContext : public Context {
  public:
   explicit HeapContext(ThreadPool* pool = nullptr) : Context(pool, grow) {}
 
+  int64_t scratch_bytes() const { return memory_.size(); }
+
  private:
   static std::byte* grow(Context& context, int64_t bytes);
 

@@ -25,6 +25,7 @@ class Memory {
   // Returns at least `bytes` bytes. Growing discards the contents.
   std::byte* reserve(int64_t bytes) { return bytes <= size_ ? data_ : grow(bytes); }
   std::byte* data() const { return data_; }
+  int64_t size() const { return size_ < 0 ? 0 : size_; }
 
  private:
   std::byte* grow(int64_t bytes);

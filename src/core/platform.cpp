@@ -136,6 +136,14 @@ int cpu_quota(const std::string& root) {
   return static_cast<int>(tightest_limit(root, "cpu", INT_MAX, cpus_in));
 }
 
+CpuMask cpu_mask() {
+  std::array<cpu_set_t, 8> sets{};
+  sched_getaffinity(0, sizeof(sets), sets.data());
+  CpuMask mask;
+  for (size_t cpu = 0; cpu < mask.size(); ++cpu) mask[cpu] = CPU_ISSET_S(cpu, sizeof(sets), sets.data());
+  return mask;
+}
+
 int available_cpus() {
   std::array<cpu_set_t, 8> mask{};  // 8192 CPUs, the most that Linux is built for
   if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return 1;

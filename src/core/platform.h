@@ -1,6 +1,7 @@
 // Every call to the operating system. A port replaces platform.cpp and nothing else.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -15,6 +16,10 @@ inline Bytes bytes_of(std::string_view text) { return std::as_bytes(std::span(te
 inline std::string_view chars_of(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
+
+// For each CPU, 1 if this process may run on it. There are 8192, the most that Linux is built for.
+using CpuMask = std::array<uint16_t, 8192>;
+CpuMask cpu_mask();
 
 // The CPUs that this process may really use: its affinity mask, capped by its control group's quota.
 int available_cpus();

@@ -65,7 +65,7 @@ class Quantizer {
       : model_(*model.impl()),
         request_(request),
         kept_(kept_inputs(model_, request.keep)),
-        pool_(make_thread_pool(request.threads > 0 ? request.threads : available_cpus())),
+        pool_(request.threads > 0 ? make_thread_pool(request.threads) : shared_thread_pool()),
         json_(graph_json(model_)),
         layers_(find_layers(model_)),
         trials_(model, layers_, request, {.threads = 0, .pool = pool_, .seed = 0}),

@@ -140,6 +140,18 @@ TEST(Checking, PredictsTheArenaThatARunUses) {
   EXPECT_GT(total, 0);
 }
 
+TEST(Checking, NamesTheValuesThatFillTheArena) {
+  const Report report = check(model_fixture("transformer"));
+  int64_t held = 0;
+  for (const Report::Held& value : report.arena_peak) {
+    EXPECT_THAT(value.place.op, testing::StartsWith("aten::"));
+    held += value.bytes;
+  }
+  EXPECT_TRUE(std::ranges::is_sorted(report.arena_peak, std::greater(), &Report::Held::bytes));
+  EXPECT_LE(held, report.arena_bytes);
+  EXPECT_GT(2 * held, report.arena_bytes);
+}
+
 TEST(Checking, PredictsTheArenaOfARunThatSelectsEverything) {
   std::vector<float> rising(150);
   std::iota(rising.begin(), rising.end(), 1.0F);
