@@ -123,6 +123,16 @@ NOT_TIMED = (
     r"|(new_)?empty|_(make|unpack)_dual|_?sparse_coo|_?to_sparse"
 )
 
+# PyTorch leaves the others open, or gives them other sizes than it exports.
+FIRST_RESULT_ONLY = r"_?embedding_bag|kthvalue"
+
+# Names and forms. PyTorch misreads these layouts, cannot export them, or counts in bfloat16. taper refuses
+# these integers.
+LEFT_OUT = (
+    r"(_weight_norm_interface|native_(channel_shuffle|\w+_backward)) .*(transposed|channels-last)"
+    r"|_grouped_mm float32|_?hist.* bfloat16|(affine_grid|avg_pool2d_backward|rnn_).* u?int"
+)
+
 
 def spatial(rank: int) -> list[tuple[str, Arguments]]:
     images, window, shape = IMAGES[rank], (3,) * rank, IMAGES[rank].shape

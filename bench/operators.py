@@ -21,7 +21,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from operator_calls import LAPACK_LIKE, NOT_TIMED, VARIANTS, Data, Given, arguments_of, overload_named
+from operator_calls import FIRST_RESULT_ONLY, LAPACK_LIKE, LEFT_OUT, NOT_TIMED, VARIANTS, Data, Given, arguments_of, overload_named
 from records import Table
 from single_operators import median_ms, tensors_in
 
@@ -86,7 +86,12 @@ class Call(torch.nn.Module):
         super().__init__()
         self.overload = overload_named(name)
         self.leaves, self.tree = pytree.tree_flatten(arguments_of(name))
-        self.places, self.inputs, self.order = [], [], []
+        schema = self.overload._schema.arguments
+        self.named = [argument for argument in schema if argument.kwarg_only or argument.has_default_value()]
+        self.kept = 1 if re.match(FIRST_RESULT_ONLY, name) else None
+        self.places: list[int] = []
+        self.inputs: list[Tensor] = []
+        self.order: list[int] = []
         for at, leaf in enumerate(self.leaves):
             if isinstance(leaf, Data) and leaf.is_weight:
                 self.register_buffer(f"weight_{at}", make(leaf, dtype, bounds))
@@ -108,7 +113,10 @@ class Call(torch.nn.Module):
         for at, x in zip(self.places, inputs, strict=True):
             leaves[at] = x.permute(back) if x.dim() == len(back) and not self.is_plain() else x
         arguments = pytree.tree_unflatten(leaves, self.tree)
-        return [self.stored(y) for y in tensors_in(self.overload(**arguments))]
+        # By position where it may be, since one argument is named "from".
+        named = {a.name: arguments.pop(a.name) for a in self.named if a.name in arguments}
+        results = tensors_in(self.overload(*arguments.values(), **named))
+        return [self.stored(y) for y in results[: self.kept]]
 
     def eagerly(self) -> list[Tensor]:
         """A view costs PyTorch nothing until it is read, so here it is copied, as a model's outputs are."""
@@ -133,7 +141,7 @@ def call_of(name: str, dtype: torch.dtype, layout: str) -> Call | None:
             return None
         try:
             results = call(*(x.clone() for x in call.inputs))
-        except (RuntimeError, TypeError):
+        except (RuntimeError, TypeError, ValueError):
             if dtype == torch.float32 and is_first and bounds == RANGES[-1] and not takes_integers(name):
                 raise
             continue
@@ -146,12 +154,16 @@ def takes_integers(name: str) -> bool:
     return call_of(name, torch.int64, "contiguous") is not None
 
 
+def as_finite_reals(x: Tensor) -> Tensor:
+    return (torch.view_as_real(x) if x.is_complex() else x.float()).nan_to_num(0, 0, 0)
+
+
 def require_answers(call: Call, file: Path, dtype: torch.dtype) -> None:
     ours = load_file(file)
     tolerance = 0.05 if dtype == torch.bfloat16 else 2e-3
     for at, want in enumerate(call.eagerly()):
-        got, want = (x.to(torch.complex64).nan_to_num(0, 0, 0) for x in (ours[f"output_{at}"], want))
-        if got.shape != want.shape or (got - want).abs().sum() > tolerance * want.abs().sum():
+        got, exact = (as_finite_reals(x) for x in (ours[f"output_{at}"], want))
+        if got.shape != exact.shape or (got - exact).abs().sum() > tolerance * exact.abs().sum():
             raise ValueError(f"output {at} is not PyTorch's")
 
 
@@ -183,7 +195,7 @@ def rows_of(name: str, args: argparse.Namespace, failures: list[str]) -> Iterato
     for dtype, layout in FORMS:
         form = f"{str(dtype).removeprefix('torch.')}, {layout}"
         try:
-            if re.search(args.form, form) and (call := call_of(name, dtype, layout)):
+            if re.search(args.form, form) and not re.match(LEFT_OUT, f"{name} {form}") and (call := call_of(name, dtype, layout)):
                 yield Row(name, form, *measure(name, call, dtype, args))
         except Exception as error:
             failures.append(f"{name} ({form}): {type(error).__name__}: {' '.join(str(error).split())[:200]}")

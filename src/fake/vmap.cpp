@@ -133,7 +133,7 @@ class Batcher {
   Arg on_folded_batch(const Node& node) const {
     if (find_word(
             "taper::dense taper::conv taper::max_pool taper::sum_pool taper::softmax taper::log_softmax "
-            "taper::layer_norm ",
+            "taper::layer_norm taper::locate_maxima ",
             node.op->name()) < 0) {
       return {};
     }

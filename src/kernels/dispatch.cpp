@@ -11,15 +11,18 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 #include "kernels/elementwise/float_loops.h"
+#include "kernels/images/blend.h"
 #include "kernels/images/sliding.h"
 #include "kernels/images/winograd.h"
 #include "kernels/indexing/bag_rows.h"
 #include "kernels/layout/move.h"
+#include "kernels/linalg/fft_passes.h"
 #include "kernels/products/gates.h"
 #include "kernels/products/half_tiles.h"
 #include "kernels/products/scores.h"
 #include "kernels/products/stored_rows.h"
 #include "kernels/products/tiles.h"
+#include "kernels/products/wide_gemm.h"
 #include "kernels/quantized/byte_loops.h"
 #include "kernels/quantized/byte_windows.h"
 #include "kernels/quantized/integer_tiles.h"

@@ -81,6 +81,7 @@ std::string Chains::program(const Node& last, LinkLoop* link_loop, PlanWriter& w
   for (int64_t at = links_[last.position].first; at != kNone; at = links_[at].next) {
     kernels::Instruction step{link_loop(*nodes_[at], writer, missing),
                               static_cast<uint16_t>(std::countr_one(taken))};
+    step.element_bytes = static_cast<uint16_t>(element_size(nodes_[at]->result().dtype()));
     links_[at].held_in = step.result;
     taken |= uint64_t{1} << step.result;
     size_t count = 0;

@@ -213,6 +213,12 @@ class Planner {
     }
   }
 
+  // An output is contiguous, and of the two it is cheaper to copy the operand.
+  bool is_larger_output(Value result, Value operand) const {
+    return std::ranges::any_of(graph_.outputs, [&](Value output) { return output.is(result); }) &&
+           result.numel().estimate() > operand.numel().estimate();
+  }
+
   void add_kernel(const Node& node) {
     static constexpr Kernel kAbsent;
     const auto* found = static_cast<const Kernel*>(find_entry(Entry::Kind::kKernel, node, missing_));
@@ -229,8 +235,10 @@ class Planner {
     int64_t slot = arity;
     for (const Value result : node.results) {
       const bool is_free = slot < kMaxParams && kernel.form(slot++) == Form::kStrided;
-      allocate(result,
-               is_free && first.defined() && first.rank() == result.rank() ? order_of(first) : Ints());
+      const bool follows = is_free && first.defined() && first.rank() == result.rank();
+      if (follows && !updates && is_larger_output(result, first) && !has_form(first, Form::kDense))
+        make_contiguous(first);
+      allocate(result, follows ? order_of(first) : Ints());
     }
     if (updates) start_as(first, place_of(node.result()));
     writer_.begin_step(kernel.run, kernel.takes_scratch);

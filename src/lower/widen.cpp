@@ -5,15 +5,21 @@
 #include "lower/passes.h"
 #include "lower/rebuild.h"
 #include "ops/elementwise/promotion.h"
+#include "ops/layout/views.h"
 
 namespace taper {
 namespace {
 
+// NOLINTNEXTLINE(misc-no-recursion): once, to convert a number before it is repeated
 Value converted(Value x, DType dtype) {
   if (x.dtype() == dtype) return x;
+  if (x.node().op == &kExpand && x.node().operand(0).numel().is(1))
+    return broadcast_to(converted(x.node().operand(0), dtype), x.shape());
   const auto step = [&](DType to) {
     if (x.dtype() != to) x = call(kCast, {x, to});
   };
+  if (Tracer::current().catalog().find(Entry::Kind::kLoop, kCast, x.dtype(), dtype) != nullptr) step(dtype);
+  if (x.dtype() == dtype) return x;
   if (x.dtype() != DType::kBool) step(compute_type(x.dtype()));
   if (dtype != DType::kBool) step(compute_type(dtype));
   step(dtype);

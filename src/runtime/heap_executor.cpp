@@ -9,18 +9,17 @@ namespace {
 
 class HeapRunMemory final : public RunMemory {
  public:
-  HeapRunMemory(std::vector<Memory>& arenas, std::span<Tensor> outputs)
-      : arenas_(arenas), outputs_(outputs) {}
+  HeapRunMemory(Workspace& workspace, std::span<Tensor> outputs) : workspace_(workspace), outputs_(outputs) {}
 
   std::byte* arena(int64_t slot, int64_t bytes) override {
-    while (std::ssize(arenas_) <= slot) arenas_.emplace_back();
-    return arenas_[slot].reserve(bytes);
+    while (std::ssize(workspace_.arenas) <= slot) workspace_.arenas.emplace_back();
+    return workspace_.arenas[slot].reserve(bytes);
   }
 
   void* output(int64_t index, const View& view) override {
     Tensor& tensor = outputs_[index];
     const Extents shape(view.shape, view.rank);
-    if (!tensor.defined()) tensor = Tensor::empty(view.dtype, shape);
+    if (!tensor.defined()) tensor = new_output(index, view);
     if (tensor.dtype() != view.dtype || !std::ranges::equal(tensor.shape(), shape)) {
       fail("output_{} is {}{}, but the tensor for it is {}{}", index, view.dtype, shape, tensor.dtype(),
            tensor.shape());
@@ -29,7 +28,24 @@ class HeapRunMemory final : public RunMemory {
   }
 
  private:
-  std::vector<Memory>& arenas_;
+  // When several large blocks are freed together, the allocator hands them back to the system. Faulting them
+  // in again would take ten times as long as writing them.
+  Tensor new_output(size_t index, const View& view) {
+    constexpr int64_t kSmallestKept = 1 << 17;
+    constexpr int64_t kLargestKept = 1 << 25;
+    const Extents shape(view.shape, view.rank);
+    const int64_t bytes = checked_mul(view.numel(), static_cast<int64_t>(element_size(view.dtype)));
+    if (outputs_.size() == 1 || bytes < kSmallestKept || bytes > kLargestKept)
+      return Tensor::empty(view.dtype, shape);
+    while (workspace_.outputs.size() <= index) workspace_.outputs.emplace_back();
+    std::shared_ptr<Memory>& kept = workspace_.outputs[index];
+    if (kept.use_count() != 1) kept = std::make_shared<Memory>();
+    // Taking a reference orders this call's writes after the last holder's reads.
+    std::shared_ptr<const void> owner = kept;
+    return Tensor::wrap(kept->reserve(bytes), view.dtype, shape, {}, std::move(owner));
+  }
+
+  Workspace& workspace_;
   std::span<Tensor> outputs_;
 };
 
@@ -54,7 +70,7 @@ std::vector<Tensor> HeapExecutor::run(Workspace& workspace, std::span<void* cons
 }
 
 void HeapExecutor::run(Workspace& workspace, std::span<void* const> inputs, std::span<Tensor> outputs) {
-  HeapRunMemory memory(workspace.arenas, outputs);
+  HeapRunMemory memory(workspace, outputs);
   try {
     require_ok(executor_.run(workspace.context, memory, inputs));
   } catch (const Error& error) {

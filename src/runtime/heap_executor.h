@@ -33,6 +33,8 @@ struct Workspace {
 
   HeapContext context;
   std::vector<Memory> arenas;  // by slot
+  std::vector<std::shared_ptr<Memory>>
+      outputs;  // the last call's large ones, to use again once they are free
 };
 
 class HeapExecutor {

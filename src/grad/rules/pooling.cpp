@@ -8,7 +8,7 @@
 
 namespace taper {
 
-extern const Operator kMaxPool, kSumPool, kAtenMaxPool3d, kAtenMaxPool3dWithIndices;
+extern const Operator kMaxPool, kSumPool;
 
 namespace {
 
@@ -43,17 +43,8 @@ void unpool_gradient(const Backward& b) {
   const Shape& pooled = b.operand(1).shape();
   const Sliding sliding{b.arg(2).integers(), b.arg(3).integers(), b.arg(4).integers(), b.arg(5).integers(),
                         pooled.slice(1, 3)};
-  const Value best = call(kMaxPool, {b.operand(), b.arg(2), b.arg(3), b.arg(4), b.arg(5), sliding.output});
-  const Value chosen = positions_of_maxima(b.operand(), best, sliding);
+  const Value chosen = locate_maxima(b.operand(), sliding);
   b.give(1, reshape(gather(flatten(b.gradient(), 1, 2), 1, flatten(chosen, 1, 2)), pooled));
-}
-
-void max_pool3d_gradient(const Backward& b) {
-  const Value x = b.operand();
-  const Value chosen = call_boxed(kAtenMaxPool3dWithIndices, b.node().args).items()[1].tensor();
-  const Value planes = scatter(flatten(full_like(x, 0), -3), -1, flatten(chosen, -3),
-                               flatten(b.gradient(), -3), Combine::kSum);
-  b.give(0, reshape(planes, x.shape()));
 }
 
 }  // namespace
@@ -70,8 +61,5 @@ extern constexpr Gradient kMaxPoolGradient = rule(kMaxPool, [](const Backward& b
 });
 extern constexpr Gradient kUnpoolMaximaGradient = rule(kUnpoolMaxima, unpool_gradient);
 extern constexpr Gradient kSumPoolGradient = rule(kSumPool, sum_pool_gradient);
-extern constexpr Gradient kAtenMaxPool3dGradient = rule(kAtenMaxPool3d, max_pool3d_gradient);
-extern constexpr Gradient kAtenMaxPool3dWithIndicesGradient =
-    rule(kAtenMaxPool3dWithIndices, max_pool3d_gradient);
 
 }  // namespace taper

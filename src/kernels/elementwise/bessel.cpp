@@ -51,12 +51,15 @@ double scaled_bessel_k(double x, double order) {
   if (std::isinf(x)) return 0;
   const double step = std::min(0.25, 0.5 / std::sqrt(x));
   double sum = 0.5;
-  double term = 1;
-  for (int k = 1; term > 1e-17 * sum; ++k) {
-    const double half = std::sinh(k * step / 2);
-    const double decay = x * half * half * 2;
-    term = (std::exp(order * k * step - decay) + std::exp(-order * k * step - decay)) / 2;
-    sum += term;
+  // The hyperbolic functions of t / 2, and exp(order t), go from step to step by their addition rules.
+  const double sine_step = std::sinh(step / 2);
+  const double cosine_step = std::sqrt(1 + sine_step * sine_step);
+  const double growth_step = std::exp(order * step);
+  for (double term = 1, sine = 0, cosine = 1, growth = 1; term > 1e-17 * sum; sum += term) {
+    cosine = std::exchange(sine, sine * cosine_step + cosine * sine_step) * sine_step + cosine * cosine_step;
+    growth *= growth_step;
+    const double decay = std::exp(-x * sine * sine * 2);
+    term = decay == 0 ? 0 : decay * (growth + 1 / growth) / 2;
   }
   return sum * step;
 }

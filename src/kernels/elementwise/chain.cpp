@@ -11,7 +11,7 @@
 namespace taper::kernels {
 namespace {
 
-constexpr int64_t kBlockElements = 512;
+constexpr int64_t kBlockElements = 512;  // or as many bytes as fill a register, where all are bytes
 constexpr int64_t kWidestElement = 8;
 
 // The extra cache line keeps the registers from all falling in the same cache sets.
@@ -54,15 +54,19 @@ class Chain {
 
  private:
   void choose_block() {
+    int64_t widths = 0;
+    for (const Instruction& step : program_) widths |= step.element_bytes;
+    for (int64_t operand = 0; operand < nest_.operands; ++operand) widths |= nest_.element_bytes[operand];
+    const int64_t block = widths == 1 ? kBlockElements * kWidestElement : kBlockElements;
     while (top_ + 1 < nest_.rank && nest_.axes[top_ + 1].size > 1 &&
-           slice_ * nest_.axes[top_].size <= kBlockElements) {
+           slice_ * nest_.axes[top_].size <= block) {
       nest_.axes[top_].tile = nest_.axes[top_].size;
       slice_ *= nest_.axes[top_++].size;
     }
     Axis& axis = nest_.axes[top_];
     axis.tile = axis.size;
-    if (slice_ * axis.size <= kBlockElements) return;
-    axis.tile = kBlockElements / slice_;
+    if (slice_ * axis.size <= block) return;
+    axis.tile = block / slice_;
     // Blocks of whole granules can be used where they lie.
     const int64_t multiple = std::max<int64_t>(kLoopGranule >> std::countr_zero<uint64_t>(slice_), 1);
     if (axis.tile > multiple) axis.tile &= -multiple;

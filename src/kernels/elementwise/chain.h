@@ -17,6 +17,7 @@ struct Instruction {
   uint16_t loop = 0;    // in the table that comes with the program
   uint16_t result = 0;  // a temporary, and none of the operands
   std::array<uint16_t, 3> operands{};
+  uint16_t element_bytes = 8;  // of the result
 };
 
 inline constexpr int64_t kMaxChainInputs = 16;

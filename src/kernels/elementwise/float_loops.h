@@ -34,6 +34,16 @@ TAPER_SIMD_ROUTINE(LoopFunction, sin_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, cos_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, tanh_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, erf_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, atan2_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, erfc_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, erfinv_loop);
+
+// These work in float64, so that whole results are exact.
+TAPER_SIMD_ROUTINE(LoopFunction, pow_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, log2_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, log10_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, hypot_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, fmod_loop);
 
 // Fused composites.
 TAPER_SIMD_ROUTINE(LoopFunction, sigmoid_loop);

@@ -131,14 +131,20 @@ double erfcx(double x) {
 double normal_quantile(double p) {
   if (p > 0.5) return -normal_quantile(1 - p);
   if (p == 0 || p == 0.5) return p == 0 ? -INFINITY : 0;
-  // The logarithm of the distribution is concave, so Newton's method closes in from below.
+  // From a few terms of the series in the centre or in the tail, by Halley's method on the logarithm.
   const double target = std::log(2 * p);
-  double x = -std::sqrt(-2 * target);
+  const double central = (p - 0.5) * std::sqrt(2 * pi);
+  const double square = -2 * (target - std::numbers::ln2);
+  double x = p > 0.05 ? central * (1 + central * central * (1. / 6 + central * central / 8))
+                      : -std::sqrt(square - std::log(2 * pi * square));
   for (int round = 0; round < 8; ++round) {
     const double scaled = erfcx(-x / std::numbers::sqrt2);
     const double reached =
         x > -1 ? std::log1p(std::erf(x / std::numbers::sqrt2)) : std::log(scaled) - x * x / 2;
-    x -= (reached - target) * scaled * std::sqrt(pi / 2);
+    const double run = scaled * std::sqrt(pi / 2);  // one over the slope
+    const double step = (reached - target) * run;
+    x -= step / (1 + step * (x + 1 / run) / 2);
+    if (std::fabs(step) < 1e-5 * std::fabs(x)) break;  // what is left is its cube
   }
   return x;
 }

@@ -47,7 +47,7 @@ T erfinv(T y) {
   const double logarithm = std::log1p(-size * size);
   const double middle = 2 / (std::numbers::pi * kShape) + logarithm / 2;
   double x = std::sqrt(std::sqrt(middle * middle - logarithm / kShape) - middle);
-  for (int step = 0; step < (sizeof(T) == sizeof(float) ? 2 : 3); ++step) {
+  for (int step = 0; step < 3; ++step) {
     const double excess = size < 0.5 ? std::erf(x) - size : (1 - size) - std::erfc(x);
     x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x) + x * excess);
   }

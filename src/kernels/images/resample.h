@@ -1,4 +1,4 @@
-// Resizes one dimension of a float32 tensor: each output is a weighted sum of a few inputs.
+// Each output is a weighted sum of a few inputs.
 #pragma once
 
 #include "core/context.h"
@@ -10,5 +10,9 @@ namespace taper::kernels {
 // it and `weights` are contiguous. A negative tap adds nothing, and one past the end is an Error.
 Status resample(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
                 const View& out);
+
+// The same on uint8. The weights are int64, in parts of `unit`, which is a power of two.
+Status resample_bytes(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
+                      const View& unit, const View& out);
 
 }  // namespace taper::kernels

@@ -78,7 +78,10 @@ class Indexing {
     std::memcpy(to, from, 4);
   } else if (run.size == 1 && element == 8) {
     std::memcpy(to, from, 8);
-  } else if (run.size == 1 || (run.to_step == element && run.from_step == element)) {
+  } else if (run.size == 1) {
+    to[0] = from[0];
+    to[element - 1] = from[element - 1];
+  } else if (run.to_step == element && run.from_step == element) {
     std::memcpy(to, from, run.size * element);
   } else {
     move_tile(to, from, element, run, {});
@@ -105,16 +108,14 @@ void combine_run(std::byte* to, const std::byte* from, Sweep run) {
   }
 }
 
-// On one thread, because any two writes may meet. Without `combine`, a write replaces what is there.
-Status scatter_with(int64_t dim, const View& index, const View& source, CombineRun* combine,
-                    const View& out) {
+// On one thread, because any two writes may meet.
+template <class Write>
+Status scatter_with(int64_t dim, const View& index, const View& source, const View& out, const Write& write) {
   Indexing indexing(source, index, out, dim);
   const Axis& row = indexing.nest.axes[0];
   const int64_t element = indexing.nest.element_bytes[kWalked];
   indexing.for_runs(0, indexing.nest.tile_count(), [&](const std::byte* from, std::byte* to, int64_t count) {
-    const Sweep run{count, row.steps[kIndexed], row.steps[kWalked]};
-    if (combine != nullptr) return combine(to, from, run);
-    move_run(to, from, element, run);
+    write(to, from, element, Sweep{count, row.steps[kIndexed], row.steps[kWalked]});
   });
   return indexing.failure.status();
 }
@@ -136,7 +137,10 @@ Status gather(Context& context, const View& x, int64_t dim, const View& index, c
 }
 
 Status scatter(Context& /*context*/, int64_t dim, const View& index, const View& source, const View& out) {
-  return scatter_with(dim, index, source, nullptr, out);
+  return scatter_with(dim, index, source, out,
+                      [](std::byte* to, const std::byte* from, int64_t element, const Sweep& run) {
+                        move_run(to, from, element, run);
+                      });
 }
 
 template <class T>
@@ -144,10 +148,27 @@ Status scatter_combine(Context& /*context*/, int64_t dim, const View& index, con
                        Combine combine, const View& out) {
   const std::array<CombineRun*, 4> runs = {combine_run<Combine::kSum, T>, combine_run<Combine::kProduct, T>,
                                            combine_run<Combine::kMax, T>, combine_run<Combine::kMin, T>};
-  return scatter_with(dim, index, source, runs[static_cast<size_t>(combine)], out);
+  CombineRun* const general = runs[static_cast<size_t>(combine)];
+  return scatter_with(dim, index, source, out,
+                      [&](std::byte* to, const std::byte* from, int64_t, const Sweep& run) {
+                        if (run.size > 1 || combine != Combine::kSum) return general(to, from, run);
+                        combine_run<Combine::kSum, T>(to, from, {1, 0, 0});
+                      });
 }
 template Status scatter_combine<float>(Context&, int64_t, const View&, const View&, Combine, const View&);
 template Status scatter_combine<double>(Context&, int64_t, const View&, const View&, Combine, const View&);
 template Status scatter_combine<int64_t>(Context&, int64_t, const View&, const View&, Combine, const View&);
+
+void list_true(const View& mask, const View& out) {
+  auto* const positions = out.as<int64_t>();
+  const int64_t room = out.numel();
+  const int64_t size = mask.numel();
+  int64_t count = 0;
+  for (int64_t at = 0; at < size && count < room; ++at) {
+    positions[count] = at;
+    count += mask.as<uint8_t>()[at];
+  }
+  std::fill(positions + count, positions + room, -1);
+}
 
 }  // namespace taper::kernels

@@ -23,4 +23,7 @@ template <class T>
 Status scatter_combine(Context& context, int64_t dim, const View& index, const View& source, Combine combine,
                        const View& out);
 
+// The positions of the first true elements of a contiguous bool tensor, and then -1 to the end of `out`.
+void list_true(const View& mask, const View& out);
+
 }  // namespace taper::kernels

@@ -1,12 +1,12 @@
 #include "kernels/indexing/order.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
-#include <cmath>
 #include <numeric>
 #include <span>
-#include <type_traits>
 
+#include "kernels/indexing/sort_key.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
@@ -14,31 +14,6 @@ namespace {
 
 // Roughly how many multiply-adds of a matrix product take as long as one unpredictable comparison.
 constexpr int64_t kComparisonCost = 64;
-
-// An integer that orders as `x` does, so that all dtypes and both directions share one sort.
-template <class T>
-int64_t sort_key(T x) {
-  if constexpr (std::is_floating_point_v<T>) {
-    if (std::isnan(x)) return INT64_MAX;
-    const auto magnitude = std::bit_cast<int64_t>(std::fabs(static_cast<double>(x)));
-    return x < 0 ? -magnitude : magnitude;
-  } else {
-    return x;
-  }
-}
-
-struct Keyed {
-  int64_t key;
-  int64_t position;
-};
-
-struct ByKey {
-  bool stable = false;
-
-  bool operator()(const Keyed& a, const Keyed& b) const {
-    return a.key < b.key || (stable && a.key == b.key && a.position < b.position);
-  }
-};
 
 template <class T>
 Keyed keyed(const T* row, int64_t position, bool descending) {
@@ -80,6 +55,31 @@ Keyed* screen(std::span<const T> row, int64_t count, bool descending, Keyed* bes
   return listed;
 }
 
+constexpr int64_t kShortestForRadix = 256;
+
+// Stable, a byte of the keys' range at a time. Returns which of the two holds the result.
+Keyed* radix_sort(Keyed* items, Keyed* spare, int64_t count) {
+  int64_t lowest = INT64_MAX;
+  int64_t highest = INT64_MIN;
+  for (const Keyed& item : std::span(items, count)) {
+    lowest = std::min(lowest, item.key);
+    highest = std::max(highest, item.key);
+  }
+  const auto above_lowest = [&](int64_t key) {
+    return static_cast<uint64_t>(key) - static_cast<uint64_t>(lowest);
+  };
+  for (int shift = 0; shift < static_cast<int>(std::bit_width(above_lowest(highest))); shift += 8) {
+    std::array<int64_t, 256> places{};
+    for (const Keyed& item : std::span(items, count)) ++places[above_lowest(item.key) >> shift & 255];
+    if (places[0] == count) continue;
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), int64_t{0});
+    for (const Keyed& item : std::span(items, count))
+      spare[places[above_lowest(item.key) >> shift & 255]++] = item;
+    std::swap(items, spare);
+  }
+  return items;
+}
+
 void arrange(Keyed* first, Keyed* last, int64_t count, Ordering how) {
   if (how >= Ordering::kTop) {
     std::nth_element(first, first + count - 1, last, ByKey());
@@ -96,18 +96,23 @@ void order(Context& context, const View& x, bool descending, Ordering how, const
   const int64_t width = x.size(-1);
   const int64_t count = out.size(-1);
   const bool few = how == Ordering::kFirstBest || (how >= Ordering::kTop && count <= width / 64);
-  auto* const scratch = context.scratch<Keyed>((width + count) * context.workers());
+  const int64_t rows = x.numel() / width;
+  auto* const scratch = context.scratch<Keyed>((width + count) * std::min<int64_t>(rows, context.workers()));
   if (context.measuring) return;
   const int64_t cost = x.numel() * (few ? 8 : kComparisonCost * std::bit_width(static_cast<uint64_t>(width)));
-  for_each_item(context, x.numel() / width, cost, [&](int64_t row, int worker) {
+  for_each_item(context, rows, cost, [&](int64_t row, int worker) {
     const std::span<const T> elements(x.as<T>() + row * width, width);
-    Keyed* const items = scratch + worker * (width + count);
+    Keyed* items = scratch + (rows < context.workers() ? row : worker) * (width + count);
     if (few) {
       std::partial_sort(items, items + count, screen(elements, count, descending, items + width, items),
                         ByKey());
     } else {
       for (int64_t at = 0; at < width; ++at) items[at] = keyed(elements.data(), at, descending);
-      arrange(items, items + width, count, how);
+      if (how == Ordering::kStable && count == width && width >= kShortestForRadix) {
+        items = radix_sort(items, items + width, width);
+      } else {
+        arrange(items, items + width, count, how);
+      }
     }
     for (int64_t at = 0; at < count; ++at) out.as<int64_t>()[row * count + at] = items[at].position;
   });
@@ -139,11 +144,10 @@ void search_sorted(Context& context, const View& sorted, const View& values, boo
     int64_t low = 0;
     for (int64_t high = width; low < high;) {
       const int64_t middle = (low + high) / 2;
-      if (right ? row[middle] > value : row[middle] >= value) {
-        high = middle;
-      } else {
-        low = middle + 1;
-      }
+      // As a mask, since a branch would be mispredicted half of the time.
+      const int64_t below = -static_cast<int64_t>(right ? row[middle] > value : row[middle] >= value);
+      high += (middle - high) & below;
+      low += (middle + 1 - low) & ~below;
     }
     out.as<int64_t>()[at] = low;
   });
@@ -152,6 +156,7 @@ void search_sorted(Context& context, const View& sorted, const View& values, boo
 template void order<float>(Context&, const View&, bool, Ordering, const View&);
 template void order<double>(Context&, const View&, bool, Ordering, const View&);
 template void order<int64_t>(Context&, const View&, bool, Ordering, const View&);
+template void order<uint8_t>(Context&, const View&, bool, Ordering, const View&);
 template void order_rows<float>(const View&, const View&);
 template void order_rows<double>(const View&, const View&);
 template void order_rows<int64_t>(const View&, const View&);

@@ -1,4 +1,5 @@
-// Sorting and searching. All tensors are contiguous. T is float, double or int64_t. A NaN is the largest.
+// Sorting and searching. All tensors are contiguous. T is float, double or int64_t, and for the first two
+// also uint8_t. A NaN is the largest.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +22,11 @@ enum class Ordering : uint8_t {
 // The positions of the first out.size(-1) elements of each row of `x`, once it is sorted.
 template <class T>
 void order(Context& context, const View& x, bool descending, Ordering how, const View& out);
+
+// The position of the element of each row that a stable sort would put at `places`, an int64 for each row.
+// One outside the row is an Error. It takes linear time, and no scratch.
+template <class T>
+Status select_by_place(Context& context, const View& x, const View& places, const View& out);
 
 // The positions of a matrix's rows, in stable lexicographic order.
 template <class T>

@@ -1,196 +1,157 @@
-// Stockham's algorithm for lengths with small factors, and Bluestein's convolution for the others. Several
-// rows go through it together, one in each lane of a vector.
+// Stockham's algorithm for lengths with small factors, and Bluestein's convolution for the others. A real row
+// of even length is transformed as half as many complex numbers.
 #include "kernels/linalg/fft.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numbers>
-#include <utility>
 
+#include "kernels/layout/move.h"
+#include "kernels/linalg/fft_passes.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
 namespace {
-
-constexpr int64_t kLargestRadix = 31;
-
-template <class T>
-struct Phasors {
-  using Lanes [[gnu::vector_size(16)]] = T;
-  static constexpr int64_t kLanes = 16 / sizeof(T);
-
-  Lanes real;
-  Lanes imag;
-
-  // exp(-2 pi i part / whole) in every lane.
-  static Phasors turn(int64_t part, int64_t whole) {
-    const double angle = -2 * std::numbers::pi * static_cast<double>(part) / static_cast<double>(whole);
-    return {Lanes{} + static_cast<T>(std::cos(angle)), Lanes{} + static_cast<T>(std::sin(angle))};
-  }
-
-  Phasors operator+(Phasors z) const { return {real + z.real, imag + z.imag}; }
-  Phasors operator-(Phasors z) const { return {real - z.real, imag - z.imag}; }
-  Phasors operator*(Phasors z) const {
-    return {real * z.real - imag * z.imag, real * z.imag + imag * z.real};
-  }
-  Phasors operator*(Lanes factor) const { return {real * factor, imag * factor}; }
-  Phasors times_i() const { return {-imag, real}; }
-  Phasors conjugate() const { return {real, -imag}; }
-};
-
-// The radix of the next pass, or zero if the length has no small factor.
-int64_t next_radix(int64_t length) {
-  if (length % 4 == 0) return 4;
-  for (int64_t radix = 2; radix <= kLargestRadix; ++radix) {
-    if (length % radix == 0) return radix;
-  }
-  return 0;
-}
 
 bool has_only_small_factors(int64_t length) {
   while (next_radix(length) != 0) length /= next_radix(length);
   return length == 1;
 }
 
-// The transform of `radix` items that lie `step` apart, where roots[k * step] is a k-th step around the
-// circle.
-template <class Z>
-void butterfly(int64_t radix, const Z* x, const Z* roots, int64_t step, Z* y, int64_t stride) {
-  if (radix == 2) {
-    y[0] = x[0] + x[step];
-    y[stride] = x[0] - x[step];
-  } else if (radix == 4) {
-    const Z even = x[0] + x[2 * step];
-    const Z odd = x[step] + x[3 * step];
-    const Z even_gap = x[0] - x[2 * step];
-    const Z odd_gap = (x[step] - x[3 * step]).times_i();
-    y[0] = even + odd;
-    y[stride] = even_gap - odd_gap;
-    y[2 * stride] = even - odd;
-    y[3 * stride] = even_gap + odd_gap;
-  } else {
-    // Opposite items share a cosine and a sine, and so do opposite results.
-    y[0] = x[0];
-    for (int64_t k = 1; 2 * k < radix; ++k) {
-      Z cosines = x[0];
-      Z sines{};
-      for (int64_t j = 1, at = k; 2 * j < radix; ++j, at += at + k < radix ? k : k - radix) {
-        cosines = cosines + (x[j * step] + x[(radix - j) * step]) * roots[at * step].real;
-        sines = sines + (x[j * step] - x[(radix - j) * step]) * roots[at * step].imag;
-      }
-      y[0] = y[0] + x[k * step] + x[(radix - k) * step];
-      y[k * stride] = cosines + sines.times_i();
-      y[(radix - k) * stride] = cosines - sines.times_i();
-    }
-  }
+// exp(-2 pi i part / whole)
+template <class T>
+void set_turn(T* pair, int64_t part, int64_t whole) {
+  const double angle = -2 * std::numbers::pi * static_cast<double>(part) / static_cast<double>(whole);
+  pair[0] = static_cast<T>(std::cos(angle));
+  pair[1] = static_cast<T>(std::sin(angle));
 }
 
-// Leaves the transform in `data`, which may have changed places with `spare`.
-template <class Z>
-void stockham(int64_t length, const Z* roots, Z*& data, Z*& spare) {
-  for (int64_t stride = 1; stride < length; std::swap(data, spare)) {
-    const int64_t radix = next_radix(length / stride);
-    const int64_t step = length / radix;
-    for (int64_t group = 0; group < step; group += stride) {
-      for (int64_t at = 0; at < stride; ++at) {
-        Z* const results = spare + group * radix + at;
-        butterfly(radix, data + group + at, roots, step, results, stride);
-        for (int64_t k = 1; group > 0 && k < radix; ++k)
-          results[k * stride] = results[k * stride] * roots[k * group];
-      }
-    }
-    stride *= radix;
-  }
-}
-
+// A complex transform of one length. Sizes count numbers of type T.
 template <class T>
 class Transform {
  public:
-  using Z = Phasors<T>;
-
-  Transform(Context& context, int64_t length, int workers)
+  Transform(int64_t length, const FftPassSet& passes)
       : length_(length),
         padded_(has_only_small_factors(length)
                     ? length
                     : static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * length - 1))),
-        tables_(padded_ == length ? padded_ : 2 * padded_ + length),
-        roots_(context.scratch<Z>(tables_ + 2 * padded_ * workers)) {
-    if (context.measuring) return;
-    for (int64_t k = 0; k < padded_; ++k) roots_[k] = Z::turn(k, padded_);
-    if (padded_ != length) prepare_chirp();
+        passes_(passes) {}
+
+  int64_t table_size() const { return 2 * (padded_ == length_ ? padded_ : 2 * padded_ + 2 * length_); }
+
+  // Of one lane of the data, and of the spare.
+  int64_t row_size() const { return 2 * (padded_ + 1); }
+
+  void prepare(T* tables, T* data, T* spare) {
+    roots_ = tables;
+    for (int64_t k = 0; k < padded_; ++k) set_turn(roots_ + 2 * k, k, padded_);
+    if (padded_ != length_) prepare_chirps(data, spare);
   }
 
-  Z* input(int worker) const { return roots_ + tables_ + 2 * padded_ * worker; }
-
-  const Z* run(int worker) const {
-    Z* data = input(worker);
-    Z* spare = data + padded_;
-    if (padded_ == length_) {
-      stockham(padded_, roots_, data, spare);
-      return data;
-    }
-    for (int64_t k = 0; k < padded_; ++k) data[k] = k < length_ ? data[k] * chirp()[k] : Z{};
-    stockham(padded_, roots_, data, spare);
-    for (int64_t k = 0; k < padded_; ++k) data[k] = (data[k] * filter()[k]).conjugate();
-    stockham(padded_, roots_, data, spare);
-    for (int64_t k = 0; k < length_; ++k) data[k] = data[k].conjugate() * chirp()[k];
-    return data;
+  // Leaves the result in `data`, which may have changed places with `spare`.
+  void run(const FftPasses& passes, void*& data, void*& spare) const {
+    if (padded_ == length_) return passes.transform(length_, roots_, data, spare);
+    T* const items = static_cast<T*>(data);
+    std::fill(items + 2 * length_ * passes.lanes, items + 2 * padded_ * passes.lanes, T{0});
+    // Each weighing conjugates: the second turns the transform after it around, and the last undoes the
+    // third.
+    passes.weigh(length_, chirp(), data);
+    passes.transform(padded_, roots_, data, spare);
+    passes.weigh(padded_, filter(), data);
+    passes.transform(padded_, roots_, data, spare);
+    passes.weigh(length_, chirp(), data);
+    passes.weigh(length_, ones(), data);
   }
 
  private:
-  Z* filter() const { return roots_ + padded_; }
-  Z* chirp() const { return roots_ + 2 * padded_; }
+  T* filter() const { return roots_ + 2 * padded_; }
+  T* chirp() const { return roots_ + 4 * padded_; }
+  T* ones() const { return chirp() + 2 * length_; }
 
-  // As 2 j k = j^2 + k^2 - (k - j)^2, the transform is a convolution with exp(pi i k^2 / length).
-  void prepare_chirp() {
-    Z* data = input(0);
-    Z* spare = data + padded_;
-    std::fill_n(data, padded_, Z{});
+  // As 2 j k = j^2 + k^2 - (k - j)^2, the transform is a convolution with the conjugate of the chirp.
+  void prepare_chirps(T* items, void* spare) {
+    std::fill_n(items, 2 * padded_, T{0});
     for (int64_t k = 0, square = 0; k < length_; square = (square + 2 * k + 1) % (2 * length_), ++k) {
-      chirp()[k] = Z::turn(square, 2 * length_);
-      data[k] = data[(padded_ - k) % padded_] = chirp()[k].conjugate();
+      set_turn(chirp() + 2 * k, square, 2 * length_);
+      for (const int64_t at : {k, (padded_ - k) % padded_}) std::copy_n(chirp() + 2 * k, 2, items + 2 * at);
+      ones()[2 * k] = 1;
+      ones()[2 * k + 1] = 0;
     }
-    stockham(padded_, roots_, data, spare);
-    for (int64_t k = 0; k < padded_; ++k)
-      filter()[k] = data[k] * (typename Z::Lanes{} + 1 / static_cast<T>(padded_));
+    void* data = items;
+    passes_.single.transform(padded_, roots_, data, spare);
+    for (int64_t k = 0; k < 2 * padded_; ++k)
+      filter()[k] = static_cast<T*>(data)[k] / static_cast<T>(padded_);
   }
 
   int64_t length_;
   int64_t padded_;
-  int64_t tables_;
-  Z* roots_;  // followed by the other tables, and by two rows for each worker
+  const FftPassSet& passes_;
+  T* roots_ = nullptr;  // followed by the other tables
 };
+
+// Moves some rows of a matrix into the lanes of every `spacing`-th vector, or back.
+template <class T>
+void move_lanes(bool back, const View& matrix, int64_t first, int64_t rows, T* vectors, int64_t lanes,
+                int64_t spacing) {
+  constexpr int64_t kSize = sizeof(T);
+  std::byte* const start = matrix.data + first * matrix.strides[0] * kSize;
+  auto* const packed = reinterpret_cast<std::byte*>(vectors);
+  const int64_t length = matrix.shape[1];
+  if (back) {
+    move_tile(start, packed, kSize, {length, matrix.strides[1] * kSize, spacing * lanes * kSize},
+              {rows, matrix.strides[0] * kSize, kSize});
+  } else {
+    move_tile(packed, start, kSize, {rows, kSize, matrix.strides[0] * kSize},
+              {length, spacing * lanes * kSize, matrix.strides[1] * kSize});
+  }
+}
 
 }  // namespace
 
 template <class T>
 void fft(Context& context, const View& real, const View& imag, const View& real_out, const View& imag_out) {
-  constexpr int64_t kLanes = Phasors<T>::kLanes;
   if (real_out.numel() == 0) return;
   const int64_t rows = real.size(0);
   const int64_t length = real.size(1);
-  const int64_t kept = real_out.size(1);
-  const Transform<T> transform(context, length, rows > kLanes ? context.workers() : 1);
+  const FftPassSet& set = sizeof(T) == sizeof(float) ? *float_fft_passes : *double_fft_passes;
+  const FftPasses& passes = 4 * rows > set.wide.lanes ? set.wide : set.single;
+  const int64_t lanes = passes.lanes;
+  const int64_t groups = ceil_div(rows, lanes);
+
+  // The scratch suits the whole length, since whether the rows are real shows only in the data.
+  const Transform<T> whole(length, set);
+  const int64_t row_size = round_up(whole.row_size() * lanes, kLineFloats);
+  const int64_t owners = std::min<int64_t>(groups, context.workers());
+  T* const scratch = context.scratch<T>(2 * row_size * owners + whole.table_size() + length + 2);
   if (context.measuring) return;
-  for_each_item(context, (rows + kLanes - 1) / kLanes, 256 * real.numel(), [&](int64_t group, int worker) {
-    const int own = rows > kLanes ? worker : 0;
-    Phasors<T>* const input = transform.input(own);
-    for (int64_t lane = 0; lane < kLanes; ++lane) {
-      const int64_t row = std::min(group * kLanes + lane, rows - 1);
-      const T* const reals = real.as<T>() + row * real.stride(0);
-      const T* const imags = imag.as<T>() + row * imag.stride(0);
-      for (int64_t k = 0; k < length; ++k) {
-        input[k].real[lane] = reals[k * real.strides[1]];
-        input[k].imag[lane] = imags[k * imag.strides[1]];
-      }
-    }
-    const Phasors<T>* const output = transform.run(own);
-    for (int64_t lane = 0, row = group * kLanes; lane < kLanes && row < rows; ++lane, ++row) {
-      for (int64_t k = 0; k < kept; ++k) {
-        real_out.as<T>()[row * kept + k] = output[k].real[lane];
-        imag_out.as<T>()[row * kept + k] = output[k].imag[lane];
-      }
-    }
+  const bool is_real = (imag.stride(0) == 0 || rows == 1) && imag.stride(1) == 0 && *imag.as<T>() == 0;
+  const bool pairs = is_real && length % 2 == 0 && real_out.size(1) <= length / 2 + 1;
+  Transform<T> transform(pairs ? length / 2 : length, set);
+  T* const tables = scratch + 2 * row_size * owners;
+  transform.prepare(tables, scratch, scratch + row_size);
+  T* const half_turn = tables + whole.table_size();
+  for (int64_t k = 0; pairs && 4 * k <= length; ++k) set_turn(half_turn + 2 * k, k, length);
+
+  // Parts that alternate in memory move as one row.
+  const bool alternates = real.stride(1) == 2 && imag.stride(1) == 2 && real.stride(0) == imag.stride(0) &&
+                          imag.as<T>() == real.as<T>() + 1;
+  const std::array<int64_t, 4> joined_sizes = {rows, 2 * length, real.stride(0), 1};
+  const View joined = {real.data, joined_sizes.data(), joined_sizes.data() + 2, 2, real.dtype};
+  for_each_item(context, groups, 64 * real.numel(), [&](int64_t group, int worker) {
+    T* const items = scratch + 2 * row_size * (groups < context.workers() ? group : worker);
+    const int64_t first = group * lanes;
+    const int64_t count = std::min(lanes, rows - first);
+    if (count < lanes) std::fill_n(items, row_size, T{0});
+    move_lanes(false, alternates ? joined : real, first, count, items, lanes, pairs || alternates ? 1 : 2);
+    if (!pairs && !alternates) move_lanes(false, imag, first, count, items + lanes, lanes, 2);
+    void* data = items;
+    void* spare = items + row_size;
+    transform.run(passes, data, spare);
+    if (pairs) passes.unpair(length / 2, half_turn, data, spare);
+    T* const results = static_cast<T*>(pairs ? spare : data);
+    move_lanes(true, real_out, first, count, results, lanes, 2);
+    move_lanes(true, imag_out, first, count, results + lanes, lanes, 2);
   });
 }
 

@@ -10,16 +10,6 @@
 namespace taper::kernels {
 namespace {
 
-// Where the matrix with this flat batch index starts.
-int64_t matrix_offset(const View& batch, int64_t index) {
-  int64_t offset = 0;
-  for (int64_t dim = batch.rank - 3; dim >= 0; --dim) {
-    offset += index % batch.shape[dim] * batch.strides[dim];
-    index /= batch.shape[dim];
-  }
-  return offset;
-}
-
 void run_float_matrix(Context& context, const Layer& layer) {
   if (!context.measuring) multiply(context, matrix_product(layer));
 }

@@ -68,6 +68,9 @@ extern const WeightFormat kHalfMatrix;
 extern const WeightFormat kDirectFilters;
 extern const WeightFormat kHalfFilters;  // the same, rounded to float16 or bfloat16
 
+// For one group, where much of a window is padding, which it leaves out.
+extern const WeightFormat kTapwiseFilters;
+
 // For one filter on each channel.
 extern const WeightFormat kDepthwiseFilters;
 

@@ -20,6 +20,7 @@ T combined(T a, T b) {
     return static_cast<T>(static_cast<Wrapping>(a) * static_cast<Wrapping>(b));
   } else {
     const T better = (How == Combine::kMax ? b > a : b < a) ? b : a;
+    if constexpr (std::is_integral_v<T>) return better;
     return std::isnan(b) ? b : better;
   }
 }

@@ -19,6 +19,7 @@ struct Folds {
   FoldFunction* strided;
   FoldFunction* columns;
   FoldFunction* runs;
+  FoldFunction* merge;  // as `columns`, where the terms are results
 };
 
 // The results that are worked on at once.
@@ -32,7 +33,7 @@ struct alignas(kAlignment) Results {
 class Reduction {
  public:
   Reduction(const Folds& folds, const View& kept, const View& reduced, const View& out)
-      : folds_(folds), results_(kept, {&out, 1}), terms_(reduced, {}), element_(terms_.element_bytes[0]) {}
+      : folds_(folds), results_(kept, {&out, 1}), terms_(reduced, {}), element_(results_.element_bytes[1]) {}
 
   void run(Context& context) {
     if (results_.numel == 0) return;
@@ -78,7 +79,7 @@ class Reduction {
   void choose_fold() {
     Axis& result = results_.axes[0];
     Axis& term = terms_.axes[0];
-    const int shift = std::countr_zero<uint64_t>(element_);
+    const int shift = std::countr_zero<uint64_t>(terms_.element_bytes[0]);
     result_stride_ = result.steps[0] >> shift;
     term_stride_ = term.steps[0] >> shift;
     result.tile = kResultsPerTile;
@@ -87,7 +88,7 @@ class Reduction {
       fold_ = folds_.columns;
     } else if (term_stride_ == 1 && term.size >= 8) {
       fold_ = folds_.runs;
-      term.tile = 1024;
+      term.tile = 4096 >> std::min(shift, 2);
       result.tile = std::clamp<int64_t>(16384 / term.size, 1, kResultsPerTile);
     }
   }
@@ -110,7 +111,7 @@ class Reduction {
   }
 
   void merge(Results& totals, const Results& more, int64_t count) const {
-    folds_.columns(&totals, &more, count, 1, 1, 0);
+    folds_.merge(&totals, &more, count, 1, 1, 0);
   }
 
   // Pairwise, into the first part.
@@ -125,7 +126,7 @@ class Reduction {
   FoldFunction* fold_ = folds_.strided;
   LoopNest results_;
   LoopNest terms_;
-  int64_t element_;
+  int64_t element_;  // of a result
   int64_t result_stride_ = 0;
   int64_t term_stride_ = 0;
 };
@@ -141,26 +142,75 @@ void reduce_with(Context& context, const Folds& folds, const View& x, const View
   Reduction(folds, kept, reduced, out).run(context);
 }
 
-template <Combine How, class T>
+template <Combine How, class T, class Total = T>
 void fold_strided(void* results, const void* x, int64_t count, int64_t result_stride, int64_t terms,
                   int64_t term_stride) {
   for (int64_t i = 0; i < count; ++i) {
     const T* run = static_cast<const T*>(x) + i * result_stride;
-    T total = identity_of<How, T>();
-    for (int64_t j = 0; j < terms; ++j) total = combined<How>(total, run[j * term_stride]);
-    static_cast<T*>(results)[i] = combined<How>(static_cast<T*>(results)[i], total);
+    Total total = identity_of<How, Total>();
+    for (int64_t j = 0; j < terms; ++j) total = combined<How, Total>(total, run[j * term_stride]);
+    static_cast<Total*>(results)[i] = combined<How>(static_cast<Total*>(results)[i], total);
   }
+}
+
+// What follows is shaped for the compiler to vectorise. Bytes add up in 16 bits, which a tile cannot fill.
+template <class T, class Total>
+using Lanes = std::array<std::conditional_t<sizeof(T) < sizeof(Total), uint16_t, T>, sizeof(T) == 1 ? 32 : 4>;
+
+template <Combine How, class T, class Total>
+Lanes<T, Total> fold_lanes(const T* x, int64_t terms, int64_t stride) {
+  Lanes<T, Total> lanes;
+  lanes.fill(identity_of<How, T>());
+  for (int64_t j = 0; j < terms; ++j, x += stride) {
+    for (size_t lane = 0; lane < lanes.size(); ++lane)
+      lanes[lane] = combined<How, std::remove_reference_t<decltype(lanes[0])>>(lanes[lane], x[lane]);
+  }
+  return lanes;
+}
+
+template <Combine How, class T, class Total>
+void fold_plain_columns(void* results, const void* x, int64_t count, int64_t, int64_t terms, int64_t stride) {
+  constexpr int64_t kLanes = std::tuple_size_v<Lanes<T, Total>>;
+  auto* totals = static_cast<Total*>(results);
+  const auto* column = static_cast<const T*>(x);
+  for (; count >= kLanes; count -= kLanes, totals += kLanes, column += kLanes) {
+    const auto lanes = fold_lanes<How, T, Total>(column, terms, stride);
+    for (int64_t lane = 0; lane < kLanes; ++lane)
+      totals[lane] = combined<How, Total>(totals[lane], lanes[lane]);
+  }
+  fold_strided<How, T, Total>(totals, column, count, 1, terms, stride);
+}
+
+template <Combine How, class T, class Total>
+void fold_plain_runs(void* results, const void* x, int64_t count, int64_t stride, int64_t terms, int64_t) {
+  constexpr int64_t kLanes = std::tuple_size_v<Lanes<T, Total>>;
+  for (int64_t i = 0; i < count; ++i) {
+    const T* const run = static_cast<const T*>(x) + i * stride;
+    Total total = static_cast<Total*>(results)[i];
+    for (const auto lane : fold_lanes<How, T, Total>(run, terms / kLanes, kLanes))
+      total = combined<How, Total>(total, lane);
+    for (int64_t j = terms / kLanes * kLanes; j < terms; ++j) total = combined<How, Total>(total, run[j]);
+    static_cast<Total*>(results)[i] = total;
+  }
+}
+
+template <Combine How, class T, class Total = T>
+void reduce_plainly(Context& context, const View& x, const View& out) {
+  const Total identity = identity_of<How, Total>();
+  reduce_with(context,
+              {&identity, fold_strided<How, T, Total>, fold_plain_columns<How, T, Total>,
+               fold_plain_runs<How, T, Total>, fold_plain_columns<How, Total, Total>},
+              x, out);
 }
 
 template <Combine How, class T, const PerLevel<FoldFunction>& Columns, const PerLevel<FoldFunction>& Runs>
 void reduce_as(Context& context, const View& x, const View& out) {
-  const T identity = identity_of<How, T>();
-  Folds folds{&identity, fold_strided<How, T>, fold_strided<How, T>, fold_strided<How, T>};
   if constexpr (std::is_same_v<T, float>) {
-    folds.columns = *Columns;
-    folds.runs = *Runs;
+    const T identity = identity_of<How, T>();
+    reduce_with(context, {&identity, fold_strided<How, T>, *Columns, *Runs, *Columns}, x, out);
+  } else {
+    reduce_plainly<How, T>(context, x, out);
   }
-  reduce_with(context, folds, x, out);
 }
 
 }  // namespace
@@ -172,6 +222,10 @@ void reduce_sum(Context& context, const View& x, const View& out) {
 template void reduce_sum<float>(Context&, const View&, const View&);
 template void reduce_sum<double>(Context&, const View&, const View&);
 template void reduce_sum<int64_t>(Context&, const View&, const View&);
+
+void sum_bytes(Context& context, const View& x, const View& out) {
+  reduce_plainly<Combine::kSum, uint8_t, int64_t>(context, x, out);
+}
 
 template <class T>
 void reduce_product(Context& context, const View& x, const View& out) {
@@ -188,6 +242,7 @@ void reduce_max(Context& context, const View& x, const View& out) {
 template void reduce_max<float>(Context&, const View&, const View&);
 template void reduce_max<double>(Context&, const View&, const View&);
 template void reduce_max<int64_t>(Context&, const View&, const View&);
+template void reduce_max<uint8_t>(Context&, const View&, const View&);
 
 template <class T>
 void reduce_min(Context& context, const View& x, const View& out) {
@@ -196,5 +251,6 @@ void reduce_min(Context& context, const View& x, const View& out) {
 template void reduce_min<float>(Context&, const View&, const View&);
 template void reduce_min<double>(Context&, const View&, const View&);
 template void reduce_min<int64_t>(Context&, const View&, const View&);
+template void reduce_min<uint8_t>(Context&, const View&, const View&);
 
 }  // namespace taper::kernels

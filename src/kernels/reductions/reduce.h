@@ -10,7 +10,8 @@
 namespace taper::kernels {
 
 // `out` has the rank of `x`, and size 1 in the reduced dimensions. Both have any strides. T is float, double
-// or int64_t, which wraps. Reducing nothing gives the identity. A NaN wins in max and min.
+// or int64_t, which wraps, and for max and min also uint8_t. Reducing nothing gives the identity. A NaN wins
+// in max and min.
 template <class T>
 void reduce_sum(Context& context, const View& x, const View& out);
 template <class T>
@@ -19,5 +20,8 @@ template <class T>
 void reduce_max(Context& context, const View& x, const View& out);
 template <class T>
 void reduce_min(Context& context, const View& x, const View& out);
+
+// From uint8 or bool to int64.
+void sum_bytes(Context& context, const View& x, const View& out);
 
 }  // namespace taper::kernels

@@ -106,13 +106,18 @@ HWY_INLINE Floats erf(Floats x) {
   return hn::CopySignToAbs(hn::IfThenElse(hn::Gt(size, splat(1.0F)), far, hn::MulAdd(size, slope, size)), x);
 }
 
+// The normal distribution's tail beyond s, over t * exp(-s^2 / 2), where t = 4 / (s + 4).
+HWY_INLINE Floats tail_ratio(Floats t) {
+  return polynomial(t, 0.0997928381F, 0.0985932201F, 0.103218265F, 0.0349401757F, 0.197137505F, -0.199217886F,
+                    0.290472806F, -0.150112018F, 0.0251750853F);
+}
+
 // Works from the normal distribution's tail, because 1 + erf cancels for negative x.
 HWY_INLINE Floats gelu(Floats x) {
   const auto vanishes = hn::Gt(hn::Abs(x), splat(14.4F));
   const Floats size = hn::IfThenZeroElse(vanishes, hn::Abs(x));
   const Floats t = hn::Div(splat(4.0F), hn::Add(size, splat(4.0F)));
-  const Floats ratio = polynomial(t, 0.0997928381F, 0.0985932201F, 0.103218265F, 0.0349401757F, 0.197137505F,
-                                  -0.199217886F, 0.290472806F, -0.150112018F, 0.0251750853F);
+  const Floats ratio = tail_ratio(t);
   // A factor of 2^32 keeps the bell normal.
   const Floats bell = quick_exp2(hn::Mul(size, size), -kLog2E / 2, 32);
   const Floats tail =

@@ -20,6 +20,26 @@ Arg convolve_by_small_tiles(const Node& node) {
   return suits_winograd(node) ? in_format(kernels::kSmallWinogradFilters, node) : Arg();
 }
 
+// Each tap's sums are added to the others', which only a deep product repays.
+Arg convolve_tapwise(const Node& node) {
+  constexpr int64_t kShallowest = 64;
+  constexpr int64_t kMostTaps = 49;
+  const kernels::WeightShape shape = weight_shape(node);
+  const kernels::Window& window = shape.window;
+  if (shape.groups != 1 || shape.in_channels < kShallowest || window.size[0] * window.size[1] > kMostTaps)
+    return {};
+  double inside = 1;  // the share of the taps, if the far padding is like the near one
+  for (int dim = 0; dim < 2; ++dim) {
+    const double reach = static_cast<double>(node.result().size(1 + dim).estimate() * window.stride[dim]);
+    double lost = 0;
+    for (int64_t tap = 0; tap < window.size[dim]; ++tap)
+      lost +=
+          std::clamp(static_cast<double>(window.padding[dim] - tap * window.dilation[dim]) / reach, 0.0, 1.0);
+    inside *= 1 - 2 * lost / static_cast<double>(window.size[dim]);
+  }
+  return inside < 0.85 ? in_format(kernels::kTapwiseFilters, node) : Arg();
+}
+
 }  // namespace
 
 bool suits_winograd(const Node& conv) {
@@ -41,6 +61,8 @@ extern constexpr Rewrite kConvWinograd = rewrite(Entry::Kind::kSpecialPath, kCon
 extern constexpr Rewrite kConvSmallWinograd =
     rewrite(Entry::Kind::kSpecialPath, kConv, convolve_by_small_tiles, kSmallWinogradPriority,
             Rewrite::When::kUnlessExact);
+extern constexpr Rewrite kConvTapwise = rewrite(Entry::Kind::kSpecialPath, kConv, convolve_tapwise,
+                                                kTapwisePriority, Rewrite::When::kUnlessExact);
 extern constexpr Rewrite kConvDirect = rewrite(
     Entry::Kind::kPacking, kConv, [](const Node& node) { return in_format(kernels::kDirectFilters, node); });
 

@@ -29,6 +29,7 @@ enum EpilogueArg {
 
 // Which format wins where several suit a layer.
 enum FormatPriority {
+  kTapwisePriority = 2,
   kHalfPriority = 5,
   kBFloat16Priority,
   kStoredRowsPriority,

@@ -87,8 +87,12 @@ Value float_power(Value base, Value exponent) {
 }
 
 // A NaN loses.
-Value fmax(Value a, Value b) { return where((a >= b) | isnan(b), a, b); }
-Value fmin(Value a, Value b) { return where((a <= b) | isnan(b), a, b); }
+Value fmax(Value a, Value b) {
+  return is_float(result_type({a, b})) ? where((a >= b) | isnan(b), a, b) : maximum(a, b);
+}
+Value fmin(Value a, Value b) {
+  return is_float(result_type({a, b})) ? where((a <= b) | isnan(b), a, b) : minimum(a, b);
+}
 
 Value addcmul(Value x, Value a, Value b, Scalar factor) {
   const DType dtype = result_type({x, a, b});

@@ -34,8 +34,9 @@ Value shifted(const Operator& op, Value x, Value distance) {
 Value shift_left(Value x, Value distance) { return shifted(kShiftLeft, x, distance); }
 Value shift_right(Value x, Value distance) { return shifted(kShiftRight, x, distance); }
 
-Value isposinf(Value x) { return x == INFINITY; }
-Value isneginf(Value x) { return x == -INFINITY; }
+Value never(Value x) { return full(x.shape(), false, DType::kBool); }
+Value isposinf(Value x) { return is_float(x.dtype()) ? x == INFINITY : never(x); }
+Value isneginf(Value x) { return is_float(x.dtype()) ? x == -INFINITY : never(x); }
 
 Value isclose(Value a, Value b, double rtol, double atol, bool equal_nan) {
   require_same_dtype(a, b);
@@ -53,8 +54,10 @@ extern constexpr Operator kShiftLeft =
 extern constexpr Operator kShiftRight =
     def<"taper::shift_right(Tensor x, Tensor distance) -> Tensor", binary_type>(Role::kPointwise);
 
-Value isinf(Value x) { return abs(to_float(x)) == INFINITY; }
-Value isfinite(Value x) { return abs(to_float(x)) < INFINITY; }
+Value isinf(Value x) { return is_float(x.dtype()) ? abs(x) == INFINITY : never(x); }
+Value isfinite(Value x) {
+  return is_float(x.dtype()) ? abs(x) < INFINITY : full(x.shape(), true, DType::kBool);
+}
 
 extern constexpr Operator kAtenIsnan = def<"aten::isnan(Tensor self) -> Tensor", isnan>();
 extern constexpr Operator kAtenEq = def<"aten::eq.Tensor(Tensor self, Tensor other) -> Tensor", equal>();

@@ -156,7 +156,9 @@ Value operator<(Value a, Value b) { return comparison(kLess, a, b); }
 Value operator<=(Value a, Value b) { return comparison(kLessEqual, a, b); }
 Value operator>(Value a, Value b) { return b < a; }
 Value operator>=(Value a, Value b) { return b <= a; }
-Value isnan(Value x) { return !call(kEqual, {x, x}); }
+Value isnan(Value x) {
+  return is_float(x.dtype()) ? !call(kEqual, {x, x}) : full(x.shape(), false, DType::kBool);
+}
 
 Value where(Value condition, Value a, Value b) {
   const DType dtype = result_type({a, b});

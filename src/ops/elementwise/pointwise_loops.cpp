@@ -28,15 +28,12 @@ extern constexpr Loop kAbsInt64 = loop<element::abs<int64_t>>(kAbs);
 extern constexpr Loop kMaximumFloat32 = simd_loop(kMaximum, kernels::maximum_loop);
 extern constexpr Loop kMaximumFloat64 = loop<element::maximum<double>>(kMaximum);
 extern constexpr Loop kMaximumInt64 = loop<element::maximum<int64_t>>(kMaximum);
-extern constexpr Loop kMaximumBool = loop<element::maximum<bool>>(kMaximum);
 extern constexpr Loop kMinimumFloat32 = simd_loop(kMinimum, kernels::minimum_loop);
 extern constexpr Loop kMinimumFloat64 = loop<element::minimum<double>>(kMinimum);
 extern constexpr Loop kMinimumInt64 = loop<element::minimum<int64_t>>(kMinimum);
-extern constexpr Loop kMinimumBool = loop<element::minimum<bool>>(kMinimum);
 extern constexpr Loop kEqualFloat32 = simd_loop(kEqual, kernels::equal_loop, DType::kBool);
 extern constexpr Loop kEqualFloat64 = loop<element::equal<double>>(kEqual);
 extern constexpr Loop kEqualInt64 = loop<element::equal<int64_t>>(kEqual);
-extern constexpr Loop kEqualBool = loop<element::equal<bool>>(kEqual);
 extern constexpr Loop kLessFloat32 = simd_loop(kLess, kernels::less_loop, DType::kBool);
 extern constexpr Loop kLessFloat64 = loop<element::less<double>>(kLess);
 extern constexpr Loop kLessInt64 = loop<element::less<int64_t>>(kLess);
@@ -46,12 +43,11 @@ extern constexpr Loop kLessEqualInt64 = loop<element::less_equal<int64_t>>(kLess
 extern constexpr Loop kWhereFloat32 = simd_loop(kWhere, kernels::select_loop);
 extern constexpr Loop kWhereFloat64 = loop<element::where<double>>(kWhere);
 extern constexpr Loop kWhereInt64 = loop<element::where<int64_t>>(kWhere);
-extern constexpr Loop kWhereBool = loop<element::where<bool>>(kWhere);
 
-extern constexpr Loop kFmodFloat32 = loop<element::fmod<float>>(kFmod);
+extern constexpr Loop kFmodFloat32 = simd_loop(kFmod, kernels::fmod_loop);
 extern constexpr Loop kFmodFloat64 = loop<element::fmod<double>>(kFmod);
 extern constexpr Loop kFmodInt64 = loop<element::trunc_remainder>(kFmod);
-extern constexpr Loop kPowFloat32 = loop<element::pow<float>>(kPow);
+extern constexpr Loop kPowFloat32 = simd_loop(kPow, kernels::pow_loop);
 extern constexpr Loop kPowFloat64 = loop<element::pow<double>>(kPow);
 extern constexpr Loop kPowInt64 = loop<element::pow<int64_t>>(kPow);
 extern constexpr Loop kTruncDivInt64 = loop<element::trunc_div>(kTruncDiv);
@@ -84,15 +80,13 @@ extern constexpr Loop kExpm1Float64 = loop<element::expm1<double>>(kExpm1);
 extern constexpr Loop kLog1pFloat32 = simd_loop(kLog1p, kernels::log1p_loop);
 extern constexpr Loop kLog1pFloat64 = loop<element::log1p<double>>(kLog1p);
 
-// Lowering routes every cast through the compute types, so these pairs are enough.
+// Lowering routes a cast that has no loop through the compute types, so these pairs are enough.
 extern constexpr Loop kFloat32ToFloat64 = loop<element::convert<float, double>>(kCast);
 extern constexpr Loop kFloat32ToInt64 = loop<element::convert<float, int64_t>>(kCast);
 extern constexpr Loop kFloat64ToFloat32 = loop<element::convert<double, float>>(kCast);
 extern constexpr Loop kFloat64ToInt64 = loop<element::convert<double, int64_t>>(kCast);
 extern constexpr Loop kInt64ToFloat32 = loop<element::convert<int64_t, float>>(kCast);
 extern constexpr Loop kInt64ToFloat64 = loop<element::convert<int64_t, double>>(kCast);
-extern constexpr Loop kFloat32ToBool = loop<element::convert<float, bool>>(kCast);
-extern constexpr Loop kBoolToFloat32 = loop<element::convert<bool, float>>(kCast);
 extern constexpr Loop kFloat64ToBool = loop<element::convert<double, bool>>(kCast);
 extern constexpr Loop kBoolToFloat64 = loop<element::convert<bool, double>>(kCast);
 extern constexpr Loop kInt64ToBool = loop<element::convert<int64_t, bool>>(kCast);

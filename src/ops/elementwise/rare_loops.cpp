@@ -2,10 +2,12 @@
 #include "core/float8.h"
 #include "graph/implement.h"
 #include "kernels/elementwise/elements.h"
+#include "kernels/elementwise/float_loops.h"
 #include "kernels/elementwise/rare_elements.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/elementary.h"
 #include "ops/elementwise/float_parts.h"
+#include "ops/elementwise/granular.h"
 #include "ops/elementwise/logic.h"
 #include "ops/elementwise/promotion.h"
 
@@ -14,6 +16,8 @@ namespace taper {
 namespace element = kernels::element;
 
 namespace {
+
+uint8_t sign_bit_of(uint32_t bits) { return bits >> 31; }
 
 template <DType kDType>
 float widened_float8(uint8_t bits) {
@@ -42,19 +46,19 @@ constexpr Loop cast_to_float8() {
 
 }  // namespace
 
-extern constexpr Loop kAtan2Float32 = loop<element::atan2<float>>(kAtan2);
+extern constexpr Loop kAtan2Float32 = simd_loop(kAtan2, kernels::atan2_loop);
 extern constexpr Loop kAtan2Float64 = loop<element::atan2<double>>(kAtan2);
-extern constexpr Loop kHypotFloat32 = loop<element::hypot<float>>(kHypot);
+extern constexpr Loop kHypotFloat32 = simd_loop(kHypot, kernels::hypot_loop);
 extern constexpr Loop kHypotFloat64 = loop<element::hypot<double>>(kHypot);
-extern constexpr Loop kLog2Float32 = loop<element::log2<float>>(kLog2);
+extern constexpr Loop kLog2Float32 = simd_loop(kLog2, kernels::log2_loop);
 extern constexpr Loop kLog2Float64 = loop<element::log2<double>>(kLog2);
-extern constexpr Loop kLog10Float32 = loop<element::log10<float>>(kLog10);
+extern constexpr Loop kLog10Float32 = simd_loop(kLog10, kernels::log10_loop);
 extern constexpr Loop kLog10Float64 = loop<element::log10<double>>(kLog10);
-extern constexpr Loop kErfcFloat32 = loop<element::erfc<float>>(kErfc);
+extern constexpr Loop kErfcFloat32 = simd_loop(kErfc, kernels::erfc_loop);
 extern constexpr Loop kErfcFloat64 = loop<element::erfc<double>>(kErfc);
-extern constexpr Loop kErfinvFloat32 = loop<element::erfinv<float>>(kErfinv);
+extern constexpr Loop kErfinvFloat32 = simd_loop(kErfinv, kernels::erfinv_loop);
 extern constexpr Loop kErfinvFloat64 = loop<element::erfinv<double>>(kErfinv);
-extern constexpr Loop kSignBitFloat32 = loop<element::sign_bit<float>>(kSignBit);
+extern constexpr Loop kSignBitFloat32 = granular<sign_bit_of>(kSignBit, DType::kFloat32, DType::kBool);
 extern constexpr Loop kSignBitFloat64 = loop<element::sign_bit<double>>(kSignBit);
 extern constexpr Loop kExponentFloat32 = loop<element::exponent<float>>(kExponent);
 extern constexpr Loop kExponentFloat64 = loop<element::exponent<double>>(kExponent);

@@ -1,5 +1,6 @@
 // Pooling to a given size, over windows that need not be alike.
 #include "ops/images/pooling.h"
+#include "ops/images/resampling.h"
 #include "ops/images/sliding.h"
 #include "ops/ops.h"
 
@@ -8,8 +9,8 @@ namespace {
 
 // Window i spans [floor(i * size / count), ceil((i + 1) * size / count)).
 struct AdaptiveWindows {
-  Value positions;  // [count, longest], where a short window repeats its last
-  Value lengths;    // [count, 1]
+  Value positions;  // [count, longest], where a short window ends with -1
+  Value lengths;    // [count]
 };
 
 AdaptiveWindows adaptive_windows(SymInt size, SymInt count) {
@@ -17,8 +18,12 @@ AdaptiveWindows adaptive_windows(SymInt size, SymInt count) {
   const Value scaled = unsqueeze(iota(count), 1) * size;
   const Value start = trunc_div(scaled, divisor);
   const Value end = trunc_div(scaled + (size + divisor - 1), divisor);
-  const SymInt longest = size / divisor + (known(size % divisor == 0) ? 0 : 2);
-  return {minimum(start + iota(longest), end - 1), end - start};
+  const Value positions = start + iota(size / divisor + (known(size % divisor == 0) ? 0 : 2));
+  return {where(positions < end, positions, -1), flatten(end - start)};
+}
+
+Value sum_at(Value x, int64_t dim, Value positions) {
+  return resample(x, dim, positions, full_like(positions, 1));
 }
 
 // `dim` is negative.
@@ -28,8 +33,7 @@ Value adaptive_average(Value x, int64_t dim, SymInt count) {
   if (known(count > 0) && known(size % count == 0))
     return mean(unflatten(x, dim, {count, size / count}), {dim});
   const auto [positions, lengths] = adaptive_windows(size, count);
-  const Value counted = with_trailing_dims(iota(positions.size(1)) < lengths, 1 - dim);
-  return sum(where(counted, take(x, dim, positions), 0), {dim}) / with_trailing_dims(flatten(lengths), -dim);
+  return sum_at(x, dim, positions) / with_trailing_dims(lengths, -dim);
 }
 
 Value adaptive_avg_pool(Value x, const Shape& output) {
@@ -42,25 +46,25 @@ Value adaptive_avg_pool(Value x, const Shape& output) {
 
 Value adaptive_avg_pool2d_backward(Value gradient, Value x) {
   require_rank(x, 3, 4);
-  for (const int64_t dim : {-2, -1}) {
-    const Value rows = move_dim(gradient, dim, -1);
-    const auto [positions, lengths] = adaptive_windows(x.size(dim), rows.size(-1));
-    const Value shares =
-        flatten(where(iota(positions.size(1)) < lengths, unsqueeze(rows, -1) / lengths, 0), -2);
-    const Value zeros = full(rows.shape().with(rows.rank() - 1, x.size(dim)), 0, rows.dtype());
-    gradient = move_dim(
-        scatter(zeros, -1, along(positions, rows.rank() - 1, rows.rank()), shares, Combine::kSum), -1, dim);
+  // The windows that hold a pixel are those of pooling the other way.
+  for (const int64_t dim : {-1, -2}) {
+    const Value lengths = adaptive_windows(x.size(dim), gradient.size(dim)).lengths;
+    gradient = sum_at(gradient / with_trailing_dims(lengths, -dim), dim,
+                      adaptive_windows(gradient.size(dim), x.size(dim)).positions);
   }
   return gradient;
 }
 
 // `positions` is [..., outputs, window], and counts through the last `output.size()` dimensions of `x`.
+// PyTorch picks the first of equal maxima, but the last NaN.
 std::array<Value, 2> maxima_among(Value x, Value positions, const Shape& output) {
   const Value planes = flatten(x, -output.size());
   while (positions.rank() <= planes.rank()) positions = unsqueeze(positions, 0);
   const Value windows =
       unflatten(gather(planes, -1, flatten(positions, -2)), -1, {positions.size(-2), positions.size(-1)});
-  const Value chosen = position_of_maximum(windows, amax(windows, {-1}, true), positions, {-1});
+  const Value first = amin(where(windows == amax(windows, {-1}, true), positions, INT64_MAX), {-1});
+  const Value last_nan = amax(where(isnan(windows), positions, -1), {-1});
+  const Value chosen = where(last_nan >= 0, last_nan, first);
   return {unflatten(gather(planes, -1, chosen), -1, output), unflatten(chosen, -1, output)};
 }
 
@@ -73,13 +77,13 @@ Value nest_windows(Value outer, Value inner, SymInt inner_size) {
 
 std::array<Value, 2> adaptive_max_pool(Value x, const Shape& output) {
   if (output.empty()) fail("there is no output size");
-  require_rank(x, output.size() + 1, output.size() + 2);
-  Value positions;
-  for (int64_t at = 0; at < output.size(); ++at) {
-    const SymInt size = x.size(at - output.size());
-    positions = nest_windows(positions, adaptive_windows(size, output[at]).positions, size);
-  }
-  return maxima_among(x, positions, output);
+  const Value images = to_images(x, output.size());
+  std::vector<Value> taps(output.size());
+  for (int64_t at = 0; at < output.size(); ++at)
+    taps[at] = adaptive_windows(images.size(1 + at), output[at]).positions;
+  const Value chosen = locate_maxima(images, taps);
+  const Value best = reshape(gather(flatten(images, 1, -2), 1, flatten(chosen, 1, -2)), chosen.shape());
+  return {from_images(best, x.rank()), from_images(chosen, x.rank())};
 }
 
 // Each channel's windows are shifted by its own random number, one for each dimension.

@@ -1,8 +1,13 @@
 // Reads images at coordinates that are data, from -1 to 1 across each dimension.
+#include "graph/implement.h"
+#include "kernels/images/sample.h"
 #include "ops/images/resampling.h"
 #include "ops/ops.h"
 
 namespace taper {
+
+extern const Operator kSamplePoints;
+
 namespace {
 
 enum GridMode { kGridLinear, kGridNearest, kGridCubic };
@@ -34,10 +39,9 @@ struct GridAxis {
   }
 };
 
-// The pixels that each point is made of, and their shares. All are [taps, points].
+// The pixels that each point is made of along one dimension, and their shares. Both are [taps, points].
 struct GridTaps {
-  Value positions;
-  Value inside;
+  Value pixels;
   Value weights;
 };
 
@@ -54,9 +58,44 @@ GridTaps grid_taps(Value coordinates, const GridAxis& axis, int64_t mode) {
     pixels = floor(at) + offsets;
     weights = mode == kGridCubic ? cubic_weight(distance) : 1 - distance;
   }
-  if (mode == kGridCubic) pixels = axis.folded_inside(pixels);
-  const Value inside = (pixels >= 0) & (pixels < axis.size);
-  return {cast(where(inside, pixels, 0), DType::kInt64), inside, weights};
+  return {mode == kGridCubic ? axis.folded_inside(pixels) : pixels, weights};
+}
+
+// As kernels::sample. The images count as one list of pixels, so the batch is the outermost dimension.
+Value sample_parts(Value images, Values pixels, Values shares, bool keeps_nan) {
+  require_rank(images, std::ssize(pixels) + 2, std::ssize(shares) + 2);
+  if (pixels.empty() || pixels.size() != shares.size()) fail("each dimension needs its pixels and weights");
+  const SymInt points = pixels[0].size(1);
+  const SymInt batch = images.size(0);
+  const Value image = broadcast_to(unsqueeze(iota(batch), 1), {batch, points / symbolic_max(batch, 1)});
+  Value positions = reshape(image, {1, points});
+  Value inside = full({1, 1}, true, DType::kBool);
+  Value weights = full({1, 1}, 1, images.dtype());
+  for (int64_t dim = 0; dim < std::ssize(pixels); ++dim) {
+    const Value at = pixels[dim];
+    for (const Value table : {at, shares[dim]}) {
+      require_same_dtype(images, table);
+      require_same_shape(table.shape(), {at.size(0), points});
+    }
+    const Value fits = (at >= 0) & (at < images.size(1 + dim));
+    positions = flatten(
+        unsqueeze(positions, 1) * images.size(1 + dim) + cast(where(fits, at, 0), DType::kInt64), 0, 1);
+    inside = flatten(unsqueeze(inside, 1) & fits, 0, 1);
+    weights = flatten(unsqueeze(weights, 1) * shares[dim], 0, 1);
+  }
+  require((positions.size(0) > 0) & (positions.size(0) <= kernels::kMaxSampleTaps),
+          "there are too many taps");
+  const Value counted = keeps_nan ? inside | isnan(weights) : inside;
+  return resample(as_matrix(images), 0, transpose(where(counted, positions, -1), 0, 1),
+                  transpose(weights, 0, 1));
+}
+
+void sample_kernel(Context& context, Dense images, std::span<const Dense> pixels,
+                   std::span<const Dense> weights, bool keeps_nan, Dense out) {
+  std::array<View, 2 * kMaxRank> views;
+  std::ranges::copy(weights, std::ranges::copy(pixels, views.begin()).out);
+  kernels::sample(context, images, std::span(views).first(pixels.size()),
+                  std::span(views).subspan(pixels.size(), weights.size()), keeps_nan, out);
 }
 
 Value grid_sampler(Value x, Value grid, int64_t mode, int64_t padding, bool align_corners) {
@@ -69,25 +108,19 @@ Value grid_sampler(Value x, Value grid, int64_t mode, int64_t padding, bool alig
   if (mode < kGridLinear || mode > kGridCubic || padding < kGridZeros || padding > kGridReflection)
     fail("{} and {} are not modes of interpolation and padding", mode, padding);
 
-  // The images count as one list of pixels, so the batch is the outermost dimension to sample.
-  const Shape points = grid.shape().slice(0, grid.rank() - 1);
-  const Value images = broadcast_to(along(iota(x.size(0)), 0, points.size()), points);
-  GridTaps taps{reshape(images, {1, product(points)}), full({1, 1}, true, DType::kBool),
-                full({1, 1}, 1, compute_type(x.dtype()))};
+  std::vector<Value> pixels;
+  std::vector<Value> weights;
   for (int64_t dim = 2; dim < x.rank(); ++dim) {
     // The grid's coordinates begin with the last dimension.
-    const GridTaps next = grid_taps(select(as_matrix(grid), 1, x.rank() - 1 - dim),
+    const GridTaps taps = grid_taps(select(as_matrix(grid), 1, x.rank() - 1 - dim),
                                     {x.size(dim), padding, align_corners}, mode);
-    taps = {flatten(unsqueeze(taps.positions, 1) * x.size(dim) + next.positions, 0, 1),
-            flatten(unsqueeze(taps.inside, 1) & next.inside, 0, 1),
-            flatten(unsqueeze(taps.weights, 1) * next.weights, 0, 1)};
+    pixels.push_back(taps.pixels);
+    weights.push_back(taps.weights);
   }
   // Only in two dimensions does PyTorch make a NaN of a point that is not finite.
-  const Value counted = x.rank() == 4 ? taps.inside | isnan(taps.weights) : taps.inside;
-  const Value pixels = as_matrix(move_dim(cast(x, compute_type(x.dtype())), 1, -1));
-  const Value samples =
-      resample(pixels, 0, transpose(where(counted, taps.positions, -1), 0, 1), transpose(taps.weights, 0, 1));
-  return cast(move_dim(unflatten(samples, 0, points), -1, 1), x.dtype());
+  const Value images = move_dim(cast(x, compute_type(x.dtype())), 1, -1);
+  const Value samples = call(kSamplePoints, {images, pixels, weights, x.rank() == 4});
+  return cast(move_dim(unflatten(samples, 0, grid.shape().slice(0, grid.rank() - 1)), -1, 1), x.dtype());
 }
 
 Value affine_grid(Value theta, const Shape& image, bool align_corners) {
@@ -107,6 +140,11 @@ Value affine_grid(Value theta, const Shape& image, bool align_corners) {
 }
 
 }  // namespace
+
+extern constexpr Operator kSamplePoints =
+    def<"taper::sample_points(Tensor images, Tensor[] pixels, Tensor[] weights, bool keeps_nan) -> Tensor",
+        sample_parts>();
+extern constexpr Kernel kSamplePointsFloat32 = impl<kSamplePoints, sample_kernel>(DType::kFloat32);
 
 extern constexpr Operator kAtenGridSampler =
     def<"aten::grid_sampler(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool "

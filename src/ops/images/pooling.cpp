@@ -2,6 +2,8 @@
 #include "ops/images/pooling.h"
 
 #include "graph/implement.h"
+#include "graph/sharding.h"
+#include "kernels/images/maxima.h"
 #include "kernels/images/pool.h"
 #include "kernels/quantized/formats.h"
 #include "ops/images/sliding.h"
@@ -35,7 +37,34 @@ void pool_kernel(Context& context, Dense images, Extents size, Extents stride, E
   kPool(context, kernel_window(size, stride, dilation, padding), images, out);
 }
 
+TensorType maxima_type(Value volumes, Value planes, Value rows, Value columns) {
+  require_rank(volumes, 5, 5);
+  for (const Value taps : {planes, rows, columns}) {
+    require_rank(taps, 2, 2);
+    if (taps.dtype() != DType::kInt64) fail("taps must be int64, not {}", taps.dtype());
+  }
+  return {DType::kInt64, {volumes.size(0), planes.size(0), rows.size(0), columns.size(0), volumes.size(4)}};
+}
+
+template <class T>
+Status maxima_kernel(Context& context, Dense volumes, Dense planes, Dense rows, Dense columns, Dense out) {
+  return kernels::locate_maxima<T>(context, volumes, {planes, rows, columns}, out);
+}
+
+shard::Split maxima_split(const shard::Cut& cut) {
+  if ((cut.dim != 0 && cut.dim != 4) || (cut.port != 0 && cut.port != 4)) return {};
+  return {cut.through(0, cut.dim), {}, {}, {}, cut.through(4, cut.dim)};
+}
+
 }  // namespace
+
+extern constexpr Operator kLocateMaxima =
+    def<"taper::locate_maxima(Tensor volumes, Tensor planes, Tensor rows, Tensor columns) -> Tensor",
+        maxima_type>();
+extern constexpr Kernel kLocateMaximaFloat32 = impl<kLocateMaxima, maxima_kernel<float>>(DType::kFloat32);
+extern constexpr Kernel kLocateMaximaFloat64 = impl<kLocateMaxima, maxima_kernel<double>>(DType::kFloat64);
+extern constexpr Kernel kLocateMaximaInt64 = impl<kLocateMaxima, maxima_kernel<int64_t>>(DType::kInt64);
+extern constexpr ShardingRule kLocateMaximaSharding = sharding(kLocateMaxima, maxima_split);
 
 extern constexpr Operator kMaxPool =
     def<"taper::max_pool(Tensor x, int[] size, int[] stride, int[] dilation, int[] padding, SymInt[] output) "
@@ -54,13 +83,25 @@ extern constexpr Kernel kSumPoolFloat32 = impl<kSumPool, pool_kernel<kernels::su
 namespace {
 
 Value pool_images(const Operator& op, Value images, Sliding sliding) {
-  const int64_t rank = sliding.size.size();
-  if (rank == 1) add_height(images, sliding);
-  const std::array<Arg, 6> args = {images,           sliding.size,    sliding.stride,
-                                   sliding.dilation, sliding.padding, sliding.output};
-  // In three dimensions there is only the decomposition.
-  const Value pooled = (rank == 3 ? op.apply(args.data()) : call_boxed(op, args)).tensor();
-  return rank == 1 ? drop_dim(pooled, 1) : pooled;
+  const bool flat = sliding.size.size() == 1;
+  if (flat) add_height(images, sliding);
+  const Value pooled =
+      call(op, {images, sliding.size, sliding.stride, sliding.dilation, sliding.padding, sliding.output});
+  return flat ? drop_dim(pooled, 1) : pooled;
+}
+
+// Volumes are pooled plane by plane, and then across the planes.
+template <int kRank>
+Value pool(const Operator& op, Value images, const Sliding& sliding) {
+  if constexpr (kRank < 3) return pool_images(op, images, sliding);
+  const Value planes = pool_images(op, flatten(images, 0, 1), sliding.dims(1, 3));
+  const Value columns = flatten(unflatten(planes, 0, images.shape().slice(0, 2)), 2, 3);
+  const Sliding down = {{sliding.size[0], 1},
+                        {sliding.stride[0], 1},
+                        {sliding.dilation[0], 1},
+                        {sliding.padding[0], 0},
+                        {sliding.output[0], columns.size(2)}};
+  return unflatten(pool_images(op, columns, down), 2, sliding.output.slice(1));
 }
 
 Sliding pool_sliding(Value images, const Ints& size, const Ints& stride, const Ints& padding,
@@ -80,7 +121,7 @@ Value max_pool(Value x, const Ints& size, const Ints& stride, const Ints& paddin
                bool ceil_mode) {
   const Value images = to_images(x, kRank);
   return from_images(
-      pool_images(kMaxPool, images, pool_sliding(images, size, stride, padding, dilation, ceil_mode)),
+      pool<kRank>(kMaxPool, images, pool_sliding(images, size, stride, padding, dilation, ceil_mode)),
       x.rank());
 }
 
@@ -89,8 +130,8 @@ std::array<Value, 2> max_pool_with_indices(Value x, const Ints& size, const Ints
                                            const Ints& dilation, bool ceil_mode) {
   const Value images = to_images(x, kRank);
   const Sliding sliding = pool_sliding(images, size, stride, padding, dilation, ceil_mode);
-  const Value best = pool_images(kMaxPool, images, sliding);
-  return {from_images(best, x.rank()), from_images(positions_of_maxima(images, best, sliding), x.rank())};
+  const Value best = pool<kRank>(kMaxPool, images, sliding);
+  return {from_images(best, x.rank()), from_images(locate_maxima(images, sliding), x.rank())};
 }
 
 // How many elements each window averages: a product of one count for each dimension.
@@ -115,7 +156,7 @@ Value avg_pool(Value x, const Ints& size, const Ints& stride, const Ints& paddin
   if (divisor == 0) fail("the divisor must not be zero");
   const Value images = to_images(x, kRank);
   const Sliding sliding = pool_sliding(images, size, stride, padding, {1}, ceil_mode);
-  const Value sums = pool_images(kSumPool, images, sliding);
+  const Value sums = pool<kRank>(kSumPool, images, sliding);
   const Value counts = divisor ? Value(*divisor) : window_counts(images, sliding, count_padding);
   return from_images(is_float(x.dtype()) ? sums / counts : trunc_div(sums, counts), x.rank());
 }
@@ -141,18 +182,26 @@ Value avg_pool1d(Value x, const Ints& size, const Ints& stride, const Ints& padd
 
 }  // namespace
 
-Value positions_of_maxima(Value images, Value best, const Sliding& sliding) {
-  const Shape plane = images.shape().with(0, 1).with(images.rank() - 1, 1);
-  const Value positions = sliding_windows(reshape(iota(product(plane)), plane), sliding, INT64_MAX);
-  const Value windows = sliding_windows(images, sliding, lowest_of(images.dtype()));
-  return position_of_maximum(windows, with_trailing_dims(best, windows.rank()), positions,
-                             window_dims(sliding));
+Value locate_maxima(Value images, Values taps) {
+  std::array<Arg, 4> args;
+  const int64_t missing = 3 - std::ssize(taps);
+  require_rank(images, 5 - missing, 5 - missing);
+  if (missing < 0) fail("{} has too many dimensions to pool", images);
+  for (int64_t dim = 0; dim < 3; ++dim) {
+    if (dim < missing) images = unsqueeze(images, 1);
+    args[1 + dim] = dim < missing ? full({1, 1}, 0, DType::kInt64) : taps[dim - missing];
+  }
+  args[0] = images;
+  return flatten(call_boxed(kLocateMaxima, args).tensor(), 0, missing);
 }
 
-Value position_of_maximum(Value windows, Value best, Value positions, const Ints& dims) {
-  const Value first = amin(where(windows == best, positions, INT64_MAX), dims);
-  const Value last_nan = amax(where(isnan(windows), positions, -1), dims);
-  return where(last_nan >= 0, last_nan, first);
+Value locate_maxima(Value images, const Sliding& sliding) {
+  std::vector<Value> taps(sliding.size.size());
+  for (int64_t dim = 0; dim < std::ssize(taps); ++dim) {
+    taps[dim] = unsqueeze(iota(sliding.output[dim]) * sliding.stride[dim] - sliding.padding[dim], 1) +
+                iota(sliding.size[dim]) * sliding.dilation[dim];
+  }
+  return locate_maxima(images, taps);
 }
 
 extern constexpr Operator kAtenMaxPool1d =

@@ -6,11 +6,12 @@
 
 namespace taper {
 
-// Of the `positions` that go with `windows`, the one where the maximum over `dims` lies. PyTorch picks the
-// first of equal maxima, but the last NaN. `best` is that maximum, broadcastable to `windows`.
-Value position_of_maximum(Value windows, Value best, Value positions, const Ints& dims);
+// Where in its plane of channels-last `images` each window has its maximum. For each spatial dimension,
+// `taps` is [outputs, window], and one outside the image is left out. PyTorch picks the first of equal
+// maxima, but the last NaN.
+Value locate_maxima(Value images, Values taps);
 
-// Where in its plane of `images` each of the pooled maxima `best` lies.
-Value positions_of_maxima(Value images, Value best, const Sliding& sliding);
+// The same for a window that slides.
+Value locate_maxima(Value images, const Sliding& sliding);
 
 }  // namespace taper

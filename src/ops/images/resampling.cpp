@@ -20,11 +20,33 @@ Status resample_kernel(Context& context, Strided x, int64_t dim, Dense taps, Den
   return kernels::resample(context, x, dim, taps, weights, out);
 }
 
+Value resample_bytes_parts(Value x, int64_t dim, Value taps, Value weights, Value unit) {
+  require_rank(unit, 0, 0);
+  for (const Value integers : {weights, unit}) require_same_dtype(taps, integers);
+  const Value sums = resample(cast(x, DType::kFloat64), dim, taps, weights);
+  return cast(clamp(floor(sums / unit + 0.5), 0, 255), DType::kUInt8);
+}
+
+Status resample_bytes_kernel(Context& context, Strided x, int64_t dim, Dense taps, Dense weights, Dense unit,
+                             Strided out) {
+  return kernels::resample_bytes(context, x, dim, taps, weights, unit, out);
+}
+
 }  // namespace
 
 extern constexpr Operator kResample =
     def<"taper::resample(Tensor x, int dim, Tensor taps, Tensor weights) -> Tensor", resample_parts>();
-extern constexpr Kernel kResampleFloat32 = impl<kResample, resample_kernel>(DType::kFloat32);
+extern constexpr Kernel kResampleFloat32 = with_scratch(impl<kResample, resample_kernel>(DType::kFloat32));
+
+extern constexpr Operator kResampleBytes =
+    def<"taper::resample_bytes(Tensor x, int dim, Tensor taps, Tensor weights, Tensor unit) -> Tensor",
+        resample_bytes_parts>();
+extern constexpr Kernel kResampleBytesUInt8 =
+    with_scratch(impl<kResampleBytes, resample_bytes_kernel>(DType::kUInt8));
+
+Value resample_bytes(Value x, int64_t dim, Value taps, Value weights, Value unit) {
+  return call(kResampleBytes, {x, dim, taps, cast(weights, DType::kInt64), unit});
+}
 
 Value resample(Value x, int64_t dim, Value taps, Value weights) {
   return call(kResample, {x, wrap_dim(dim, x.rank()), cast(taps, DType::kInt64), cast(weights, x.dtype())});

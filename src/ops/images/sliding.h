@@ -14,6 +14,11 @@ struct Sliding {
   Ints dilation;
   Ints padding;  // before the first element; the output's sizes imply what follows the last
   Shape output;
+
+  Sliding dims(int64_t first, int64_t last) const {
+    return {size.slice(first, last), stride.slice(first, last), dilation.slice(first, last),
+            padding.slice(first, last), output.slice(first, last)};
+  }
 };
 
 // One of ATen's arguments, where a single number stands for all dimensions. Each must be at least `lowest`.

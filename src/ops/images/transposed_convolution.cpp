@@ -1,4 +1,6 @@
 // A transposed convolution never multiplies by the zeros that its stride spreads the input out with.
+#include <numeric>
+
 #include "ops/images/convolution.h"
 #include "ops/ops.h"
 
@@ -57,6 +59,45 @@ Value interleave_phases(Value images, Value weight, Maybe<Value> bias, const Sli
   return y;
 }
 
+// Otherwise the phases have filters of different sizes, or none. This splits those of `dim` and the later
+// dimensions. The earlier ones of `sliding` are one phase's already, and its output has the whole sizes.
+// NOLINTNEXTLINE(misc-no-recursion): once for each dimension
+Value convolve_each_phase(Value images, Value weight, Maybe<Value> bias, const Sliding& sliding,
+                          int64_t groups, int64_t dim) {
+  const int64_t rank = sliding.size.size();
+  if (dim == rank)
+    return flatten(convolve_phases(images, weight, bias, Ints::filled(rank, 1), sliding, groups), rank + 1);
+  const int64_t stride = sliding.stride[dim];
+  const int64_t dilation = sliding.dilation[dim];
+  const int64_t step = stride / std::gcd(stride, dilation);
+  const SymInt length = ceil_div(sliding.output[dim], stride);
+  std::vector<Value> phases;
+  for (int64_t phase = 0; phase < stride; ++phase) {
+    const int64_t origin = phase + sliding.padding[dim];
+    int64_t first = 0;
+    while (first < step && (origin - first * dilation) % stride != 0) ++first;
+    if (first == step || first >= sliding.size[dim]) {
+      Shape shape = sliding.output.with(dim, length);
+      shape.insert(0, images.size(0));
+      shape.push_back(weight.size(1) * groups);
+      phases.push_back(with_bias(full(shape, 0, images.dtype()), bias));
+      continue;
+    }
+    Sliding own = sliding;
+    own.size[dim] = (sliding.size[dim] - 1 - first) / step + 1;
+    own.stride[dim] = 1;
+    own.dilation[dim] = step * dilation / stride;
+    // The input that the phase's last tap reads for its first output.
+    const int64_t start = (origin - (first + (own.size[dim] - 1) * step) * dilation) / stride;
+    own.padding[dim] = per_dimension({std::max<int64_t>(-start, 0)}, 1, 0)[0];
+    own.output[dim] = length + std::max<int64_t>(start, 0);
+    const Value taps = slice(weight, 2 + dim, first, own.size[dim], step);
+    phases.push_back(slice(convolve_each_phase(images, taps, bias, own, groups, dim + 1), 1 + dim,
+                           std::max<int64_t>(start, 0), length));
+  }
+  return slice(flatten(stack(phases, 2 + dim), 1 + dim, 2 + dim), 1 + dim, 0, sliding.output[dim]);
+}
+
 }  // namespace
 
 Value spread_images(Value images, Value weight, Maybe<Value> bias, const Sliding& forward,
@@ -68,7 +109,14 @@ Value spread_images(Value images, Value weight, Maybe<Value> bias, const Sliding
     has_phases = has_phases && (step == 1 || (forward.dilation[dim] == 1 && forward.size[dim] % step == 0));
   }
   if (has_phases) return interleave_phases(images, weight, bias, forward, output, groups);
-  // Otherwise one product gives each pixel's whole patch, and the patches are added up.
+  constexpr int64_t kMostPhases = 64;
+  int64_t phases = 1;
+  for (const int64_t step : forward.stride) phases = std::min(phases * step, kMostPhases + 1);
+  if (phases <= kMostPhases) {
+    const Sliding whole = {forward.size, forward.stride, forward.dilation, forward.padding, output};
+    return convolve_each_phase(images, weight, bias, whole, groups, 0);
+  }
+  // With so long a stride, one product gives each pixel's whole patch, and the patches are added up.
   const Ints ones = Ints::filled(rank, 1);
   const Value patches = convolve_phases(images, weight, {}, forward.size,
                                         {ones, ones, ones, Ints::filled(rank, 0), forward.output}, groups);

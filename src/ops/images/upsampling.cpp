@@ -97,12 +97,12 @@ Value merged_weights(const Taps& taps) {
 
 // For uint8, PyTorch scales the weights by the largest power of two that keeps them in int16, and rounds them
 // and then the result of each dimension.
-Value resample_bytes(Value x, int64_t dim, const Taps& taps) {
+Value resize_bytes(Value x, int64_t dim, const Taps& taps) {
   constexpr int kMostBits = 22;
   const Value powers = prod(where(unsqueeze(iota(kMostBits + 1), 1) > iota(kMostBits), 2, 1), {1});
   const Value unit = amax(where(amax(taps.weights, {}) * powers + 0.5 < 32768, powers, 1), {});
   const Value weights = trunc(taps.weights * unit + where(taps.weights < 0, -0.5, 0.5));
-  return clamp(floor(resample(x, dim, taps.positions, weights) / unit + 0.5), 0, 255);
+  return resample_bytes(x, dim, taps.positions, weights, unit);
 }
 
 Value resize_nearest(Value x, int64_t dim, const Stretch& stretch, bool exact, bool rounds_scale) {
@@ -120,8 +120,12 @@ Value resize(Value x, Resize mode, const Shape& sizes, bool align_corners, const
   const bool bytes = dtype == DType::kUInt8;
   const bool picks = mode <= Resize::kNearestExact;
   if (!picks && !bytes) require_float(x);
-  if (!picks) x = cast(x, bytes ? DType::kFloat64 : compute_type(dtype));
-  for (int64_t dim = x.rank() - 1; dim >= 2; --dim) {
+  if (!picks && !bytes) x = cast(x, compute_type(dtype));
+  const DType real = bytes ? DType::kFloat64 : x.dtype();
+  // Picking is exact in any order, and costs most along a row: so it is done where there are fewer rows.
+  const bool rows_first = picks && sizes[0].estimate() < x.size(2).estimate();
+  for (int64_t at = 0; at < sizes.size(); ++at) {
+    const int64_t dim = rows_first ? 2 + at : x.rank() - 1 - at;
     const Stretch stretch{x.size(dim), sizes[dim - 2], scales[dim - 2], align_corners};
     require((stretch.from > 0) & (stretch.to > 0), "{} cannot be resized to {}", x, sizes);
     if (picks) {
@@ -132,10 +136,10 @@ Value resize(Value x, Resize mode, const Shape& sizes, bool align_corners, const
       x = resize_nearest(x, dim, stretch, mode == Resize::kNearestExact, small);
     } else if ((mode == Resize::kCubic && !bytes) || !decided_true(stretch.from == stretch.to)) {
       const bool smooths = mode >= Resize::kSmoothLinear;
-      Taps taps = smooths ? smoothing_taps(stretch, mode, x.dtype())
-                          : interpolating_taps(stretch, mode == Resize::kCubic, x.dtype());
+      Taps taps = smooths ? smoothing_taps(stretch, mode, real)
+                          : interpolating_taps(stretch, mode == Resize::kCubic, real);
       if (bytes && !smooths) taps.weights = merged_weights(taps);
-      x = bytes ? resample_bytes(x, dim, taps) : resample(x, dim, taps.positions, taps.weights);
+      x = bytes ? resize_bytes(x, dim, taps) : resample(x, dim, taps.positions, taps.weights);
     }
   }
   return cast(x, dtype);

@@ -7,6 +7,9 @@
 #include "ops/sizes.h"
 
 namespace taper {
+
+extern const Operator kTrueList;
+
 namespace {
 
 TensorType gather_type(Value x, int64_t dim, Value index) {
@@ -100,12 +103,20 @@ Value masked_scatter(Value x, Value mask, Value source) {
   return where(mask, take(pad(flatten(source), 0, 1, 0, 0), 0, ranks), x);
 }
 
-// The positions of the first `count` true elements, and -1 for each that is missing.
-Value first_true_positions(Value mask, SymInt count) {
+Value true_list_parts(Value mask, SymInt count) {
   const Value ranks = rank_among_true(mask);
   // All other elements land in one spare slot at the front.
   const Value slots = where(ranks <= count, ranks, 0);
   return slice(scatter(full({count + 1}, -1, DType::kInt64), 0, slots, iota(mask.numel())), 0, 1, count);
+}
+
+void true_list_kernel(Context& /*context*/, Dense mask, int64_t /*count*/, Dense out) {
+  kernels::list_true(mask, out);
+}
+
+// The positions of the first `count` true elements, and -1 for each that is missing.
+Value first_true_positions(Value mask, SymInt count) {
+  return call(kTrueList, {cast(mask, DType::kBool), count});
 }
 
 // [positions, rank]
@@ -188,6 +199,10 @@ extern constexpr Kernel kScatterCombineInt64 =
     impl<kScatterCombine, scatter_combine_kernel<int64_t>>(DType::kInt64);
 extern constexpr ShardingRule kScatterCombineSharding = sharding(kScatterCombine, shard::across<1>);
 extern constexpr Linearity kScatterCombineLinearity = linear_in(kScatterCombine, {0, 3}, combines_by_sum);
+
+extern constexpr Operator kTrueList =
+    def<"taper::list_true(Tensor mask, SymInt count) -> Tensor", true_list_parts>();
+extern constexpr Kernel kTrueListBool = impl<kTrueList, true_list_kernel>(DType::kBool);
 
 extern constexpr Operator kWrapIndex =
     def<"taper::wrap_index(Tensor index, Tensor size) -> Tensor", binary_type>(Role::kPointwise);

@@ -103,7 +103,13 @@ Value index_reduce(Value x, int64_t dim, Value index, Value source, std::string_
 
 Value index_fill(Value x, int64_t dim, Value index, Value fill) {
   require_rank(fill, 0, 0);
-  return scatter_slices(x, dim, wrap_index(index, as_vector_at_least(x).size(dim)), fill, {});
+  require_rank(index, 0, 1);
+  const Value target = as_vector_at_least(x);
+  const SymInt size = target.size(dim);
+  const Value is_filled =
+      scatter(full({size}, false, DType::kBool), 0, flatten(wrap_index(index, size)), true);
+  const Value mask = along(is_filled, wrap_dim(dim, x.rank()), target.rank());
+  return reshape(where(mask, cast(fill, x.dtype()), target), x.shape());
 }
 
 Value put_flat(Value x, Value index, Value source, bool accumulate) {

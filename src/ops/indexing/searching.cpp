@@ -51,6 +51,10 @@ Value bucketize(Value values, Value boundaries, bool narrow, bool right) {
 
 Value isin(Value elements, Value set, bool /*assume_unique*/, bool invert) {
   const DType dtype = promote_together(elements, set);
+  if (known(set.numel() == 1) || known(elements.numel() == 1)) {
+    const Value equal = any(unsqueeze(rounded(elements), -1) == rounded(flatten(set)), {-1});
+    return invert ? !equal : equal;
+  }
   // A NaN equals nothing, but would mislead the search.
   const Value members = sorted(flatten(set));
   const Value searchable = is_float(dtype) ? where(isnan(members), INFINITY, members) : members;
@@ -64,15 +68,17 @@ Value isin(Value elements, Value set, bool /*assume_unique*/, bool invert) {
 std::array<Value, 3> distinct_slices(Value x, bool only_neighbours) {
   const SymInt count = x.size(0);
   const Value matrix = reshape(x, {count, product(x.shape().slice(1))});
-  const Value positions = only_neighbours ? iota(count)
-                          : x.rank() == 1 ? argsort(x)
-                                          : call(kOrderRows, {matrix});
-  const Value previous = take(positions, 0, maximum(iota(count) - 1, 0));
-  const Value begins = any(take(matrix, 0, positions) != take(matrix, 0, previous), {1}) | (iota(count) == 0);
+  const Value positions = only_neighbours ? Value() : x.rank() == 1 ? argsort(x) : call(kOrderRows, {matrix});
+  const Value rows = only_neighbours ? matrix : take(matrix, 0, positions);
+  const SymInt first = symbolic_min(count, 1);
+  const Value differs = any(slice(rows, 0, first, count - first) != slice(rows, 0, 0, count - first), {1});
+  const Value begins = pad(differs, 0, first, 0, true);
   const Value starts = true_positions(begins);
   const Value groups = cumsum(cast(begins, DType::kInt64), 0) - 1;
+  const Value lengths = slice(pad(starts, 0, 0, 1, count), 0, 1, starts.size(0)) - starts;
+  if (only_neighbours) return {take(x, 0, starts), groups, lengths};
   return {take(x, 0, take(positions, 0, starts)), scatter(full_like(groups, 0), 0, positions, groups),
-          scatter(full_like(starts, 0), 0, groups, 1, Combine::kSum)};
+          lengths};
 }
 
 std::array<Value, 3> distinct(Value x, Maybe<int64_t> dim, bool only_neighbours, bool with_inverse,

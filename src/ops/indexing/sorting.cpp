@@ -1,4 +1,4 @@
-// Sorting and order statistics. The one primitive gives positions, and values are gathered from those.
+// Sorting and order statistics. The primitives give positions, and values are gathered from those.
 #include "ops/indexing/sorting.h"
 
 #include "graph/implement.h"
@@ -10,7 +10,7 @@
 
 namespace taper {
 
-extern const Operator kOrder;
+extern const Operator kOrder, kSelect;
 
 namespace {
 
@@ -31,6 +31,24 @@ Value order(Value rows, SymInt count, bool descending, Ordering how) {
   return call(kOrder, {rows, count, descending, static_cast<int>(how)});
 }
 
+TensorType select_type(Value x, Value places) {
+  require_rank(x, 1, kMaxRank);
+  if (places.dtype() != DType::kInt64) fail("places must be int64, not {}", places.dtype());
+  require_same_shape(places.shape(), x.shape().with(x.rank() - 1, 1));
+  return places.type();
+}
+
+template <class T>
+Status select_kernel(Context& context, Dense x, Dense places, Dense out) {
+  return kernels::select_by_place<T>(context, x, places, out);
+}
+
+// As gather(argsort(rows), -1, place).
+Value position_at(Value rows, Value place) {
+  return call(kSelect,
+              {rows, broadcast_to(cast(place, DType::kInt64), rows.shape().with(rows.rank() - 1, 1))});
+}
+
 // `x` with `dim` last, and with one dimension at least.
 Value lines_along(Value x, int64_t dim) {
   const Value moved = move_dim(x, dim, -1);
@@ -48,9 +66,11 @@ std::array<Value, 2> picked(Value x, int64_t dim, Value positions, bool keepdim 
 
 std::array<Value, 2> sort_stable(Value x, Maybe<bool> stable, int64_t dim, bool descending) {
   const Value rows = lines_along(x, dim);
+  // PyTorch sorts a long vector of integers by radix, which keeps ties in order.
+  const bool keeps_ties = stable.value_or(false) || (x.rank() == 1 && is_integer(x.dtype()) && !descending &&
+                                                     x.numel().estimate() >= 32768);
   return picked(x, dim,
-                order(rows, rows.size(-1), descending,
-                      stable.value_or(false) ? Ordering::kStable : Ordering::kUnstable));
+                order(rows, rows.size(-1), descending, keeps_ties ? Ordering::kStable : Ordering::kUnstable));
 }
 
 std::array<Value, 2> sort(Value x, int64_t dim, bool descending) {
@@ -70,11 +90,13 @@ std::array<Value, 2> topk(Value x, SymInt k, int64_t dim, bool largest, bool in_
 std::array<Value, 2> kthvalue(Value x, SymInt k, int64_t dim, bool keepdim) {
   const Value rows = lines_along(x, dim);
   require((k >= 1) & (k <= rows.size(-1)), "k must be between 1 and {}, not {}", rows.size(-1), k);
-  return picked(x, dim, slice(argsort(rows), -1, k - 1, 1), keepdim);
+  return picked(x, dim, position_at(rows, k - 1), keepdim);
 }
 
 Value numbers_in_rows(Value rows) {
   require(rows.size(-1) > 0, "an empty dimension has no median or quantile");
+  if (!is_float(rows.dtype()))
+    return full(rows.shape().with(rows.rank() - 1, 1), rows.size(-1), DType::kInt64);
   return sum(cast(!isnan(rows), DType::kInt64), {-1}, true);
 }
 
@@ -85,7 +107,7 @@ std::array<Value, 2> median_along(Value x, int64_t dim, bool keepdim) {
   const Value numbers = numbers_in_rows(rows);
   const Value middle = trunc_div(numbers - 1, 2);
   const Value place = kSkipNan ? middle : where(numbers < rows.size(-1), numbers, middle);
-  return picked(x, dim, gather(argsort(rows), -1, place), keepdim);
+  return picked(x, dim, position_at(rows, place), keepdim);
 }
 
 template <bool kSkipNan>
@@ -143,10 +165,24 @@ extern constexpr Operator kOrder =
 extern constexpr Kernel kOrderFloat32 = with_scratch(impl<kOrder, order_kernel<float>>(DType::kFloat32));
 extern constexpr Kernel kOrderFloat64 = with_scratch(impl<kOrder, order_kernel<double>>(DType::kFloat64));
 extern constexpr Kernel kOrderInt64 = with_scratch(impl<kOrder, order_kernel<int64_t>>(DType::kInt64));
+extern constexpr Kernel kOrderUInt8 = with_scratch(impl<kOrder, order_kernel<uint8_t>>(DType::kUInt8));
 extern constexpr ShardingRule kOrderSharding = sharding(kOrder, shard::by_batch<1>);
 
+extern constexpr Operator kSelect =
+    def<"taper::select_by_place(Tensor x, Tensor places) -> Tensor", select_type>();
+extern constexpr Kernel kSelectFloat32 = impl<kSelect, select_kernel<float>>(DType::kFloat32);
+extern constexpr Kernel kSelectFloat64 = impl<kSelect, select_kernel<double>>(DType::kFloat64);
+extern constexpr Kernel kSelectInt64 = impl<kSelect, select_kernel<int64_t>>(DType::kInt64);
+extern constexpr Kernel kSelectUInt8 = impl<kSelect, select_kernel<uint8_t>>(DType::kUInt8);
+extern constexpr ShardingRule kSelectSharding = sharding(kSelect, shard::by_batch<1>);
+
 Value argsort(Value x) { return order(x, x.size(-1), false, Ordering::kStable); }
-Value first_largest(Value x) { return order(x, 1, true, Ordering::kFirstBest); }
+Value first_extreme(Value x, bool largest) {
+  // A NaN is the extreme in both directions, but sorts as the largest.
+  const bool negates = !largest && is_float(x.dtype());
+  return order(negates ? -x : x, 1, largest || negates, Ordering::kFirstBest);
+}
+
 Value sorted(Value x) { return gather(x, -1, argsort(x)); }
 
 extern constexpr Operator kAtenSort =

@@ -9,8 +9,8 @@ namespace taper {
 Value argsort(Value x);
 Value sorted(Value x);
 
-// The position of the first maximum, in a dimension of size 1.
-Value first_largest(Value x);
+// The position of the first maximum or minimum, in a dimension of size 1.
+Value first_extreme(Value x, bool largest);
 
 // How many of `sequence` lie below each of `values`, or with `right` not above it. `sequence` is a vector, or
 // has the leading sizes of `values`.

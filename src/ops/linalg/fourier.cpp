@@ -1,6 +1,9 @@
 // torch.fft, and the three core operators that it decomposes into.
 #include "ops/linalg/fourier.h"
 
+#include <cmath>
+#include <numbers>
+
 #include "graph/implement.h"
 #include "graph/sharding.h"
 #include "kernels/linalg/fft.h"
@@ -137,6 +140,37 @@ Value rfftfreq(SymInt length, Scalar spacing, Maybe<DType> dtype) {
   return frequencies(iota(length / 2 + 1), length, spacing, dtype);
 }
 
+// The kernel takes a row in each lane. So a few long rows are each folded into a matrix of this height.
+int64_t folded_height(Value rows) {
+  constexpr int64_t kShortest = 4096;
+  constexpr int64_t kManyRows = 16;
+  if (!rows.size(-1).is_constant() || rows.size(-1).fixed() < kShortest) return 1;
+  const int64_t length = rows.size(-1).fixed();
+  if (rows.numel().estimate() / length >= kManyRows) return 1;
+  auto height = static_cast<int64_t>(std::sqrt(std::min(length, int64_t{1} << 40)));
+  while (length % height != 0) --height;
+  return height >= kManyRows ? height : 1;
+}
+
+// Down the columns, a turn of each item, and then along the rows.
+// NOLINTNEXTLINE(misc-no-recursion)
+Complex transform_folded(const Complex& z, int64_t height, bool forward) {
+  const int64_t length = z.real.size(-1).fixed();
+  const Shape matrix = {height, length / height};
+  const Complex down =
+      fourier_transform({unflatten(z.real, -1, matrix), unflatten(z.imag, -1, matrix)}, -2, forward);
+  const Value steps = cast(unsqueeze(iota(matrix[0]), 1) * iota(matrix[1]), DType::kFloat64);
+  const Value angles = steps * ((forward ? -2 : 2) * std::numbers::pi / static_cast<double>(length));
+  const Value cosines = cast(cos(angles), compute_type(z.real.dtype()));
+  const Value sines = cast(sin(angles), cosines.dtype());
+  const Complex y = fourier_transform(
+      {down.real * cosines - down.imag * sines, down.real * sines + down.imag * cosines}, -1, forward);
+  const auto in_order = [&](Value part) {
+    return cast(flatten(transpose(part, -1, -2), -2), z.real.dtype());
+  };
+  return {in_order(y.real), in_order(y.imag)};
+}
+
 shard::Split fft_split(const shard::Cut& cut) {
   return cut.dim == 1 ? shard::Split() : shard::all_alike(cut);
 }
@@ -150,9 +184,14 @@ extern constexpr Kernel kFftFloat32 = with_scratch(impl<kFft, fft_kernel<float>>
 extern constexpr Kernel kFftFloat64 = with_scratch(impl<kFft, fft_kernel<double>>(DType::kFloat64));
 extern constexpr ShardingRule kFftSharding = sharding(kFft, fft_split);
 
+// NOLINTNEXTLINE(misc-no-recursion): the two halves have many rows
 Complex fourier_transform(const Complex& z, int64_t dim, bool forward, bool one_sided) {
   const Value real = move_dim(z.real, dim, -1);
   const SymInt kept = one_sided ? real.size(-1) / 2 + 1 : real.size(-1);
+  if (const int64_t height = folded_height(real); height > 1) {
+    const Complex y = transform_folded({real, move_dim(z.imag, dim, -1)}, height, forward);
+    return {move_dim(slice(y.real, -1, 0, kept), -1, dim), move_dim(slice(y.imag, -1, 0, kept), -1, dim)};
+  }
   // Exchanging the parts before and after reverses the direction.
   std::array<Arg, 3> args = {as_matrix(real), as_matrix(move_dim(z.imag, dim, -1)), kept};
   if (!forward) std::swap(args[0], args[1]);

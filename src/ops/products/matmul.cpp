@@ -4,7 +4,7 @@
 #include "graph/rules.h"
 #include "graph/sharding.h"
 #include "kernels/products/gemm.h"
-#include "kernels/products/plain_matmul.h"
+#include "kernels/products/wide_gemm.h"
 #include "ops/elementwise/complex.h"
 #include "ops/ops.h"
 
@@ -92,9 +92,9 @@ extern constexpr Operator kMatmul = def<"taper::matmul(Tensor a, Tensor b) -> Te
 extern constexpr Kernel kMatmulFloat32 =
     with_scratch(impl<kMatmul, matmul_kernel<kernels::batched_gemm>>(DType::kFloat32));
 extern constexpr Kernel kMatmulFloat64 =
-    impl<kMatmul, matmul_kernel<kernels::plain_matmul<double>>>(DType::kFloat64);
+    impl<kMatmul, matmul_kernel<kernels::wide_gemm<double>>>(DType::kFloat64);
 extern constexpr Kernel kMatmulInt64 =
-    impl<kMatmul, matmul_kernel<kernels::plain_matmul<int64_t>>>(DType::kInt64);
+    impl<kMatmul, matmul_kernel<kernels::wide_gemm<int64_t>>>(DType::kInt64);
 extern constexpr ShardingRule kMatmulSharding = sharding(kMatmul, matmul_split);
 extern constexpr Cost kMatmulCost = cost(kMatmul, matmul_flops);
 

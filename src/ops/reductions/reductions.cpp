@@ -10,6 +10,9 @@
 #include "ops/ops.h"
 
 namespace taper {
+
+extern const Operator kByteSum;
+
 namespace {
 
 TensorType reduced_type(Value x, const Ints& dims) {
@@ -89,8 +92,8 @@ std::array<Value, 2> extreme_with_index(Value x, int64_t dim, bool keepdim) {
   constexpr int64_t kLongRow = 512;  // from here on, one pass that skips whole blocks beats several full ones
   const bool long_rows = wrap_dim(dim, x.rank()) == x.rank() - 1 && x.size(dim).estimate() >= kLongRow;
   Value first;
-  if (long_rows && is_float(x.dtype())) {
-    first = first_largest(kLargest ? x : -x);
+  if (long_rows) {
+    first = first_extreme(x, kLargest);
   } else {
     const Value positions = along(iota(x.size(dim)), dim, x.rank());
     first = amin(where((x == best) | isnan(x), positions, x.size(dim)), {dim}, true);
@@ -104,6 +107,18 @@ Value index_of_extreme(Value x, Maybe<int64_t> dim, bool keepdim) {
   if (dim) return extreme_with_index<kLargest>(x, *dim, keepdim)[1];
   return reshape(extreme_with_index<kLargest>(flatten(x), 0, false)[1],
                  Shape::filled(keepdim ? x.rank() : 0, 1));
+}
+
+TensorType byte_sum_type(Value x, const Ints& dims) {
+  if (!is_mask_type(x.dtype())) fail("{} must be bool or uint8", x);
+  return {DType::kInt64, reduced_type(x, dims).shape};
+}
+
+// Counting needs no copy that is eight times as large.
+Arg sum_before_widening(const Node& node) {
+  const Node& source = node.operand(0).node();
+  if (source.op != &kCast || !is_mask_type(source.dtype())) return {};
+  return call(kByteSum, {source.operand(0), node.args[1]});
 }
 
 template <shard::Reduction kReduction>
@@ -125,6 +140,11 @@ extern constexpr Kernel kSumInt64 =
 extern constexpr ShardingRule kSumSharding = sharding(kSum, reduction_split<shard::Reduction::kSum>);
 extern constexpr Linearity kSumLinearity = linear_in(kSum, {0});
 
+extern constexpr Operator kByteSum = def<"taper::byte_sum(Tensor x, int[] dims) -> Tensor", byte_sum_type>();
+extern constexpr Kernel kByteSumKernel = with_scratch(impl<kByteSum, reduce_kernel<kernels::sum_bytes>>());
+extern constexpr Rewrite kFuseByteSum =
+    for_dtype(DType::kInt64, rewrite(Entry::Kind::kFusion, kSum, sum_before_widening));
+
 extern constexpr Operator kProd = def<"taper::prod(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kProdFloat32 =
     with_scratch(impl<kProd, reduce_kernel<kernels::reduce_product<float>>>(DType::kFloat32));
@@ -141,6 +161,10 @@ extern constexpr Kernel kAmaxFloat64 =
     with_scratch(impl<kAmax, reduce_kernel<kernels::reduce_max<double>>>(DType::kFloat64));
 extern constexpr Kernel kAmaxInt64 =
     with_scratch(impl<kAmax, reduce_kernel<kernels::reduce_max<int64_t>>>(DType::kInt64));
+extern constexpr Kernel kAmaxUInt8 =
+    with_scratch(impl<kAmax, reduce_kernel<kernels::reduce_max<uint8_t>>>(DType::kUInt8));
+extern constexpr Kernel kAmaxBool =
+    with_scratch(impl<kAmax, reduce_kernel<kernels::reduce_max<uint8_t>>>(DType::kBool));
 extern constexpr ShardingRule kAmaxSharding = sharding(kAmax, reduction_split<shard::Reduction::kMax>);
 
 extern constexpr Operator kAmin = def<"taper::amin(Tensor x, int[] dims) -> Tensor", reduced_type>();
@@ -150,6 +174,8 @@ extern constexpr Kernel kAminFloat64 =
     with_scratch(impl<kAmin, reduce_kernel<kernels::reduce_min<double>>>(DType::kFloat64));
 extern constexpr Kernel kAminInt64 =
     with_scratch(impl<kAmin, reduce_kernel<kernels::reduce_min<int64_t>>>(DType::kInt64));
+extern constexpr Kernel kAminUInt8 =
+    with_scratch(impl<kAmin, reduce_kernel<kernels::reduce_min<uint8_t>>>(DType::kUInt8));
 extern constexpr ShardingRule kAminSharding = sharding(kAmin, reduction_split<shard::Reduction::kMin>);
 
 // Along the last dimension.
@@ -178,9 +204,9 @@ Value variance(Value x, const Ints& dims, Scalar correction, bool keepdim) {
          calculate(ScalarOp::kMax, reduced_count(x, dims) - correction, 0);
 }
 
-// A sum, unlike a maximum, is defined on no elements.
+// The maximum of no bools is false.
 Value any(Value x, const Ints& dims, bool keepdim) {
-  return sum(cast(cast(x, DType::kBool), DType::kFloat32), dims, keepdim) > 0;
+  return reduce(kAmax, cast(x, DType::kBool), dims, keepdim);
 }
 
 Value all(Value x, const Ints& dims, bool keepdim) { return !any(!x, dims, keepdim); }
