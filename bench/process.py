@@ -20,6 +20,7 @@ from tables import process_tables
 
 MODELS = ("resnet18", "minilm")
 TEXT_MODEL = "minilm"
+POOL_SIZES = (8, 32, 64)
 ATTENTION_MODEL, ATTENTION_LENGTHS = "encoder_layer", (512, 5120)
 STARTS = 5
 BUSY_ROUNDS, BUSY_SECONDS = 2, 1
@@ -108,6 +109,9 @@ class Meter:
             "calls_together": max(together for _, together in turns),
         }
 
+    def pool(self, name: str, threads: int) -> Record:
+        return report_of([self.probe, "pool", exported(name), exported(name, "inputs.safetensors"), str(threads)])
+
 
 def main() -> None:
     args = new_parser(__doc__).parse_args()
@@ -119,6 +123,7 @@ def main() -> None:
             "lengths": {TEXT_MODEL: report_of([meter.probe, "lengths", exported(TEXT_MODEL)])},
             "attention": {str(length): meter.attention(length) for length in ATTENTION_LENGTHS},
             "threads": {name: meter.threads(name) for name in MODELS},
+            "pool": {f"`{name}` on {n}": meter.pool(name, n) for name in MODELS for n in POOL_SIZES},
         }
     print("\n\n".join(process_tables(figures).values()))
     record(args.results, "process", figures, ["onnxruntime"])

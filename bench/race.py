@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from records import PEERS, new_parser, record, rounded
-from runtimes import EXPORTERS, MODEL_FILES, TaperTimer, Timer, failure_file, peer_timer, was_tried
+from runtimes import EXPORTERS, MODEL_FILES, TaperTimer, Timer, exporter_of, failure_file, peer_timer, was_tried
 from suites import SUITES, Case, load_suite
 from tables import Times, against_fastest_peer, race_summary, time_cells
 
@@ -22,7 +22,7 @@ SPIN_SECONDS = 0.2
 def export_if_needed(case: Case, suite: str, names: list[str], runtimes: list[str]) -> None:
     if case.is_current() and all(was_tried(case, runtime) for runtime in runtimes):
         return
-    exporters = [runtime for runtime in runtimes if runtime in EXPORTERS]
+    exporters = [runtime for runtime in EXPORTERS if runtime in map(exporter_of, runtimes)]
     script = Path(__file__).with_name("export.py")
     subprocess.run([sys.executable, script, *names, "--suite", suite, "--runtimes", *exporters], check=True)
 
@@ -65,11 +65,12 @@ def main() -> None:
         untried |= {name: missing} if missing else {}
         taper = TaperTimer(args.build / "taper", case, args.threads)
         taper.require_answer()
-        timers = {
-            peer: peer_timer(peer, case, case.folder / MODEL_FILES.get(peer, ""), args.threads)
-            for peer in peers
-            if peer not in missing and not failure_file(case, peer).exists()
-        }
+        timers = {}
+        for peer in (peer for peer in peers if peer not in missing and not failure_file(case, peer).exists()):
+            try:
+                timers[peer] = peer_timer(peer, case, case.folder / MODEL_FILES.get(peer, ""), args.threads)
+            except (RuntimeError, ValueError) as error:  # OpenVINO was not tried on the file that it shares
+                print(f"{peer} cannot run {name}: {' '.join(str(error).split())[:200]}", file=sys.stderr)
         row = times[name] = best_times(timers | {"taper": taper}, args.seconds, args.threads)
         print_row(name, [*time_cells(row, runtimes, missing), f"{against_fastest_peer(row):.2f}"])
     print(race_summary(times))

@@ -20,7 +20,7 @@ from zoo import Joined
 # Measures for some seconds, and gives the median milliseconds of a call.
 Timer = Callable[[float], float]
 Call = Callable[[], Any]
-MODEL_FILES = {"taper": "model.pt2", "onnxruntime": "model.onnx", "executorch": "model.pte"}
+MODEL_FILES = {"taper": "model.pt2", "onnxruntime": "model.onnx", "openvino": "model.onnx", "executorch": "model.pte"}
 INPUTS_FILE = "inputs.safetensors"
 
 
@@ -71,6 +71,18 @@ def open_onnx(case: Case, path: Path, threads: int) -> Call:
     return lambda: session.run(None, feed)
 
 
+def open_vino(case: Case, path: Path, threads: int, precision: str = "f32") -> Call:
+    import openvino
+
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": precision}
+    settings |= {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+    model = openvino.Core().compile_model(path, "CPU", settings)
+    request = model.create_infer_request()
+    names = (next(name for name in port.names if name.startswith("input_")) for port in model.inputs)
+    feed = [case.inputs[int(name.removeprefix("input_"))].numpy() for name in names]
+    return lambda: request.infer(feed, share_inputs=True, share_outputs=True).to_tuple()
+
+
 def open_pte(case: Case, path: Path, threads: int) -> Call:
     from executorch.extension.pybindings import portable_lib
     from executorch.runtime import Runtime
@@ -81,16 +93,20 @@ def open_pte(case: Case, path: Path, threads: int) -> Call:
     return lambda: program.load_method("forward").execute(case.inputs)  # the program loads it only once
 
 
-OPENERS = {"torch": open_eager, "onnxruntime": open_onnx, "executorch": open_pte}
+OPENERS: dict[str, Callable[[Case, Path, int], Call]] = {"torch": open_eager, "onnxruntime": open_onnx, "openvino": open_vino, "executorch": open_pte}
 EXPORTERS = {"taper": export_pt2, "onnxruntime": export_onnx, "executorch": export_pte}
 
 
+def exporter_of(runtime: str) -> str:
+    return "onnxruntime" if runtime == "openvino" else runtime
+
+
 def failure_file(case: Case, runtime: str) -> Path:
-    return case.folder / f"{runtime}.failed"
+    return case.folder / f"{exporter_of(runtime)}.failed"
 
 
 def was_tried(case: Case, runtime: str) -> bool:
-    if runtime not in EXPORTERS:
+    if exporter_of(runtime) not in EXPORTERS:
         return True
     return (case.folder / MODEL_FILES[runtime]).exists() or failure_file(case, runtime).exists()
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from records import CACHE, PEERS, Record, new_parser, record
 
 # What a C++ program links, without the libraries that these load in turn. ExecuTorch's package has its
-# runtime, kernels and XNNPACK only inside the Python extension.
+# runtime, kernels and XNNPACK only inside the Python extension. OpenVINO's figure is its CPU plugin alone.
 LIBRARIES = {
     "torch": "torch/lib/libtorch_cpu.so",
     "onnxruntime": "onnxruntime/capi/libonnxruntime.so.*",
+    "openvino": "openvino/libs/libopenvino_intel_cpu_plugin.so",
     "executorch": "executorch/extension/pybindings/_portable_lib.*.so",
 }
 

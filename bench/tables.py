@@ -2,11 +2,11 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from records import PEERS, Record
 
-NAMES = PEERS | {"taper": "taper", "openvino": "OpenVINO"}
+NAMES = PEERS | {"taper": "taper"}
 LARGER_MS = 0.5
 Times = dict[str, float]  # of one model, by runtime
 
@@ -42,7 +42,8 @@ def race_summary(models: dict[str, Times]) -> str:
     worst = max(ratios, key=lambda name: ratios[name])
     losses = sum(ratio > 1 for ratio in ratios.values())
     return (
-        f"taper takes {geometric_mean(ratios.values()):.2f} of the fastest peer's time (geometric mean). "
+        f"taper takes {median(ratios.values()):.2f} of the fastest peer's time as a median, and "
+        f"{geometric_mean(ratios.values()):.2f} as a geometric mean. "
         f"It is slower on {losses} of {len(ratios)} models; its worst is `{worst}` at {ratios[worst]:.2f}."
     )
 
@@ -51,10 +52,11 @@ def headline(section: Record) -> str:
     """Only models on which every runtime takes long enough to hide a call through Python."""
     models = section["ms"].values()
     larger = [against_fastest_peer(times) for times in models if min(times.values()) >= LARGER_MS]
+    *others, last = (NAMES[peer] for peer in section["versions"])
     overall = geometric_mean(map(against_fastest_peer, models))
     return paragraph(
         f"On {len(larger)} models from MobileNet to Whisper's encoder, taper takes "
-        f"{geometric_mean(larger):.2f} of the time of the fastest of PyTorch, ONNX Runtime and ExecuTorch, "
+        f"{geometric_mean(larger):.2f} of the time of the fastest of {', '.join(others)} and {last}, "
         f"as a geometric mean on one core of an {section['cpu']}. With {len(models) - len(larger)} tiny "
         f"models added it is {overall:.2f}, but that owes much to the peers being called through Python."
     )
@@ -130,6 +132,10 @@ def threads_row(name: str, use: Record) -> list[str]:
     return [f"`{name}`", f"{use['idle_cpu_ms']:.2f}", f"{use['calls_together'] / use['calls_alone']:.2f}"]
 
 
+def pool_row(name: str, counts: Record) -> list[str]:
+    return [name, *(f"{counts[what]:.1f}" for what in ("team", "wake_ups", "looks", "steals"))]
+
+
 def process_tables(section: Record) -> dict[str, str]:
     memory_heads = ["Packed weights (MB)", "Arena (MB)", "Budget (MB)", "taper (MB)", "ONNX Runtime (MB)"]
     layouts = {
@@ -138,6 +144,7 @@ def process_tables(section: Record) -> dict[str, str]:
         "lengths": ("lengths", lengths_row, ["Model", "New length (ms)", "Repeated (ms)", "Loss"]),
         "attention": ("attention", attention_row, ["Length", "Arena (MB)", "Peak resident (MB)"]),
         "threads": ("threads", threads_row, ["Model", "CPU in an idle second (ms)", "Two processes / one"]),
+        "pool": ("pool", pool_row, ["Model and threads", "Workers with tasks", "Wake-ups", "Looks", "Steals"]),
     }
     return {
         place: table(heads, [row(name, figures) for name, figures in section[key].items()])

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import onnxruntime
-import openvino
 import torch
 from onnxruntime import quantization
 from safetensors.torch import load_file
@@ -20,7 +19,7 @@ from torch.utils import _pytree as pytree
 
 from race import best_times, export_if_needed
 from records import Table, new_parser
-from runtimes import INPUTS_FILE, MODEL_FILES, Call, TaperTimer, open_onnx, timer_of
+from runtimes import INPUTS_FILE, MODEL_FILES, Call, TaperTimer, open_onnx, open_vino, timer_of
 from suites import Case, load_suite
 
 # Those of a millisecond or more.
@@ -62,14 +61,6 @@ def int8_onnx(case: Case, static: bool) -> Path:
         op_types_to_quantize=None if is_convolutional else ["Conv", "MatMul", "Gemm"],
     )
     return path
-
-
-def open_vino(case: Case, path: Path, threads: int, precision: str) -> Call:
-    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": precision}
-    settings |= {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-    request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
-    feed = feed_of(case, path)
-    return lambda: request.infer(feed, share_inputs=True, share_outputs=True)[0]
 
 
 def open_autocast(case: Case, threads: int) -> Call:

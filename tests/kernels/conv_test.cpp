@@ -165,6 +165,17 @@ TEST(DirectConv, TakesNoMemoryForPaddingThatItSkips) {
              {1, 4, 5, 3}, 4);
 }
 
+TEST(TapwiseConv, EqualsThePlainLoopForAnyWindow) {
+  Random random;
+  for (int trial = 0; trial < 100; ++trial) {
+    const Shape input = random_image(random, random.pick({1, 3, 8}));
+    check_conv(random, kTapwiseFilters, random_window(random), input, random.pick({0, 1, 8, 19}));
+  }
+  check_conv(random, kTapwiseFilters, {.size = {3, 3}, .dilation = {12, 12}, .padding = {12, 12}},
+             {1, 20, 20, 70}, 40, 1, true);
+  check_conv(random, kTapwiseFilters, {.size = {3, 3}, .padding = {1, 1}}, {1, 4, 4, 600}, 150);
+}
+
 TEST(DepthwiseConv, EqualsThePlainLoopForAnyWindow) {
   Random random;
   for (int trial = 0; trial < 250; ++trial) {

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/half.h"
+#include "kernels/elementwise/rare_elements.h"
 #include "kernels/support.h"
 
 namespace taper::kernels {
@@ -106,6 +107,13 @@ TEST(FloatLoops, SinIsAccurateAtAnyAngle) { expect_accurate(sin_loop, std::sin, 
 TEST(FloatLoops, CosIsAccurateAtAnyAngle) { expect_accurate(cos_loop, std::cos, 3); }
 TEST(FloatLoops, TanhIsAccurate) { expect_accurate(tanh_loop, std::tanh, 3); }
 TEST(FloatLoops, ErfIsAccurate) { expect_accurate(erf_loop, std::erf, 2); }
+TEST(FloatLoops, ErfcIsAccurateInItsTail) { expect_accurate(erfc_loop, std::erfc, 9); }
+TEST(FloatLoops, ErfinvIsAccurate) { expect_accurate(erfinv_loop, element::erfinv<double>, 5); }
+
+TEST(FloatLoops, Log2AndLog10AreAllButCorrectlyRounded) {
+  expect_accurate(log2_loop, std::log2, 0.501);
+  expect_accurate(log10_loop, std::log10, 0.501);
+}
 
 TEST(FloatLoops, SigmoidAndSiluAreAccurateInBothTails) {
   expect_accurate(
@@ -175,6 +183,34 @@ TEST(FloatLoops, ArithmeticEqualsScalarArithmetic) {
   expect_on_all_pairs<float>(mul_loop, std::multiplies());
   expect_on_all_pairs<float>(div_loop, std::divides());
 }
+
+void expect_accurate_on_pairs(const Loop& loop, double (*exact)(double, double), double ulps) {
+  Random random(2);
+  std::vector<float> a = sample_floats();
+  std::vector<float> b(a.size());
+  for (float& right : b) right = random.pick({a[random.integer(0, std::ssize(a) - 1)], std::round(random.real(-9, 9))});
+  for (const float left : special_floats()) {
+    for (const float right : special_floats()) {
+      a.push_back(left);
+      b.push_back(right);
+    }
+  }
+  for_each_simd_level([&] {
+    const std::vector<float> out = apply_loop<float>(loop, a, b);
+    for (size_t i = 0; i < a.size(); ++i) {
+      const double wanted = exact(a[i], b[i]);
+      if (same_float(out[i], static_cast<float>(wanted))) continue;
+      ASSERT_TRUE(wanted != 0 && std::isfinite(wanted)) << a[i] << " and " << b[i] << " give " << out[i];
+      const double ulp = std::ldexp(1.0, std::max(std::ilogb(wanted), -126) - 23);
+      ASSERT_LE(std::abs(out[i] - wanted) / ulp, ulps) << a[i] << " and " << b[i] << " give " << out[i];
+    }
+  });
+}
+
+TEST(FloatLoops, PowIsAllButCorrectlyRounded) { expect_accurate_on_pairs(pow_loop, std::pow, 0.501); }
+TEST(FloatLoops, HypotIsAllButCorrectlyRounded) { expect_accurate_on_pairs(hypot_loop, std::hypot, 0.501); }
+TEST(FloatLoops, FmodIsExact) { expect_accurate_on_pairs(fmod_loop, std::fmod, -1); }
+TEST(FloatLoops, Atan2IsAccurate) { expect_accurate_on_pairs(atan2_loop, std::atan2, 4); }
 
 TEST(FloatLoops, NanWinsInMaximumAndMinimum) {
   expect_on_all_pairs<float>(maximum_loop,

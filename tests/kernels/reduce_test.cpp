@@ -111,6 +111,33 @@ TEST(Reduce, WrapsIntegers) {
   }
 }
 
+TEST(Reduce, TakesBytesAsTheyAre) {
+  Random random;
+  for (const Shape& shape : {Shape{3, 5000}, Shape{700, 70}, Shape{37, 9}}) {
+    const Tensor x = random.tensor(shape, DType::kUInt8);
+    const std::vector<uint8_t> bytes = bytes_of(x);
+    for (const int kept : {0, 1}) {
+      const Shape reduced = kept == 0 ? Shape{shape[0], 1} : Shape{1, shape[1]};
+      std::vector<int64_t> sums(shape[kept]);
+      std::vector<uint8_t> largest(shape[kept]);
+      for (int64_t at = 0; at < x.numel(); ++at) {
+        const int64_t result = kept == 0 ? at / shape[1] : at % shape[1];
+        sums[result] += bytes[at];
+        largest[result] = std::max(largest[result], bytes[at]);
+      }
+      for (const Tensor& layout : {x, random.relayout(x)}) {
+        HeapContext context(three_threads());
+        const Tensor totals = Tensor::empty(DType::kInt64, reduced);
+        sum_bytes(context, view_of(layout), view_of(totals));
+        EXPECT_EQ(elements<int64_t>(totals), sums);
+        const Tensor peaks = Tensor::empty(DType::kUInt8, reduced);
+        reduce_max<uint8_t>(context, view_of(layout), view_of(peaks));
+        EXPECT_EQ(bytes_of(peaks), largest);
+      }
+    }
+  }
+}
+
 TEST(Reduce, KeepsThePrecisionOfDoubles) {
   using Doubles = std::vector<double>;
   const Tensor x = Tensor::of(Doubles{1, 0x1p-40, 0x1p600, -0x1p600}, {2, 2});

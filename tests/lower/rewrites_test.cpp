@@ -105,6 +105,17 @@ const std::vector<Value (*)(Value)> kPrograms = {
       return linear(reshape(x, {8, 288}),
                     cast(cast(small_weights({21, 288}), DType::kFloat16), DType::kFloat32), {});
     },
+    [](Value x) {
+      return convolved(concat({x, x, x, x}, 1), small_weights({5, 64, 7, 7})) * 0.5 + 1;
+    },
+    [](Value x) {
+      return aten("aten::silu", {convolved(x, small_weights({12, 4, 3, 3}), 4)});
+    },
+    [](Value x) {
+      const Value large = aten("aten::upsample_bilinear2d", {x, Ints{24, 48}, false, {}, {}});
+      return slice(slice(large, 2, 3, 9, 2), 3, 20, 17);
+    },
+    [](Value x) { return cast(sum(cast(x > 0, DType::kInt64), {1, 3}), DType::kFloat32); },
     over_a_cache<false>,
     over_a_cache<true>,
     [](Value x) {

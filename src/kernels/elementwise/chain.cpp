@@ -15,7 +15,7 @@ constexpr int64_t kBlockElements = 512;  // or as many bytes as fill a register,
 constexpr int64_t kWidestElement = 8;
 
 // The extra cache line keeps the registers from all falling in the same cache sets.
-constexpr int64_t kRegisterBytes = kBlockElements * kWidestElement + kAlignment;
+constexpr int64_t kMaxRegisterBytes = kBlockElements * kWidestElement + kAlignment;
 
 // In the nest, `out` is operand 0 and the inputs follow.
 static_assert(kMaxChainInputs + 1 <= kMaxNestOperands);
@@ -45,7 +45,7 @@ class Chain {
       if (operand > 0 && nest_.data[operand] == nest_.data[0])
         spacing_[0] = std::min(spacing_[0], Spacing::kEven);
     }
-    const int64_t share = registers_ * kRegisterBytes;
+    const int64_t share = registers_ * kMaxRegisterBytes;
     for_ranges(
         context, nest_.tile_count(), nest_.numel * (std::ssize(program_) + nest_.operands),
         [&](int64_t first, int64_t last, int worker) { run_blocks(first, last, scratch + worker * share); });
@@ -58,6 +58,8 @@ class Chain {
     for (const Instruction& step : program_) widths |= step.element_bytes;
     for (int64_t operand = 0; operand < nest_.operands; ++operand) widths |= nest_.element_bytes[operand];
     const int64_t block = widths == 1 ? kBlockElements * kWidestElement : kBlockElements;
+    // Without gaps between them, or a long chain would crowd into half of L1.
+    register_bytes_ = block * static_cast<int64_t>(std::bit_floor<uint64_t>(widths)) + kAlignment;
     while (top_ + 1 < nest_.rank && nest_.axes[top_ + 1].size > 1 &&
            slice_ * nest_.axes[top_].size <= block) {
       nest_.axes[top_].tile = nest_.axes[top_].size;
@@ -125,7 +127,7 @@ class Chain {
 
   void run_blocks(int64_t first, int64_t last, std::byte* scratch) {
     std::array<std::byte*, kMaxChainRegisters> registers;
-    for (int64_t i = 0; i < registers_; ++i) registers[i] = scratch + i * kRegisterBytes;
+    for (int64_t i = 0; i < registers_; ++i) registers[i] = scratch + i * register_bytes_;
     // What each input's register holds.
     std::array<const std::byte*, kMaxNestOperands> held_from;
     std::array<int64_t, kMaxNestOperands> held_count;
@@ -142,7 +144,7 @@ class Chain {
       };
 
       for (int64_t operand = 1; operand < nest_.operands; ++operand) {
-        std::byte* packed = scratch + (operand - 1) * kRegisterBytes;
+        std::byte* packed = scratch + (operand - 1) * register_bytes_;
         const bool direct = is_direct(operand);
         registers[operand - 1] = direct ? at.data(operand) : packed;
         if (direct || (held_count[operand] >= count && held_from[operand] == at.data(operand))) continue;
@@ -182,6 +184,7 @@ class Chain {
   int64_t top_ = 0;
   int64_t slice_ = 1;  // the elements at one position of the top axis
   int64_t registers_;
+  int64_t register_bytes_ = 0;
   FirstFailure failure_;
   std::array<Spacing, kMaxNestOperands> spacing_;
 };
@@ -192,7 +195,7 @@ Status run_chain(Context& context, std::span<const Instruction> program, const A
                  std::span<const View> inputs, const View& out) {
   int64_t registers = 0;
   for (const Instruction& step : program) registers = std::max<int64_t>(registers, step.result + 1);
-  auto* const scratch = context.scratch<std::byte>(registers * kRegisterBytes * context.workers());
+  auto* const scratch = context.scratch<std::byte>(registers * kMaxRegisterBytes * context.workers());
   if (context.measuring) return {};
   return Chain(program, loops, registers, inputs, out).run(context, scratch);
 }

@@ -19,6 +19,14 @@ void run_direct(Context& context, const Layer& layer) {
 
 }  // namespace
 
+void activate_layer(Context& context, const Layer& layer) {
+  constexpr int64_t kRun = 4096;
+  const int64_t count = layer.epilogue.activation != nullptr ? layer.out.numel() : 0;
+  for_each_item(context, ceil_div(count, kRun), 32 * count, [&](int64_t item, int) {
+    layer.epilogue.activate(layer.out.as<float>() + item * kRun, 0, 1, std::min(kRun, count - item * kRun));
+  });
+}
+
 int64_t packed_group_size(const WeightShape& shape) {
   const int64_t taps = shape.window.size[0] * shape.window.size[1];
   return packed_matrix_size(shape.out_channels / shape.groups, taps * (shape.in_channels / shape.groups));

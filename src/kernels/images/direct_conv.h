@@ -10,6 +10,8 @@ int64_t packed_group_size(const WeightShape& shape);
 int64_t direct_packed_size(const WeightShape& shape);
 void pack_direct(Context& context, const WeightShape& shape, const View& weights, float* packed);
 
+void activate_layer(Context& context, const Layer& layer);
+
 // `scratch` is for the taps. adapt(Product&, worker) may change each product from one of float32.
 template <class Adapt>
 void multiply_taps(Context& context, const Layer& layer, ImageTaps& taps, float* scratch,
@@ -21,6 +23,8 @@ void multiply_taps(Context& context, const Layer& layer, ImageTaps& taps, float*
   const int64_t group_size = packed_group_size(shape);
   const int64_t cost = shape.groups * product_cost(taps.rows, columns, taps.segments * taps.run);
   const ProductBlocks blocks(taps.rows, columns, ceil_div(useful_tasks(context, cost), shape.groups));
+  // An activation is slow on the few columns of a narrow group, so it waits for all of them.
+  const bool activates_last = shape.groups > 1 && columns % kLoopGranule != 0;
   for_each_item(context, blocks.count() * shape.groups, cost, [&](int64_t item, int worker) {
     const ProductBlock block = blocks[item / shape.groups];
     const int64_t group = item % shape.groups;
@@ -39,9 +43,11 @@ void multiply_taps(Context& context, const Layer& layer, ImageTaps& taps, float*
                     .epilogue = layer.epilogue.from(0, group * columns, moved),
                     .out = layer.out.as<float>() + group * columns,
                     .out_stride = shape.out_channels};
+    if (activates_last) product.epilogue.activation = nullptr;
     adapt(product, worker);
     multiply(product, block);
   });
+  if (activates_last) activate_layer(context, layer);
 }
 
 }  // namespace taper::kernels

@@ -94,7 +94,14 @@ void transpose_bytes(const std::byte* from, int64_t from_step, int64_t rows, int
       const int64_t column = HWY_MIN(next_column, columns - kSide);
       hn::Vec128<uint8_t> lines[kSide];
       const auto* source = reinterpret_cast<const uint8_t*>(from + row * from_step + column);
-      TAPER_UNROLL for (int at = 0; at < kSide; ++at) lines[at] = hn::LoadU(d, source + at * from_step);
+      // No CPU foresees this many rows. Each square fetches for a quarter of its own.
+      uintptr_t ahead = reinterpret_cast<uintptr_t>(source) + (next_column / kSide & 3) * 4 * from_step + columns;
+      TAPER_UNROLL for (int at = 0; at < 4; ++at, ahead += from_step) prefetch_to_l2(ahead);
+      TAPER_UNROLL for (int at = 0; at < kSide; ++at) {
+        if (at > 0) source += from_step;
+        asm("" : "+r"(source));  // or the compiler keeps every row's offset, on the stack
+        lines[at] = hn::LoadU(d, source);
+      }
       TAPER_UNROLL for (int round = 0; round < 4; ++round) {
         hn::Vec128<uint8_t> mixed[kSide];
         TAPER_UNROLL for (int at = 0; at < kSide / 2; ++at) {
@@ -104,7 +111,11 @@ void transpose_bytes(const std::byte* from, int64_t from_step, int64_t rows, int
         TAPER_UNROLL for (int at = 0; at < kSide; ++at) lines[at] = mixed[at];
       }
       auto* target = reinterpret_cast<uint8_t*>(to + column * to_step + row);
-      TAPER_UNROLL for (int at = 0; at < kSide; ++at) hn::StoreU(lines[at], d, target + at * to_step);
+      TAPER_UNROLL for (int at = 0; at < kSide; ++at) {
+        if (at > 0) target += to_step;
+        asm("" : "+r"(target));
+        hn::StoreU(lines[at], d, target);
+      }
     }
   }
 }

@@ -1,9 +1,11 @@
 // Resizing along one dimension, and the filters that it and grid sampling use.
 #pragma once
 
-#include "graph/value.h"
+#include "graph/entry.h"
 
 namespace taper {
+
+extern const Operator kResample, kResampleBytes;
 
 // Position j of `dim` becomes the sum of weights[j][t] times position taps[j][t]. A negative tap adds
 // nothing.

@@ -78,6 +78,11 @@ def writes(x):
 
 
 CASES = [
+    case(
+        "long_rows",
+        lambda x: (torch.fft.rfft(x, norm="ortho"), torch.fft.ifft(x.T, dim=0), torch.fft.irfft(x, 9000)),
+        f32(2, 6000),
+    ),
     case("any_length", transforms, f32(5, Size(60, 3, 7, 74, 256, 961, 1009))),
     case("planes", planes, f64(3, 5, 6)),
     case("mel", module(mel, filters=torch.linspace(0, 1, 8 * 201).view(8, 201)), f32(2, Size(1600, 2500))),

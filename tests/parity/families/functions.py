@@ -62,6 +62,17 @@ CASES = [
         u8(60, high=256),
     ),
     case(
+        "bytes",
+        lambda a, b, x: (
+            [a + b, a - b, a * b, -a, a.abs(), a & b, a | b, a ^ b, ~a, a << b % 11, a >> b % 11, a + 300],
+            [a < b, a >= 200, a == b, a.where(a > 99, b), a.clamp(9, 99), a.sign(), a / 7, (x * 1e3).byte()],
+            [a.sum(0), a.amax(1), a.amin(), a.argmin(1), a.median(), (a > 250).any(1), a.count_nonzero()],
+        ),
+        u8(9, 600, high=256),
+        u8(600, high=256),
+        f32(600, low=0, high=0.25),
+    ),
+    case(
         "blends",
         lambda x, y, w: (x.lerp(y, w), x.addcmul(y, w, value=2), x.addcdiv(y, w), x.round(decimals=1)),
         f32(4, 9),

@@ -67,6 +67,24 @@ CASES = [
         core=False,
     ),
     case(
+        "resize_and_crop_a_frame",
+        lambda x: [
+            F.interpolate(x.permute(0, 3, 1, 2), (30, 53), mode=m, antialias=True)[:, :, 3:27, 14:38]
+            for m in ("bilinear", "bicubic")
+        ],
+        u8(1, 90, 160, 3, high=256),
+        core=False,
+    ),
+    case(
+        "volumes",
+        lambda x: (
+            F.max_pool3d(x.round(), (3, 2, 2), 2, 1, (2, 1, 1), True, True),
+            F.avg_pool3d(x, (2, 3, 2), (1, 2, 2), 1, True, False),
+            F.adaptive_max_pool3d(x.round(), (2, 3, 4), True),
+        ),
+        f32(Size(2, 3), 3, 6, 5, 7),
+    ),
+    case(
         "resize_1d_3d",
         lambda x: (
             F.interpolate(x[0, 0], 7, mode="linear"),
