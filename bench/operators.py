@@ -21,7 +21,17 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.utils import _pytree as pytree
 
-from operator_calls import FIRST_RESULT_ONLY, LAPACK_LIKE, LEFT_OUT, NOT_TIMED, VARIANTS, Data, Given, arguments_of, overload_named
+from operator_calls import (
+    FIRST_RESULT_ONLY,
+    LAPACK_LIKE,
+    LEFT_OUT,
+    NOT_TIMED,
+    VARIANTS,
+    Data,
+    Given,
+    arguments_of,
+    overload_named,
+)
 from records import Table
 from single_operators import median_ms, tensors_in
 
@@ -195,7 +205,11 @@ def rows_of(name: str, args: argparse.Namespace, failures: list[str]) -> Iterato
     for dtype, layout in FORMS:
         form = f"{str(dtype).removeprefix('torch.')}, {layout}"
         try:
-            if re.search(args.form, form) and not re.match(LEFT_OUT, f"{name} {form}") and (call := call_of(name, dtype, layout)):
+            if (
+                re.search(args.form, form)
+                and not re.match(LEFT_OUT, f"{name} {form}")
+                and (call := call_of(name, dtype, layout))
+            ):
                 yield Row(name, form, *measure(name, call, dtype, args))
         except Exception as error:
             failures.append(f"{name} ({form}): {type(error).__name__}: {' '.join(str(error).split())[:200]}")

@@ -110,7 +110,9 @@ class Meter:
         }
 
     def pool(self, name: str, threads: int) -> Record:
-        return report_of([self.probe, "pool", exported(name), exported(name, "inputs.safetensors"), str(threads)])
+        return report_of(
+            [self.probe, "pool", exported(name), exported(name, "inputs.safetensors"), str(threads)]
+        )
 
 
 def main() -> None:

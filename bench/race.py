@@ -10,7 +10,16 @@ import time
 from pathlib import Path
 
 from records import PEERS, new_parser, record, rounded
-from runtimes import EXPORTERS, MODEL_FILES, TaperTimer, Timer, exporter_of, failure_file, peer_timer, was_tried
+from runtimes import (
+    EXPORTERS,
+    MODEL_FILES,
+    TaperTimer,
+    Timer,
+    exporter_of,
+    failure_file,
+    peer_timer,
+    was_tried,
+)
 from suites import SUITES, Case, load_suite
 from tables import Times, against_fastest_peer, race_summary, time_cells
 

@@ -14,7 +14,12 @@ ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "bench/results.json"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "taper" / "bench"
 # By their packages' names.
-PEERS = {"torch": "PyTorch", "onnxruntime": "ONNX Runtime", "openvino": "OpenVINO", "executorch": "ExecuTorch"}
+PEERS = {
+    "torch": "PyTorch",
+    "onnxruntime": "ONNX Runtime",
+    "openvino": "OpenVINO",
+    "executorch": "ExecuTorch",
+}
 
 Record = dict[str, Any]
 

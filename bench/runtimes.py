@@ -20,7 +20,12 @@ from zoo import Joined
 # Measures for some seconds, and gives the median milliseconds of a call.
 Timer = Callable[[float], float]
 Call = Callable[[], Any]
-MODEL_FILES = {"taper": "model.pt2", "onnxruntime": "model.onnx", "openvino": "model.onnx", "executorch": "model.pte"}
+MODEL_FILES = {
+    "taper": "model.pt2",
+    "onnxruntime": "model.onnx",
+    "openvino": "model.onnx",
+    "executorch": "model.pte",
+}
 INPUTS_FILE = "inputs.safetensors"
 
 
@@ -93,7 +98,12 @@ def open_pte(case: Case, path: Path, threads: int) -> Call:
     return lambda: program.load_method("forward").execute(case.inputs)  # the program loads it only once
 
 
-OPENERS: dict[str, Callable[[Case, Path, int], Call]] = {"torch": open_eager, "onnxruntime": open_onnx, "openvino": open_vino, "executorch": open_pte}
+OPENERS: dict[str, Callable[[Case, Path, int], Call]] = {
+    "torch": open_eager,
+    "onnxruntime": open_onnx,
+    "openvino": open_vino,
+    "executorch": open_pte,
+}
 EXPORTERS = {"taper": export_pt2, "onnxruntime": export_onnx, "executorch": export_pte}
 
 

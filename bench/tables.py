@@ -144,7 +144,11 @@ def process_tables(section: Record) -> dict[str, str]:
         "lengths": ("lengths", lengths_row, ["Model", "New length (ms)", "Repeated (ms)", "Loss"]),
         "attention": ("attention", attention_row, ["Length", "Arena (MB)", "Peak resident (MB)"]),
         "threads": ("threads", threads_row, ["Model", "CPU in an idle second (ms)", "Two processes / one"]),
-        "pool": ("pool", pool_row, ["Model and threads", "Workers with tasks", "Wake-ups", "Looks", "Steals"]),
+        "pool": (
+            "pool",
+            pool_row,
+            ["Model and threads", "Workers with tasks", "Wake-ups", "Looks", "Steals"],
+        ),
     }
     return {
         place: table(heads, [row(name, figures) for name, figures in section[key].items()])

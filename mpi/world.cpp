@@ -6,8 +6,8 @@
 
 #include "core/fail.h"
 #include "core/platform.h"
-#include "shard/cpu_share.h"
 #include "core/version.h"
+#include "shard/cpu_share.h"
 #include "shard/shard.h"
 #include "shared/terminal.h"
 

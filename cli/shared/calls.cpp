@@ -69,8 +69,9 @@ std::string Benchmark::measure(double seconds, bool json) {
   int64_t working_bytes = workspace.context.scratch_bytes();
   for (const Memory& arena : workspace.arenas) working_bytes += arena.size();
   const char* pattern =
-      json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}","working_bytes":{}})"
-           : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
+      json
+          ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}","working_bytes":{}})"
+          : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
   return text(pattern, number_text(timing.median_ms), number_text(timing.min_ms), number_text(timing.p90_ms),
               timing.calls, threads, kernels::simd_level().name, working_bytes);
 }

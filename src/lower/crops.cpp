@@ -19,7 +19,8 @@ Value cropped(Value x, const Node& crop, int64_t depth) {
     args[0] = cropped(resize.operand(0), crop, depth + 1);
   } else {
     for (const int table : {2, 3})
-      args[table] = slice(resize.operand(table), 0, crop.args[2].size(), crop.args[3].size(), crop.args[4].size());
+      args[table] =
+          slice(resize.operand(table), 0, crop.args[2].size(), crop.args[3].size(), crop.args[4].size());
   }
   --resize.operand(0)->uses;
   const Value result = Tracer::current().add_like(resize, args).result();

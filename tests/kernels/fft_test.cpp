@@ -27,9 +27,11 @@ void expect_transform(const Tensor& real, const Tensor& imag, int64_t kept) {
   }
   for_each_simd_level([&] {
     HeapContext context(three_threads());
-    const std::array out = {Tensor::empty(DType::kFloat32, {rows, kept}), Tensor::empty(DType::kFloat32, {rows, kept})};
+    const std::array out = {Tensor::empty(DType::kFloat32, {rows, kept}),
+                            Tensor::empty(DType::kFloat32, {rows, kept})};
     fft<float>(context, view_of(real), view_of(imag), view_of(out[0]), view_of(out[1]));
-    for (const int part : {0, 1}) EXPECT_TRUE(all_close(elements(out[part]), wanted[part], 0, 3e-6 * std::sqrt(length)));
+    for (const int part : {0, 1})
+      EXPECT_TRUE(all_close(elements(out[part]), wanted[part], 0, 3e-6 * std::sqrt(length)));
   });
 }
 
@@ -43,7 +45,8 @@ TEST(Fft, EqualsTheDefinitionAtAnyLengthAndInAnyLayout) {
       expect_transform(random.tensor(shape), zeros, length);
       expect_transform(random.relayout(random.tensor(shape)), zeros, length / 2 + 1);
       const Tensor pairs = random.tensor({rows, length, 2});
-      expect_transform(strided(pairs, shape, {2 * length, 2}), strided(pairs, shape, {2 * length, 2}, 1), length);
+      expect_transform(strided(pairs, shape, {2 * length, 2}), strided(pairs, shape, {2 * length, 2}, 1),
+                       length);
     }
   }
 }

@@ -100,6 +100,7 @@ void expect_accurate(const Loop& loop, double (*exact)(double), double ulps) {
 double one_plus_exp(double x) { return std::isinf(static_cast<float>(std::exp(x))) ? kInf : 1 + std::exp(x); }
 
 TEST(FloatLoops, ExpIsAccurate) { expect_accurate(exp_loop, std::exp, 1.5); }
+TEST(FloatLoops, Exp2IsAccurate) { expect_accurate(exp2_loop, std::exp2, 1.5); }
 TEST(FloatLoops, LogIsAccurate) { expect_accurate(log_loop, std::log, 1.5); }
 TEST(FloatLoops, Expm1IsAccurate) { expect_accurate(expm1_loop, std::expm1, 3); }
 TEST(FloatLoops, Log1pIsAccurate) { expect_accurate(log1p_loop, std::log1p, 3); }
@@ -144,6 +145,7 @@ TEST(FloatLoops, SimpleFunctionsAreCorrectlyRounded) {
       neg_loop, [](double x) { return -x; }, -1);
   expect_accurate(abs_loop, std::fabs, -1);
   expect_accurate(floor_loop, std::floor, -1);
+  expect_accurate(trunc_loop, std::trunc, -1);
   expect_accurate(round_loop, std::nearbyint, -1);
   expect_accurate(sqrt_loop, std::sqrt, -1);
 }
@@ -188,7 +190,8 @@ void expect_accurate_on_pairs(const Loop& loop, double (*exact)(double, double),
   Random random(2);
   std::vector<float> a = sample_floats();
   std::vector<float> b(a.size());
-  for (float& right : b) right = random.pick({a[random.integer(0, std::ssize(a) - 1)], std::round(random.real(-9, 9))});
+  for (float& right : b)
+    right = random.pick({a[random.integer(0, std::ssize(a) - 1)], std::round(random.real(-9, 9))});
   for (const float left : special_floats()) {
     for (const float right : special_floats()) {
       a.push_back(left);

@@ -33,7 +33,8 @@ TEST(Order, SortsAndSelectsAsAStableSortDoes) {
   Random random;
   for (const int64_t width : {1, 9, 129, 300, 5000}) {
     std::vector<float> floats(width);
-    for (float& x : floats) x = random.pick({random.real(), random.real(), 0.0F, -0.0F, 0.5F, kInf, -kInf, kNaN, -kNaN});
+    for (float& x : floats)
+      x = random.pick({random.real(), random.real(), 0.0F, -0.0F, 0.5F, kInf, -kInf, kNaN, -kNaN});
     expect_stable_order(floats);
     expect_stable_order(std::vector<double>(floats.begin(), floats.end()));
     expect_stable_order(elements(random.tensor({width})));

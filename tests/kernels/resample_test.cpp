@@ -50,7 +50,8 @@ TEST(Resample, EqualsThePlainLoopOnFloatsInAnyLayout) {
     const Shape table = {resize.outputs, resize.count};
     const Tensor x = trial % 4 == 0 ? random.relayout(resize.x) : resize.x;
     const Tensor taps = Tensor::of(resize.taps, table);
-    const Tensor weights = Tensor::of(std::vector<float>(resize.weights.begin(), resize.weights.end()), table);
+    const Tensor weights =
+        Tensor::of(std::vector<float>(resize.weights.begin(), resize.weights.end()), table);
     const std::vector<double> sums = resize.sums<float>();
     for_each_simd_level([&] {
       HeapContext context(trial % 2 == 0 ? three_threads() : nullptr);
@@ -78,7 +79,8 @@ TEST(Resample, RoundsAndSaturatesBytesExactly) {
       HeapContext context(trial % 2 == 0 ? three_threads() : nullptr);
       const Tensor out = random.tensor({resize.shape[0], resize.outputs, resize.shape[2]}, DType::kUInt8);
       ASSERT_TRUE(
-          resample_bytes(context, view_of(x), 1, view_of(taps), view_of(weights), view_of(unit), view_of(out)).ok());
+          resample_bytes(context, view_of(x), 1, view_of(taps), view_of(weights), view_of(unit), view_of(out))
+              .ok());
       ASSERT_EQ(bytes_of(out), wanted) << trial;
     });
   }

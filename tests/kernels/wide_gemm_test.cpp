@@ -18,7 +18,8 @@ TEST(WideGemm, EqualsThePlainLoopInAnyLayoutAndWraps) {
     std::vector<uint64_t> wanted(2 * rows * columns);
     for (int64_t at = 0; at < std::ssize(wanted); ++at) {
       for (int64_t k = 0; k < depth; ++k)
-        wanted[at] += left[at / columns * depth + k] * right[(at / columns / rows * depth + k) * columns + at % columns];
+        wanted[at] += left[at / columns * depth + k] *
+                      right[(at / columns / rows * depth + k) * columns + at % columns];
     }
     for_each_simd_level([&] {
       HeapContext context(three_threads());

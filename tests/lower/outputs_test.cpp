@@ -8,7 +8,11 @@ namespace {
 
 TEST(Outputs, LargeOnesAreUsedAgainOnlyOnceTheCallerHasLetGo) {
   const Tensor x = Tensor::of(std::vector<float>(1 << 16, 1), {1 << 16});
-  const Lowered lowered([](const std::vector<Value>& in) -> std::vector<Value> { return {in[0] + 1, in[0] * 3}; }, {x});
+  const Lowered lowered(
+      [](const std::vector<Value>& in) -> std::vector<Value> {
+        return {in[0] + 1, in[0] * 3};
+      },
+      {x});
   Workspace workspace;
   HeapExecutor executor(lowered.plan());
   executor.bind({});

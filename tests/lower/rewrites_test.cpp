@@ -115,7 +115,9 @@ const std::vector<Value (*)(Value)> kPrograms = {
       const Value large = aten("aten::upsample_bilinear2d", {x, Ints{24, 48}, false, {}, {}});
       return slice(slice(large, 2, 3, 9, 2), 3, 20, 17);
     },
-    [](Value x) { return cast(sum(cast(x > 0, DType::kInt64), {1, 3}), DType::kFloat32); },
+    [](Value x) {
+      return cast(sum(cast(x > 0, DType::kInt64), {1, 3}), DType::kFloat32);
+    },
     over_a_cache<false>,
     over_a_cache<true>,
     [](Value x) {

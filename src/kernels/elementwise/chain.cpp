@@ -133,6 +133,7 @@ class Chain {
     std::array<int64_t, kMaxNestOperands> held_count;
     for (int64_t operand = 1; operand < nest_.operands; ++operand) held_count[operand] = 0;
 
+    const bool is_large = nest_.numel > (1 << 16) && program_.size() > 2;
     int64_t left = last - first == 1 ? 0 : elements_before(last) - elements_before(first);
     for (Cursor at(nest_, first);; at.advance()) {
       const int64_t count = at.extent(top_) * slice_;
@@ -159,6 +160,15 @@ class Chain {
         void* const out = direct && &step == &program_.back() ? at.data(0) : registers[step.result];
         const auto [a, b, c] = step.operands;
         const AnyLoop& loop = loops_[step.loop];
+        // Memory would lie idle while the loops in the middle work in L1, so each fetches an operand's next
+        // block.
+        const int64_t ahead = &step - program_.data() - 1;
+        if (is_large && ahead >= 0 && ahead < nest_.operands && spacing_[ahead] == Spacing::kDense) {
+          const int64_t bytes = count * nest_.element_bytes[ahead];
+          for (int64_t line = 0; line < bytes; line += kAlignment)
+            __builtin_prefetch(
+                reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at.data(ahead)) + bytes + line));
+        }
         if (loop.plain != nullptr) {
           loop.plain(out, registers[a], registers[b], registers[c], count);
         } else if (const Status status = loop.checked(out, registers[a], registers[b], registers[c], count);

@@ -50,6 +50,15 @@ TAPER_SIMD_ROUTINE(LoopFunction, sigmoid_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, silu_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, gelu_loop);  // the erf form
 TAPER_SIMD_ROUTINE(LoopFunction, hardswish_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, exp2_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, trunc_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, sign_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, copysign_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, lerp_loop);
+
+// On int64, which older instruction sets cannot compare in vectors.
+TAPER_SIMD_ROUTINE(LoopFunction, long_maximum_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, long_minimum_loop);
 
 // Conversions, rounding to nearest even.
 TAPER_SIMD_ROUTINE(LoopFunction, from_float16_loop);

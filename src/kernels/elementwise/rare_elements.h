@@ -1,6 +1,7 @@
 // What the less common elementwise primitives do to one element.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <numbers>
@@ -35,7 +36,10 @@ bool sign_bit(T x) {
 
 template <class T>
 int64_t exponent(T x) {
-  return std::isfinite(x) && x != 0 ? std::ilogb(x) + 1 : 0;
+  if (!std::isfinite(x) || x == 0) return 0;
+  // No float is subnormal as a double.
+  return sizeof(T) == sizeof(float) ? (std::bit_cast<int64_t>(std::fabs(double{x})) >> 52) - 1022
+                                    : std::ilogb(x) + 1;
 }
 
 // Winitzki's approximation, good to 0.2%, and then Halley's method, which triples the digits at each step.

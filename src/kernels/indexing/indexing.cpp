@@ -36,6 +36,9 @@ class Indexing {
     const int64_t walked_step = along.steps[kWalked];
     const int64_t index_step = along.steps[kIndex];
     const int64_t indexed_step = along.steps[kIndexed];
+    // Copies, which no store of bytes can change.
+    const auto size = static_cast<uint64_t>(size_);
+    const int64_t step = step_;
     for (Cursor at(nest, first); first < last; ++first, at.advance()) {
       const int64_t count = by_rows ? at.extent(0) : 1;
       const int64_t runs = at.extent(by_rows ? 1 : 0);
@@ -46,8 +49,8 @@ class Indexing {
         std::byte* indexed = at.data(kIndexed) + line * across.steps[kIndexed];
         for (int64_t i = 0; i < runs; ++i) {
           const int64_t position = *reinterpret_cast<const int64_t*>(index + i * index_step);
-          if (static_cast<uint64_t>(position) >= static_cast<uint64_t>(size_)) return refuse(first, position);
-          visit(walked + i * walked_step, indexed + i * indexed_step + position * step_, count);
+          if (static_cast<uint64_t>(position) >= size) return refuse(first, position);
+          visit(walked + i * walked_step, indexed + i * indexed_step + position * step, count);
         }
       }
     }
@@ -129,6 +132,10 @@ Status gather(Context& context, const View& x, int64_t dim, const View& index, c
   const int64_t work = nest.numel * (row.steps[kIndex] == 0 ? 3 : 16);
   for_ranges(context, nest.tile_count(), work, [&](int64_t first, int64_t last, int) {
     const int64_t element = nest.element_bytes[kWalked];
+    if (element == 4 && row.steps[kIndex] != 0) {
+      return indexing.for_runs(
+          first, last, [](std::byte* to, const std::byte* from, int64_t) { std::memcpy(to, from, 4); });
+    }
     indexing.for_runs(first, last, [&](std::byte* to, const std::byte* from, int64_t count) {
       move_run(to, from, element, {count, row.steps[kWalked], row.steps[kIndexed]});
     });

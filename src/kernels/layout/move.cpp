@@ -32,7 +32,8 @@ void move_tile(std::byte* to, const std::byte* from, int64_t element, const Swee
     if (inner.size >= 4) return (*move_transposed)(to, from, element, inner, outer);
     if (inner.size == 3 && outer.to_step == 12) return (*move_three_planes)(to, from, element, inner, outer);
   }
-  if (outer.from_step == 0 && outer.size > 1 && inner.to_step == element && inner.size * element >= kMinRowBytes) {
+  if (outer.from_step == 0 && outer.size > 1 && inner.to_step == element &&
+      inner.size * element >= kMinRowBytes) {
     move_tile(to, from, element, inner, {});
     return (*move_rows)(to + outer.to_step, to, element, {inner.size, element, element},
                         {outer.size - 1, outer.to_step, 0});

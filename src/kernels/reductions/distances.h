@@ -1,4 +1,5 @@
-// The distance from each row of one matrix to each row of another, without a tensor of all the differences.
+// The distance from each row of one matrix to each column of another, without a tensor of all the
+// differences.
 #pragma once
 
 #include <array>
@@ -11,53 +12,50 @@
 
 namespace taper::kernels {
 
-// In lanes, which the compiler vectorises.
-template <bool kSquared, class T>
-T sum_of_gaps(const T* a, const T* b, int64_t width) {
-  constexpr int64_t kLanes = 8;
-  const auto term = [&](int64_t at) {
-    return kSquared ? (a[at] - b[at]) * (a[at] - b[at]) : std::fabs(a[at] - b[at]);
-  };
-  std::array<T, kLanes> sums{};
-  int64_t at = 0;
-  for (; at + kLanes <= width; at += kLanes) {
-    for (int64_t lane = 0; lane < kLanes; ++lane) sums[lane] += term(at + lane);
+// Neighbouring columns share a vector, and their totals stay in registers.
+template <class T, class Take>
+void fold_gaps(const T* point, const T* others, int64_t width, int64_t columns, T* out, const Take& take) {
+  constexpr int64_t kBlock = 64 / sizeof(T);
+  int64_t column = 0;
+  for (; column + kBlock <= columns; column += kBlock) {
+    std::array<T, kBlock> totals{};
+    for (int64_t k = 0; k < width; ++k) {
+      const T* const row = others + k * columns + column;
+#pragma GCC unroll 4
+      for (int64_t c = 0; c < kBlock; ++c) totals[c] = take(totals[c], point[k] - row[c]);
+    }
+    std::copy_n(totals.begin(), kBlock, out + column);
   }
-  T total = ((sums[0] + sums[4]) + (sums[2] + sums[6])) + ((sums[1] + sums[5]) + (sums[3] + sums[7]));
-  for (; at < width; ++at) total += term(at);
-  return total;
+  for (; column < columns; ++column) {
+    out[column] = 0;
+    for (int64_t k = 0; k < width; ++k)
+      out[column] = take(out[column], point[k] - others[k * columns + column]);
+  }
 }
 
-template <class T>
-double distance(const T* a, const T* b, int64_t width, double order) {
-  const auto fold = [&](auto combine) {
-    double total = 0;
-    for (int64_t at = 0; at < width; ++at) total = combine(total, std::fabs(a[at] - b[at]));
-    return total;
-  };
-  if (order == 0)
-    return fold([](double total, double gap) { return total + element::minimum(std::ceil(gap), 1.0); });
-  if (order == 1) return sum_of_gaps<false>(a, b, width);
-  if (order == 2) return std::sqrt(sum_of_gaps<true>(a, b, width));
-  if (std::isinf(order)) return fold(element::maximum<double>);
-  return std::pow(fold([&](double total, double gap) { return total + std::pow(gap, order); }), 1 / order);
-}
-
-// [..., P, M] and [..., R, M] give [..., P, R]. All are contiguous.
+// [..., P, M] and [..., M, R] give [..., P, R]. All are contiguous.
 template <class T>
 void distances(Context& context, const View& a, const View& b, double order, const View& out) {
   if (out.numel() == 0) return;
   const int64_t width = a.size(-1);
   const int64_t columns = out.size(-1);
-  constexpr int64_t kCostOfElement = 32;
-  for_each_item(
-      context, out.numel() / columns, out.numel() * width * kCostOfElement, [&](int64_t row, int /*worker*/) {
-        const T* const others = b.as<T>() + row / a.size(-2) * columns * width;
-        for (int64_t column = 0; column < columns; ++column) {
-          out.as<T>()[row * columns + column] =
-              static_cast<T>(distance(a.as<T>() + row * width, others + column * width, width, order));
-        }
-      });
+  const auto power = static_cast<T>(order);
+  for_each_item(context, out.numel() / columns, 8 * out.numel() * width, [&](int64_t row, int /*worker*/) {
+    T* const results = out.as<T>() + row * columns;
+    const auto fold = [&](const auto& take) {
+      fold_gaps(a.as<T>() + row * width, b.as<T>() + row / a.size(-2) * columns * width, width, columns,
+                results, take);
+    };
+    if (order == 0)
+      return fold([](T total, T gap) { return total + element::minimum<T>(std::ceil(std::fabs(gap)), 1); });
+    if (order == 1) return fold([](T total, T gap) { return total + std::fabs(gap); });
+    if (std::isinf(order))
+      return fold([](T total, T gap) { return element::maximum(total, std::fabs(gap)); });
+    if (order == 2) fold([](T total, T gap) { return total + gap * gap; });
+    if (order != 2) fold([&](T total, T gap) { return total + std::pow(std::fabs(gap), power); });
+    for (T& result : std::span(results, columns))
+      result = order == 2 ? std::sqrt(result) : std::pow(result, 1 / power);
+  });
 }
 
 }  // namespace taper::kernels

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "kernels/layout/move.h"
 #include "kernels/loop_nest.h"
@@ -155,15 +156,18 @@ void fold_strided(void* results, const void* x, int64_t count, int64_t result_st
 
 // What follows is shaped for the compiler to vectorise. Bytes add up in 16 bits, which a tile cannot fill.
 template <class T, class Total>
-using Lanes = std::array<std::conditional_t<sizeof(T) < sizeof(Total), uint16_t, T>, sizeof(T) == 1 ? 32 : 4>;
+using Lanes = std::array<std::conditional_t<sizeof(T) < sizeof(Total), uint16_t, T>, sizeof(T) == 1 ? 16 : 4>;
 
 template <Combine How, class T, class Total>
 Lanes<T, Total> fold_lanes(const T* x, int64_t terms, int64_t stride) {
   Lanes<T, Total> lanes;
   lanes.fill(identity_of<How, T>());
   for (int64_t j = 0; j < terms; ++j, x += stride) {
+    std::array<T, std::tuple_size_v<Lanes<T, Total>>> next;
+    std::memcpy(next.data(), x, sizeof(next));
+#pragma GCC unroll 4
     for (size_t lane = 0; lane < lanes.size(); ++lane)
-      lanes[lane] = combined<How, std::remove_reference_t<decltype(lanes[0])>>(lanes[lane], x[lane]);
+      lanes[lane] = combined<How, std::remove_reference_t<decltype(lanes[0])>>(lanes[lane], next[lane]);
   }
   return lanes;
 }

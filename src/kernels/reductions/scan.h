@@ -42,8 +42,12 @@ void running_extreme(const View& x, bool largest, const View& out) {
   for (int64_t start = 0; start < count; start += width) {
     const T* const row = x.as<T>() + start;
     int64_t best = 0;
+    T extreme = row[0];
     for (int64_t at = 0; at < width; ++at) {
-      if (std::isnan(row[at]) || (largest ? row[at] >= row[best] : row[at] <= row[best])) best = at;
+      if (std::isnan(row[at]) || (largest ? row[at] >= extreme : row[at] <= extreme)) [[unlikely]] {
+        best = at;
+        extreme = row[at];
+      }
       out.as<int64_t>()[start + at] = best;
     }
   }

@@ -18,6 +18,22 @@ HWY_INLINE Floats square_root(Floats x) { return hn::Sqrt(x); }
 // Highway's SSSE3 rounding loses the sign of a zero.
 HWY_INLINE Floats round_down(Floats x) { return hn::CopySign(hn::Floor(x), x); }
 HWY_INLINE Floats round_to_even(Floats x) { return hn::CopySign(hn::Round(x), x); }
+HWY_INLINE Floats round_to_zero(Floats x) { return hn::CopySign(hn::Trunc(x), x); }
+
+HWY_INLINE Floats with_sign_of(Floats size, Floats sign) { return hn::CopySign(size, sign); }
+HWY_INLINE Floats sign_of(Floats x) {
+  return hn::IfThenElseZero(hn::Gt(hn::Abs(x), splat(0)), hn::CopySignToAbs(splat(1), x));
+}
+
+template <bool kLargest>
+HWY_INLINE void long_extremes(void* out, const void* a, const void* b, int64_t count) {
+  const hn::ScalableTag<int64_t> d;
+  for (int64_t i = 0; i < count; i += kLanes / 2) {
+    const auto left = hn::LoadU(d, static_cast<const int64_t*>(a) + i);
+    const auto right = hn::LoadU(d, static_cast<const int64_t*>(b) + i);
+    hn::StoreU(kLargest ? hn::Max(left, right) : hn::Min(left, right), d, static_cast<int64_t*>(out) + i);
+  }
+}
 
 HWY_INLINE auto is_equal(Floats a, Floats b) { return hn::Eq(a, b); }
 HWY_INLINE auto is_less(Floats a, Floats b) { return hn::Lt(a, b); }
@@ -77,6 +93,38 @@ void floor_loop(void* out, const void* a, const void*, const void*, int64_t coun
 
 void round_loop(void* out, const void* a, const void*, const void*, int64_t count) {
   map<round_to_even>(out, a, count);
+}
+
+void trunc_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  map<round_to_zero>(out, a, count);
+}
+
+void sign_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  map<sign_of>(out, a, count);
+}
+
+void copysign_loop(void* out, const void* a, const void* b, const void*, int64_t count) {
+  map<with_sign_of>(out, a, b, count);
+}
+
+void lerp_loop(void* out, const void* a, const void* b, const void* c, int64_t count) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Floats start = load(static_cast<const float*>(a) + i);
+    const Floats end = load(static_cast<const float*>(b) + i);
+    const Floats weight = load(static_cast<const float*>(c) + i);
+    const auto near = hn::Lt(hn::Abs(weight), splat(0.5F));
+    store(hn::MulAdd(hn::IfThenElse(near, weight, hn::Sub(weight, splat(1))), hn::Sub(end, start),
+                     hn::IfThenElse(near, start, end)),
+          static_cast<float*>(out) + i);
+  }
+}
+
+void long_maximum_loop(void* out, const void* a, const void* b, const void*, int64_t count) {
+  long_extremes<true>(out, a, b, count);
+}
+
+void long_minimum_loop(void* out, const void* a, const void* b, const void*, int64_t count) {
+  long_extremes<false>(out, a, b, count);
 }
 
 void equal_loop(void* out, const void* a, const void* b, const void*, int64_t count) {

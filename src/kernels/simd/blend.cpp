@@ -95,7 +95,8 @@ void transpose_bytes(const std::byte* from, int64_t from_step, int64_t rows, int
       hn::Vec128<uint8_t> lines[kSide];
       const auto* source = reinterpret_cast<const uint8_t*>(from + row * from_step + column);
       // No CPU foresees this many rows. Each square fetches for a quarter of its own.
-      uintptr_t ahead = reinterpret_cast<uintptr_t>(source) + (next_column / kSide & 3) * 4 * from_step + columns;
+      uintptr_t ahead =
+          reinterpret_cast<uintptr_t>(source) + (next_column / kSide & 3) * 4 * from_step + columns;
       TAPER_UNROLL for (int at = 0; at < 4; ++at, ahead += from_step) prefetch_to_l2(ahead);
       TAPER_UNROLL for (int at = 0; at < kSide; ++at) {
         if (at > 0) source += from_step;

@@ -37,13 +37,18 @@ struct ExpParts {
   Floats fraction;
 };
 
+// For |r| up to half of log(2).
+HWY_INLINE Floats small_expm1(Floats r) {
+  const Floats curve =
+      polynomial(r, 0.49999994F, 0.166665196F, 0.0416683927F, 0.00836878084F, 0.00138144649F);
+  return hn::MulAdd(hn::Mul(r, r), curve, r);
+}
+
 HWY_INLINE ExpParts exp_parts(Floats x) {
   const Floats rounded = hn::MulAdd(x, splat(kLog2E), splat(kRounder));
   const Floats exponent = hn::Sub(rounded, splat(kRounder));
   const Floats r = hn::NegMulAdd(exponent, splat(kLn2Low), hn::NegMulAdd(exponent, splat(kLn2High), x));
-  const Floats curve =
-      polynomial(r, 0.49999994F, 0.166665196F, 0.0416683927F, 0.00836878084F, 0.00138144649F);
-  return {rounded, exponent, hn::MulAdd(hn::Mul(r, r), curve, r)};
+  return {rounded, exponent, small_expm1(r)};
 }
 
 // 2^n, for the n in [-126, 127] that the low nine bits hold.

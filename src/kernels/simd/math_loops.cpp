@@ -39,6 +39,18 @@ HWY_INLINE Floats vector_log1p(Floats x) {
   return hn::CopySign(hn::Add(math::log(sum), hn::IfThenZeroElse(hn::IsNaN(lost), lost)), x);
 }
 
+// Exact at whole numbers. Two factors reach the subnormals and infinity.
+HWY_INLINE Floats vector_exp2(Floats x) {
+  x = at_least(at_most(x, splat(129)), splat(-151));
+  const Floats rounded = hn::Add(x, splat(math::kRounder));
+  const Floats rest = hn::Sub(x, hn::Sub(rounded, splat(math::kRounder)));
+  const Floats fraction = math::small_expm1(hn::Mul(rest, splat(std::numbers::ln2_v<float>)));
+  const auto whole = hn::BitCast(kInts, rounded);
+  const auto half = hn::ShiftRight<1>(whole);
+  return hn::Mul(hn::Mul(hn::Add(fraction, splat(1)), math::power_of_two(half)),
+                 math::power_of_two(hn::Sub(whole, half)));
+}
+
 // Taylor's series, on an angle that is turned to within an eighth of a half turn from 0.
 HWY_INLINE Floats vector_atan2(Floats y, Floats x) {
   constexpr float kPi = std::numbers::pi_v<float>;
@@ -84,6 +96,10 @@ HWY_INLINE Floats vector_erfinv(Floats y) {
 }
 
 }  // namespace
+
+void exp2_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  map<vector_exp2>(out, a, count);
+}
 
 void atan2_loop(void* out, const void* a, const void* b, const void*, int64_t count) {
   map<vector_atan2>(out, a, b, count);

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "ops/elementwise/shortcuts.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -140,25 +141,23 @@ Value held_as(Value x, DType dtype) {
   return x->weak && dtype != compute_type(dtype) ? rounded(cast(x, dtype)) : x;
 }
 
-Value sign(Value x) {
-  return x.dtype() == DType::kBool ? x : cast(x > 0, x.dtype()) - cast(x < 0, x.dtype());
-}
+Value sign(Value x) { return x.dtype() == DType::kBool ? x : call(kSign, {x}); }
 
-// Working from the nearer end makes both ends exact.
 Value lerp(Value start, Value end, Value weight) {
-  weight = cast(weight, promote_together(start, end));
-  return where(abs(weight) < 0.5, start + weight * (end - start), end - (end - start) * (1 - weight));
+  return pointwise(kLerp, result_type({start, end}), {start, end, weight});
 }
 
 Value remainder(Value a, Value b) {
   const Value rest = fmod(a, b);
+  if (rest.dtype() == DType::kUInt8) return rest;
   b = rest.node().operand(1);  // as fmod has cast and rounded it
   return where(needs_flooring(rest, b), rest + b, rest);
 }
 
 Value floor_div(Value a, Value b) {
   const DType dtype = promote_together(a, b);
-  const Value rest = fmod(a, b);
+  if (dtype == DType::kUInt8) return trunc_div(a, b);
+  const Value rest = is_float(dtype) ? fmod(a, b) : a - trunc_div(a, b) * b;
   const Value step = cast(needs_flooring(rest, b), dtype);
   if (!is_float(dtype)) return trunc_div(a, b) - step;
   // Dividing what is left after the remainder is exact but for one rounding, which floor(a / b) is not.

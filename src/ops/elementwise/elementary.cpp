@@ -5,6 +5,7 @@
 
 #include "ops/elementwise/float_parts.h"
 #include "ops/elementwise/logic.h"
+#include "ops/elementwise/shortcuts.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -28,7 +29,7 @@ Value hypot_parts(Value a, Value b) { return sqrt(a * a + b * b); }
 Value log2(Value x) { return call(kLog2, {to_float(x)}); }
 Value log10(Value x) { return call(kLog10, {to_float(x)}); }
 Value erfinv(Value x) { return call(kErfinv, {to_float(x)}); }
-Value exp2(Value x) { return pow(2, to_float(x)); }
+Value exp2(Value x) { return call(kExp2, {to_float(x)}); }
 
 Value tan(Value x) { return sin(x) / cos(x); }
 Value other_leg(Value x) { return sqrt((1 - x) * (1 + x)); }

@@ -5,6 +5,7 @@
 
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/logic.h"
+#include "ops/elementwise/shortcuts.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -30,7 +31,7 @@ TensorType exponent_type(Value x) {
   return {DType::kInt64, x.shape()};
 }
 
-Value power_of_two(Value exponent, DType dtype) { return pow(2, cast(exponent, dtype)); }
+Value power_of_two(Value exponent, DType dtype) { return call(kExp2, {cast(exponent, dtype)}); }
 
 // In three factors, because the power itself may be out of range where the product is not.
 Value times_power_of_two(Value x, Value exponent) {
@@ -74,7 +75,7 @@ Value nan_to_num(Value x, Maybe<double> nan, Maybe<double> high, Maybe<double> l
   const double largest = float_format(x.dtype()).max();
   const Value bounded =
       where(x == INFINITY, high.value_or(largest), where(x == -INFINITY, low.value_or(-largest), x));
-  return where(isnan(x), nan.value_or(0), bounded);
+  return where(call(kEqual, {x, x}), bounded, nan.value_or(0));
 }
 
 }  // namespace
@@ -89,8 +90,7 @@ extern constexpr Operator kExponent =
 Value signbit(Value x) { return is_float(x.dtype()) ? call(kSignBit, {x}) : x < 0; }
 
 Value copysign(Value magnitude, Value sign) {
-  const Value size = abs(cast(magnitude, float_type(result_type({magnitude, sign}))));
-  return where(signbit(sign), -size, size);
+  return pointwise(kCopySign, float_type(result_type({magnitude, sign})), {magnitude, sign});
 }
 
 extern constexpr Operator kAtenSignbit = def<"aten::signbit(Tensor self) -> Tensor", signbit>();

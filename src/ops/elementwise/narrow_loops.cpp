@@ -39,10 +39,9 @@ template <bool kLeft>
 Byte shifted_byte(Byte x, Byte distance) {
   const auto by = [&](Byte y, int step) {
     const Byte moved = kLeft ? y << step : y >> step;
-    return (distance & step) != 0 ? moved : y;
+    return chosen_byte(moved, y, (distance & step) != 0 ? 1 : 0);
   };
-  const Byte shifted = by(by(by(x, 1), 2), 4);
-  return distance < 8 ? shifted : 0;
+  return chosen_byte(by(by(by(x, 1), 2), 4), 0, distance < 8 ? 1 : 0);
 }
 
 constexpr DType kByte = DType::kUInt8;

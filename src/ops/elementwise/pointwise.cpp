@@ -2,6 +2,7 @@
 
 #include "graph/rules.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/elementwise/shortcuts.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -174,16 +175,15 @@ Value operator&(Value a, Value b) {
   return promoted(kBitAnd, kMinimum, a, b);
 }
 
-// A sum counts the bits that both have twice.
-Value operator|(Value a, Value b) { return result_type({a, b}) == DType::kBool ? a + b : a - (a & b) + b; }
+Value operator|(Value a, Value b) { return promoted(kBitOr, kMaximum, a, b); }
 Value operator^(Value a, Value b) {
-  return result_type({a, b}) == DType::kBool ? a != b : a - (a & b) * 2 + b;
+  return result_type({a, b}) == DType::kBool ? a != b : promoted(kBitXor, a, b);
 }
 
 Value floor(Value x) { return on_floats_only(kFloor, x); }
 Value round(Value x) { return on_floats_only(kRound, x); }
 Value ceil(Value x) { return is_float(x.dtype()) ? -floor(-x) : x; }
-Value trunc(Value x) { return is_float(x.dtype()) ? where(x < 0, ceil(x), floor(x)) : x; }
+Value trunc(Value x) { return on_floats_only(kTrunc, x); }
 
 Value rsqrt(Value x) { return 1 / sqrt(x); }
 Value sqrt(Value x) { return of_floats(kSqrt, x); }

@@ -27,10 +27,12 @@ extern constexpr Loop kAbsFloat64 = loop<element::abs<double>>(kAbs);
 extern constexpr Loop kAbsInt64 = loop<element::abs<int64_t>>(kAbs);
 extern constexpr Loop kMaximumFloat32 = simd_loop(kMaximum, kernels::maximum_loop);
 extern constexpr Loop kMaximumFloat64 = loop<element::maximum<double>>(kMaximum);
-extern constexpr Loop kMaximumInt64 = loop<element::maximum<int64_t>>(kMaximum);
+extern constexpr Loop kMaximumInt64 =
+    simd_loop(kMaximum, kernels::long_maximum_loop, DType::kInt64, DType::kInt64);
 extern constexpr Loop kMinimumFloat32 = simd_loop(kMinimum, kernels::minimum_loop);
 extern constexpr Loop kMinimumFloat64 = loop<element::minimum<double>>(kMinimum);
-extern constexpr Loop kMinimumInt64 = loop<element::minimum<int64_t>>(kMinimum);
+extern constexpr Loop kMinimumInt64 =
+    simd_loop(kMinimum, kernels::long_minimum_loop, DType::kInt64, DType::kInt64);
 extern constexpr Loop kEqualFloat32 = simd_loop(kEqual, kernels::equal_loop, DType::kBool);
 extern constexpr Loop kEqualFloat64 = loop<element::equal<double>>(kEqual);
 extern constexpr Loop kEqualInt64 = loop<element::equal<int64_t>>(kEqual);

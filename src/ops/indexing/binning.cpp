@@ -20,8 +20,11 @@ Value bincount(Value x, Maybe<Value> weights, SymInt at_least) {
   if (!is_integer(x.dtype())) fail("only integers can be counted, not {}", x.dtype());
   require(at_least >= 0, "minlength must not be negative");
   x = cast(x, DType::kInt64);
-  x = checked(x, (x >= 0) & (x < kMaxBins), "bincount takes only numbers from 0 to 2^40");
-  const SymInt count = data_dependent_size(amax(pad(x + 1, 0, 0, 1, at_least), {}), kMaxBins);
+  const Value highest = peak(x, {});
+  const Value fits = all(x >= 0, {}) & (highest < kMaxBins);
+  const Value bins =
+      maximum(checked(highest, fits, "bincount takes only numbers from 0 to 2^40") + 1, at_least);
+  const SymInt count = data_dependent_size(bins, kMaxBins);
   if (!weights) return bin_totals(x, scalar(1, DType::kInt64), count);
   require_same_shape(x.shape(), weights->shape());
   return bin_totals(

@@ -14,8 +14,10 @@ extern const Operator kDistances;
 
 namespace {
 
+// The points of `b` are its columns.
 Value distances_parts(Value a, Value b, double order) {
-  return vector_norm(unsqueeze(a, -2) - unsqueeze(b, -3), decided_true(a.size(-1) == 0) ? 1 : order, {-1});
+  return vector_norm(unsqueeze(a, -2) - unsqueeze(transpose(b, -1, -2), -3),
+                     decided_true(a.size(-1) == 0) ? 1 : order, {-1});
 }
 
 template <class T>
@@ -31,7 +33,7 @@ Value exact_distances(Value a, Value b, double order) {
     shape.append(x.shape().slice(x.rank() - 2));
     return broadcast_to(x, shape);
   };
-  return call(kDistances, {batched(a), batched(b), order});
+  return call(kDistances, {batched(a), transpose(batched(b), -1, -2), order});
 }
 
 // Faster, but it loses digits between close points.

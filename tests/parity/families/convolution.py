@@ -15,7 +15,11 @@ CASES = [
     case("1d_unbatched", nn.Conv1d(5, 7, 4, stride=3, padding=2), f32(5, 29)),
     case("3d", nn.Conv3d(2, 3, 2), f32(1, 2, 4, 5, 3)),
     case("3d_by_winograd", nn.Conv3d(16, 16, 3, padding=1), f32(Size(2, 3), 16, 3, 10, 11), slack=10),
-    case("3d_grouped", nn.Conv3d(4, 6, (3, 2, 3), (2, 1, 2), (3, 0, 1), (2, 1, 1), 2), f32(2, 4, Size(7, 4), 5, 6)),
+    case(
+        "3d_grouped",
+        nn.Conv3d(4, 6, (3, 2, 3), (2, 1, 2), (3, 0, 1), (2, 1, 1), 2),
+        f32(2, 4, Size(7, 4), 5, 6),
+    ),
     case("3d_depthwise", nn.Conv3d(5, 5, 3, (2, 1, 1), 1, groups=5), f32(2, 5, 6, 4, 5)),
     case("3d_thinner_than_its_filter", nn.Conv3d(3, 4, (5, 3, 3), padding=(2, 1, 1)), f32(1, 3, 2, 4, 4)),
     case("mostly_padding", nn.Conv2d(64, 9, 3, padding=6, dilation=6), f32(2, 64, 9, 5)),
