@@ -19,7 +19,7 @@ class HeapRunMemory final : public RunMemory {
   void* output(int64_t index, const View& view) override {
     Tensor& tensor = outputs_[index];
     const Extents shape(view.shape, view.rank);
-    if (!tensor.defined()) tensor = new_output(index, view);
+    if (!tensor.defined()) tensor = new_output(view);
     if (tensor.dtype() != view.dtype || !std::ranges::equal(tensor.shape(), shape)) {
       fail("output_{} is {}{}, but the tensor for it is {}{}", index, view.dtype, shape, tensor.dtype(),
            tensor.shape());
@@ -30,15 +30,15 @@ class HeapRunMemory final : public RunMemory {
  private:
   // When several large blocks are freed together, the allocator hands them back to the system. Faulting them
   // in again would take ten times as long as writing them.
-  Tensor new_output(size_t index, const View& view) {
+  Tensor new_output(const View& view) {
     constexpr int64_t kSmallestKept = 1 << 17;
     constexpr int64_t kLargestKept = 1 << 25;
     const Extents shape(view.shape, view.rank);
     const int64_t bytes = checked_mul(view.numel(), static_cast<int64_t>(element_size(view.dtype)));
-    if (outputs_.size() == 1 || bytes < kSmallestKept || bytes > kLargestKept)
+    if (outputs_.size() == 1 || bytes < kSmallestKept || bytes > kLargestKept ||
+        kept_ == workspace_.outputs.size())
       return Tensor::empty(view.dtype, shape);
-    while (workspace_.outputs.size() <= index) workspace_.outputs.emplace_back();
-    std::shared_ptr<Memory>& kept = workspace_.outputs[index];
+    std::shared_ptr<Memory>& kept = workspace_.outputs[kept_++];
     if (kept.use_count() != 1) kept = std::make_shared<Memory>();
     // Taking a reference orders this call's writes after the last holder's reads.
     std::shared_ptr<const void> owner = kept;
@@ -47,6 +47,7 @@ class HeapRunMemory final : public RunMemory {
 
   Workspace& workspace_;
   std::span<Tensor> outputs_;
+  size_t kept_ = 0;
 };
 
 }  // namespace

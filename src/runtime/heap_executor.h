@@ -1,6 +1,7 @@
 // Plans and executors on a host: their memory is on the heap, and their failures are Errors.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 #include <string>
@@ -33,8 +34,8 @@ struct Workspace {
 
   HeapContext context;
   std::vector<Memory> arenas;  // by slot
-  std::vector<std::shared_ptr<Memory>>
-      outputs;  // the last call's large ones, to use again once they are free
+  // The last call's large outputs, to use again once the caller has let them go.
+  std::array<std::shared_ptr<Memory>, 16> outputs;
 };
 
 class HeapExecutor {

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "core/view.h"
 #include "kernels/elementwise/elements.h"
@@ -20,11 +21,14 @@ void fold_gaps(const T* point, const T* others, int64_t width, int64_t columns, 
   for (; column + kBlock <= columns; column += kBlock) {
     std::array<T, kBlock> totals{};
     for (int64_t k = 0; k < width; ++k) {
-      const T* const row = others + k * columns + column;
-#pragma GCC unroll 4
-      for (int64_t c = 0; c < kBlock; ++c) totals[c] = take(totals[c], point[k] - row[c]);
+      const T own = point[k];
+      std::array<T, kBlock> row;
+      std::memcpy(row.data(), others + k * columns + column, sizeof(row));
+#pragma GCC unroll 16
+      for (int64_t c = 0; c < kBlock; ++c) totals[c] = take(totals[c], own - row[c]);
     }
-    std::copy_n(totals.begin(), kBlock, out + column);
+#pragma GCC unroll 16
+    for (int64_t c = 0; c < kBlock; ++c) out[column + c] = totals[c];
   }
   for (; column < columns; ++column) {
     out[column] = 0;

@@ -1,4 +1,3 @@
-#include <cmath>
 #include <numbers>
 
 #include "kernels/elementwise/float_loops.h"
@@ -8,21 +7,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
 namespace {
-
-// The rare angle that is too large for the vector code goes to `scalar`.
-HWY_NOINLINE void map_angles(float* out, const float* angles, int64_t count, int32_t quarter_turns,
-                             float (*scalar)(float)) {
-  auto large = hn::FirstN(kFloats, 0);
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats x = load(angles + i);
-    large = hn::Or(large, hn::Gt(hn::Abs(x), splat(math::kMaxAngle)));
-    store(math::turned_sin(x, quarter_turns), out + i);
-  }
-  if (hn::AllFalse(kFloats, large)) return;
-  for (int64_t i = 0; i < count; ++i) {
-    if (std::fabs(angles[i]) > math::kMaxAngle) out[i] = scalar(angles[i]);
-  }
-}
 
 HWY_INLINE Floats vector_expm1(Floats x) {
   // Beyond 20 the 1 is lost in rounding, and the scale could overflow before the result does.
@@ -121,44 +105,12 @@ void log1p_loop(void* out, const void* a, const void*, const void*, int64_t coun
   map<vector_log1p>(out, a, count);
 }
 
-void sin_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map_angles(static_cast<float*>(out), static_cast<const float*>(a), count, 0, sinf);
-}
-
-void cos_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map_angles(static_cast<float*>(out), static_cast<const float*>(a), count, 1, cosf);
-}
-
-void exp_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map<math::exp>(out, a, count);
-}
-
 void log_loop(void* out, const void* a, const void*, const void*, int64_t count) {
   map<math::log>(out, a, count);
 }
 
-void tanh_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map<math::tanh>(out, a, count);
-}
-
 void erf_loop(void* out, const void* a, const void*, const void*, int64_t count) {
   map<math::erf>(out, a, count);
-}
-
-void sigmoid_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map<math::sigmoid>(out, a, count);
-}
-
-void silu_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map<math::silu>(out, a, count);
-}
-
-void gelu_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map<math::gelu>(out, a, count);
-}
-
-void hardswish_loop(void* out, const void* a, const void*, const void*, int64_t count) {
-  map<math::hardswish>(out, a, count);
 }
 
 }  // namespace taper::kernels::TAPER_LEVEL

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "kernels/simd/floats.h"
+#include "kernels/simd/transposed.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
@@ -55,6 +55,25 @@ HWY_INLINE void move_rows_by(std::byte* to, const std::byte* from, int64_t eleme
   }
 }
 
+// Whole vectors are stored, each from as many rows of the source.
+HWY_INLINE void move_transposed_widely(std::byte* to, const std::byte* from, Sweep inner, Sweep outer) {
+  for (int64_t next_column = 0; next_column < inner.size; next_column += kLanes) {
+    const int64_t column = std::min(next_column, inner.size - kLanes);
+    for (int64_t next_row = 0; next_row < outer.size; next_row += 4) {
+      const int64_t row = std::min(next_row, outer.size - 4);
+      const std::byte* source = from + column * inner.from_step + row * 4;
+      asm(""
+          : "+r"(source), "+r"(inner.from_step));  // or the compiler keeps every row's address, on the stack
+      Floats words[4];
+      load_transposed(
+          [&](int lane) { return reinterpret_cast<const float*>(source + lane * inner.from_step); }, words);
+      std::byte* target = to + row * outer.to_step + column * 4;
+      TAPER_UNROLL for (int at = 0; at < 4; ++at)
+          store(words[at], reinterpret_cast<float*>(target + at * outer.to_step));
+    }
+  }
+}
+
 }  // namespace
 
 void move_rows(std::byte* to, const std::byte* from, int64_t element, const Sweep& inner,
@@ -72,6 +91,7 @@ void move_transposed(std::byte* to, const std::byte* from, int64_t, const Sweep&
   const int64_t from_step = inner.from_step;
   const int64_t rows = outer.size;
   const int64_t columns = inner.size;
+  if (kLanes > 4 && columns >= kLanes) return move_transposed_widely(to, from, inner, outer);
   for (int64_t next_row = 0; next_row < rows; next_row += 4) {
     const int64_t row = std::min(next_row, rows - 4);
     for (int64_t next_column = 0; next_column < columns; next_column += 4) {

@@ -1,6 +1,6 @@
 #include "kernels/products/scores.h"
 
-#include "kernels/simd/channels.h"
+#include "kernels/simd/bytes.h"
 #include "kernels/simd/math.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -38,12 +38,10 @@ HWY_INLINE float mask_scores(const ScoreBlock& block, int64_t query) {
   for (; key < keys; key += kLanes) {
     const int64_t live = HWY_MAX(visible - key, 0);
     Floats score = hn::Mul(load(scores + key), scale);
-    if (keep != nullptr || bias != nullptr) {
-      HWY_ALIGN float penalties[kLanes] = {};
-      for (int64_t i = 0; i < live; ++i) {
-        penalties[i] = bias != nullptr ? bias[key + i] : keep[key + i] != 0 ? 0 : -math::kInfinity;
-      }
-      score = hn::Add(score, load(penalties));
+    if (bias != nullptr) score = hn::Add(score, load_first(bias + key, live, splat(0)));
+    if (keep != nullptr) {
+      const auto hidden = hn::Eq(load_first_bytes(keep + key, live), splat(0));
+      score = hn::Add(score, hn::IfThenElseZero(hidden, splat(-math::kInfinity)));
     }
     score = hn::IfThenElse(hn::FirstN(kFloats, live), score, splat(-math::kInfinity));
     store(score, scores + key);

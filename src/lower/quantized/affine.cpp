@@ -65,8 +65,10 @@ Range bounds_of(Value x, int& steps) {
   if (op == &kMinimum) return {std::min(a.min, b.min), std::min(a.max, b.max)};
   if (op == &kBitAnd) return b.min >= 0 ? Range{0, b.max} : any;
   if (std::max({-a.min, a.max, -b.min, b.max}) > int64_t{1} << 48) return any;
-  if (op == &kAdd) return {a.min + b.min, a.max + b.max};
-  if (op == &kSub) return {a.min - b.max, a.max - b.min};
+  if (op == &kAdd || op == &kSub) {
+    const Range sum = op == &kAdd ? Range{a.min + b.min, a.max + b.max} : Range{a.min - b.max, a.max - b.min};
+    return lies_within(sum, x.dtype()) ? sum : any;
+  }
   return b.min == b.max && b.min >= 0 && b.min < 48 ? Range{a.min >> b.min, a.max >> b.min} : any;
 }
 
@@ -113,7 +115,9 @@ class AffineWalk {
     const Operator* const op = node.op;
     if (op == &kDequantize) return Affine{node.operand(0), {0, UINT8_MAX}, node.operand(2), node.operand(1)};
     if (op == &kConcat) return is_float(node.dtype()) ? joined(node) : std::nullopt;
-    if (op == &kAdd || op == &kSub || op == &kMul) return combined(node);
+    // Arithmetic on bytes wraps, so its result is taken for the codes.
+    if (op == &kAdd || op == &kSub || op == &kMul)
+      return is_byte(node.dtype()) ? std::nullopt : combined(node);
     const bool is_allowance = op == &kWithInt8Rows || op == &kWithInt8Groups;
     if (!is_allowance && !moves_elements(op) && !(op == &kCast && keeps_values(node))) return std::nullopt;
     Maybe<Affine> affine = of(node.operand(0));

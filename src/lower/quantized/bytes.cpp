@@ -48,14 +48,15 @@ Maybe<double> take_number(Value& x, const Operator& op) {
   return number;
 }
 
-// Of clamp(round(x * inverse) + zero, low, high), on its way through int64.
+// Of clamp(round(x * inverse) + zero, low, high), on its way to bytes, which may lead through int64.
 Arg round_to_bytes(const Node& narrowing) {
   const DType dtype = narrowing.result_dtype();
-  const Node& to_integers = narrowing.operand(0).node();
+  const Node& to_integers = narrowing.dtype() == DType::kFloat32 ? narrowing : narrowing.operand(0).node();
   if ((dtype != DType::kUInt8 && dtype != DType::kInt8) || narrowing.constant || to_integers.op != &kCast ||
       to_integers.dtype() != DType::kFloat32) {
     return {};
   }
+  if (narrowing.dtype() != DType::kFloat32 && narrowing.dtype() != DType::kInt64) return {};
   const double shift = dtype == DType::kInt8 ? 128 : 0;
   Value x = to_integers.operand(0);
   const double high = take_number(x, kMinimum).value_or(NAN) + shift;
@@ -108,11 +109,6 @@ Arg fuse_byte_result(const Node& rounding) {
   return path.rebuilt(DType::kUInt8);
 }
 
-constexpr Rewrite on_dtype(DType dtype, Rewrite entry) {
-  entry.dtype = dtype;
-  return entry;
-}
-
 }  // namespace
 
 extern constexpr Operator kQuantize =
@@ -125,7 +121,7 @@ extern constexpr Loop kDequantizeUInt8 =
     simd_loop(kDequantize, kernels::dequantize_loop, DType::kFloat32, DType::kUInt8);
 
 extern constexpr Rewrite kRoundToBytes =
-    on_dtype(DType::kInt64, quantized_rewrite(Entry::Kind::kSpecialPath, kCast, round_to_bytes));
+    for_dtype(std::nullopt, quantized_rewrite(Entry::Kind::kSpecialPath, kCast, round_to_bytes));
 extern constexpr Rewrite kWidenBytes = quantized_rewrite(Entry::Kind::kSpecialPath, kMul, widen_bytes);
 extern constexpr Rewrite kFuseByteAddend = quantized_rewrite(Entry::Kind::kFusion, kAdd, fuse_byte_addend);
 extern constexpr Rewrite kFuseByteResult =

@@ -35,6 +35,7 @@ Value bytes_behind(Value x, const Operator& op, double number) {
   if (x.node().op == &kCast) x = x.node().operand(0);
   const Node& node = x.node();
   if (node.op != &op || literal_in(node.operand(1)) != number) return {};
+  if (node.dtype() == DType::kUInt8) return node.operand(0);
   const Node& widening = node.operand(0).node();
   return widening.op == &kCast && widening.dtype() == DType::kUInt8 ? widening.operand(0) : Value();
 }

@@ -139,7 +139,7 @@ Value instance_norm(Value x, Maybe<Value> weight, Maybe<Value> bias, Maybe<Value
   keep_statistic(running_mean, moved_towards(running_mean, mean(planes, {0, 2}), momentum));
   keep_statistic(running_variance,
                  moved_towards(running_variance, mean(variance(planes, {2}, 1), {0}), momentum));
-  const Value normalized = reshape(normalize_rows(as_matrix(planes), epsilon), x.shape());
+  const Value normalized = normalize_groups(cast(x, planes.dtype()), x.size(1), epsilon);
   return cast(scale_and_shift(normalized, per_channel(weight, x), per_channel(bias, x)), x.dtype());
 }
 

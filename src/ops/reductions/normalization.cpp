@@ -2,6 +2,7 @@
 #include "ops/reductions/normalization.h"
 
 #include "graph/implement.h"
+#include "graph/layout.h"
 #include "kernels/reductions/rows.h"
 #include "ops/ops.h"
 
@@ -45,7 +46,38 @@ Maybe<Value> per_channel(Maybe<Value> vector, Value x) {
   return along(cast(*vector, compute_type(x.dtype())), 1, x.rank());
 }
 
-Value normalize_rows(Value rows, double epsilon) { return call(kLayerNorm, {rows, {}, {}, epsilon}); }
+namespace {
+
+// Whether the planner will find `x` with its channels innermost. An elementwise result lies as its operands
+// do.
+bool lies_channels_last(Value x) {
+  for (int steps = 0; steps < 32 && x.rank() > 2; ++steps) {
+    const auto [root, layout] = view_source(x);
+    if (!layout.strides.back().is(1) || root.rank() != x.rank()) return layout.strides[1].is(1);
+    const Role role = root.node().op->role;
+    if (role != Role::kPointwise && role != Role::kConcat) return false;
+    x = root.node().args[0].flat()[0].tensor();
+  }
+  return false;
+}
+
+}  // namespace
+
+Value normalize_groups(Value x, SymInt groups, double epsilon) {
+  const SymInt size = product(x.shape().slice(1)) / symbolic_max(groups, 1);
+  if (!lies_channels_last(x))
+    return reshape(call(kLayerNorm, {reshape(x, {x.size(0) * groups, size}), {}, {}, epsilon}), x.shape());
+  // Making rows of it would take two transpositions. Each channel is summed where it lies, and then each
+  // group.
+  const SymInt width = x.size(1) / symbolic_max(groups, 1);
+  const auto group_means = [&](Value terms) {
+    const Value sums = sum(terms, identity_order(x.rank()).slice(2), true);
+    const Value means = sum(reshape(sums, {x.size(0), groups, width}), {2}, true) / size;
+    return reshape(broadcast_to(means, {x.size(0), groups, width}), sums.shape());
+  };
+  const Value deviations = x - group_means(x);
+  return deviations * rsqrt(group_means(deviations * deviations) + epsilon);
+}
 
 namespace {
 
@@ -91,8 +123,8 @@ Value channel_groups(Value x, int64_t groups) {
 
 Value group_norm(Value x, int64_t groups, Maybe<Value> weight, Maybe<Value> bias, double epsilon,
                  bool /*cudnn*/) {
-  const Value rows = as_matrix(channel_groups(cast(x, compute_type(x.dtype())), groups));
-  const Value normalized = reshape(normalize_rows(rows, epsilon), x.shape());
+  channel_groups(x, groups);
+  const Value normalized = normalize_groups(cast(x, compute_type(x.dtype())), groups, epsilon);
   return cast(scale_and_shift(normalized, per_channel(weight, x), per_channel(bias, x)), x.dtype());
 }
 

@@ -12,7 +12,7 @@ Value scale_and_shift(Value x, std::optional<Value> weight, std::optional<Value>
 // A vector in the compute type of `x`, laid along its channels.
 std::optional<Value> per_channel(std::optional<Value> vector, Value x);
 
-// To a mean of 0 and a variance of 1 along each row.
-Value normalize_rows(Value rows, double epsilon);
+// To a mean of 0 and a variance of 1 within each example's groups of channels.
+Value normalize_groups(Value x, SymInt groups, double epsilon);
 
 }  // namespace taper

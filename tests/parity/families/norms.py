@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from case import case, f16, f32, i64, module
+from case import Size, case, f16, f32, i64, module
 
 
 def in_training(x, mean, variance):
@@ -15,6 +15,11 @@ def in_training(x, mean, variance):
 
 
 CASES = [
+    case(
+        "groups_of_channels_last_images",
+        nn.Sequential(nn.Conv2d(3, 6, 1), nn.SiLU(), nn.GroupNorm(2, 6), nn.InstanceNorm2d(6, affine=True)),
+        f32(Size(2, 3), 3, 5, Size(4, 7)),
+    ),
     case("layer", nn.LayerNorm(37), f32(2, 5, 37)),
     case("layer_two_dims", nn.LayerNorm((3, 8), elementwise_affine=False), f32(4, 3, 8, low=20, high=22)),
     case("rms", nn.RMSNorm(20), f32(3, 20)),
