@@ -7,6 +7,7 @@
 
 #include "core/half.h"
 #include "kernels/elementwise/rare_elements.h"
+#include "kernels/elementwise/special.h"
 #include "kernels/support.h"
 
 namespace taper::kernels {
@@ -110,6 +111,27 @@ TEST(FloatLoops, TanhIsAccurate) { expect_accurate(tanh_loop, std::tanh, 3); }
 TEST(FloatLoops, ErfIsAccurate) { expect_accurate(erf_loop, std::erf, 2); }
 TEST(FloatLoops, ErfcIsAccurateInItsTail) { expect_accurate(erfc_loop, std::erfc, 9); }
 TEST(FloatLoops, ErfinvIsAccurate) { expect_accurate(erfinv_loop, element::erfinv<double>, 5); }
+
+TEST(FloatLoops, NormalQuantileIsAccurateInItsTails) {
+  expect_accurate(normal_quantile_loop, element::normal_quantile, 5);
+}
+
+TEST(FloatLoops, LogGammaIsAccurateBetweenItsZeros) {
+  expect_accurate_to(log_gamma_loop, std::lgamma,
+                     [](double x) { return 1 + 1e-3 / std::abs(std::lgamma(x)); });
+}
+
+TEST(FloatLoops, ScaledBesselIEqualsTheOneForFloat64) {
+  const std::vector<float> x = sample_floats();
+  for (const float order : {0.0F, 1.0F}) {
+    std::vector<double> wanted(x.size());
+    std::ranges::transform(x, wanted.begin(), [&](float at) { return element::scaled_bessel_i(at, order); });
+    for_each_simd_level([&] {
+      const std::vector<float> out = apply_loop<float>(scaled_bessel_i_loop, x, std::vector(x.size(), order));
+      EXPECT_TRUE(all_close(out, wanted, 1e-7, 1e-45));
+    });
+  }
+}
 
 TEST(FloatLoops, Log2AndLog10AreAllButCorrectlyRounded) {
   expect_accurate(log2_loop, std::log2, 0.501);

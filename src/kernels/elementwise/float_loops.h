@@ -37,6 +37,7 @@ TAPER_SIMD_ROUTINE(LoopFunction, erf_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, atan2_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, erfc_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, erfinv_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, normal_quantile_loop);
 
 // These work in float64, so that whole results are exact.
 TAPER_SIMD_ROUTINE(LoopFunction, pow_loop);
@@ -44,6 +45,8 @@ TAPER_SIMD_ROUTINE(LoopFunction, log2_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, log10_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, hypot_loop);
 TAPER_SIMD_ROUTINE(LoopFunction, fmod_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, log_gamma_loop);
+TAPER_SIMD_ROUTINE(LoopFunction, scaled_bessel_i_loop);  // b is the order, 0 or 1
 
 // Fused composites.
 TAPER_SIMD_ROUTINE(LoopFunction, sigmoid_loop);

@@ -130,6 +130,7 @@ double erfcx(double x) {
 
 double normal_quantile(double p) {
   if (p > 0.5) return -normal_quantile(1 - p);
+  if (!(p >= 0)) return NAN;
   if (p == 0 || p == 0.5) return p == 0 ? -INFINITY : 0;
   // From a few terms of the series in the centre or in the tail, by Halley's method on the logarithm.
   const double target = std::log(2 * p);

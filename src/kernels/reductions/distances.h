@@ -2,7 +2,6 @@
 // differences.
 #pragma once
 
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -13,27 +12,29 @@
 
 namespace taper::kernels {
 
-// Neighbouring columns share a vector, and their totals stay in registers.
-template <class T, class Take>
+// Neighbouring columns share a vector of kLanes, and their totals stay in registers.
+template <int kLanes, class T, class Take>
 void fold_gaps(const T* point, const T* others, int64_t width, int64_t columns, T* out, const Take& take) {
-  constexpr int64_t kBlock = 64 / sizeof(T);
   int64_t column = 0;
-  for (; column + kBlock <= columns; column += kBlock) {
-    std::array<T, kBlock> totals{};
-    for (int64_t k = 0; k < width; ++k) {
-      const T own = point[k];
-      std::array<T, kBlock> row;
-      std::memcpy(row.data(), others + k * columns + column, sizeof(row));
-#pragma GCC unroll 16
-      for (int64_t c = 0; c < kBlock; ++c) totals[c] = take(totals[c], own - row[c]);
+  if constexpr (kLanes > 1) {
+    using Vector [[gnu::vector_size(kLanes * sizeof(T))]] = T;
+    for (; column + 4 * kLanes <= columns; column += 4 * kLanes) {
+      Vector totals[4] = {};
+      for (int64_t k = 0; k < width; ++k) {
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < 4; ++at) {
+          Vector other;
+          std::memcpy(&other, others + k * columns + column + at * kLanes, sizeof(other));
+          totals[at] = take(totals[at], point[k] - other);
+        }
+      }
+      std::memcpy(out + column, totals, sizeof(totals));
     }
-#pragma GCC unroll 16
-    for (int64_t c = 0; c < kBlock; ++c) out[column + c] = totals[c];
   }
   for (; column < columns; ++column) {
-    out[column] = 0;
-    for (int64_t k = 0; k < width; ++k)
-      out[column] = take(out[column], point[k] - others[k * columns + column]);
+    T total = 0;
+    for (int64_t k = 0; k < width; ++k) total = take(total, point[k] - others[k * columns + column]);
+    out[column] = total;
   }
 }
 
@@ -46,16 +47,18 @@ void distances(Context& context, const View& a, const View& b, double order, con
   const auto power = static_cast<T>(order);
   for_each_item(context, out.numel() / columns, 8 * out.numel() * width, [&](int64_t row, int /*worker*/) {
     T* const results = out.as<T>() + row * columns;
-    const auto fold = [&](const auto& take) {
-      fold_gaps(a.as<T>() + row * width, b.as<T>() + row / a.size(-2) * columns * width, width, columns,
-                results, take);
+    const T* const point = a.as<T>() + row * width;
+    const T* const others = b.as<T>() + row / a.size(-2) * columns * width;
+    const auto fold = [&](const auto& take) { fold_gaps<1>(point, others, width, columns, results, take); };
+    const auto fold_lanes = [&](const auto& take) {
+      fold_gaps<16 / sizeof(T)>(point, others, width, columns, results, take);
     };
     if (order == 0)
       return fold([](T total, T gap) { return total + element::minimum<T>(std::ceil(std::fabs(gap)), 1); });
-    if (order == 1) return fold([](T total, T gap) { return total + std::fabs(gap); });
+    if (order == 1) return fold_lanes([](auto total, auto gap) { return total + (gap > -gap ? gap : -gap); });
     if (std::isinf(order))
       return fold([](T total, T gap) { return element::maximum(total, std::fabs(gap)); });
-    if (order == 2) fold([](T total, T gap) { return total + gap * gap; });
+    if (order == 2) fold_lanes([](auto total, auto gap) { return total + gap * gap; });
     if (order != 2) fold([&](T total, T gap) { return total + std::pow(std::fabs(gap), power); });
     for (T& result : std::span(results, columns))
       result = order == 2 ? std::sqrt(result) : std::pow(result, 1 / power);

@@ -67,16 +67,29 @@ HWY_INLINE Floats vector_erfc(Floats x) {
 }
 
 // erfinv(y) / y is smooth in w = -log(1 - y^2) near zero, and in its root beyond.
-HWY_INLINE Floats vector_erfinv(Floats y) {
-  const Floats w = hn::Neg(math::log(hn::Mul(hn::Sub(splat(1), y), hn::Add(splat(1), y))));
+HWY_INLINE Floats erfinv_ratio(Floats w) {
   const Floats near = math::polynomial(hn::Sub(w, splat(2.5F)), 1.50140936F, 0.246640278F, -0.00417738847F,
                                        -0.00125272523F, 0.000218345887F, -4.97306967e-06F, -3.46309307e-06F,
                                        4.68266974e-07F, 2.32648001e-08F, -8.94141409e-09F);
   const Floats far = math::polynomial(hn::Sub(hn::Sqrt(w), splat(3)), 2.8329768F, 1.00167525F, 0.00944533013F,
                                       -0.00764291221F, 0.00568738539F, -0.0035664443F, 0.0014761875F,
                                       -0.000121110795F, -0.00027881752F, 0.000161167678F, -2.90351545e-05F);
-  const Floats ratio = hn::IfThenElse(hn::Lt(w, splat(5)), near, far);
-  return hn::Mul(y, hn::IfThenElse(hn::Eq(w, splat(math::kInfinity)), w, ratio));
+  const Floats farthest =
+      math::polynomial(hn::Sub(hn::Sqrt(w), splat(7)), 6.86901971F, 1.00859555F, -0.000512947986F,
+                       6.40158402e-06F, 6.29123297e-06F, -1.67588916e-06F, 2.49092657e-07F, -4.21238361e-08F,
+                       1.55646809e-08F, -2.40774454e-09F);
+  const Floats ratio =
+      hn::IfThenElse(hn::Lt(w, splat(5)), near, hn::IfThenElse(hn::Lt(w, splat(16)), far, farthest));
+  return hn::IfThenElse(hn::Eq(w, splat(math::kInfinity)), w, ratio);
+}
+
+HWY_INLINE Floats vector_erfinv(Floats y) {
+  return hn::Mul(y, erfinv_ratio(hn::Neg(math::log(hn::Mul(hn::Sub(splat(1), y), hn::Add(splat(1), y))))));
+}
+
+HWY_INLINE Floats vector_normal_quantile(Floats p) {
+  const Floats w = hn::Neg(math::log(hn::Mul(hn::Mul(p, splat(4)), hn::Sub(splat(1), p))));
+  return hn::Mul(hn::Mul(hn::Sub(p, splat(0.5F)), splat(2 * std::numbers::sqrt2_v<float>)), erfinv_ratio(w));
 }
 
 }  // namespace
@@ -95,6 +108,10 @@ void erfc_loop(void* out, const void* a, const void*, const void*, int64_t count
 
 void erfinv_loop(void* out, const void* a, const void*, const void*, int64_t count) {
   map<vector_erfinv>(out, a, count);
+}
+
+void normal_quantile_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  map<vector_normal_quantile>(out, a, count);
 }
 
 void expm1_loop(void* out, const void* a, const void*, const void*, int64_t count) {

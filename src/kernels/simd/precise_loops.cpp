@@ -83,6 +83,58 @@ HWY_INLINE Doubles small_fmod(Doubles a, Doubles b) {
   return hn::IfThenElse(hn::Lt(times, all(0x1p28)), rest, all(NAN));
 }
 
+HWY_INLINE Doubles precise_log(Doubles x) { return hn::Mul(precise_log2(x, x), all(std::numbers::ln2)); }
+
+// Stirling's series from 8 on. Below that by gamma's recurrence, and below zero by its reflection.
+HWY_INLINE Doubles precise_log_gamma(Doubles x, Doubles /*unused*/) {
+  constexpr double kPi = std::numbers::pi;
+  constexpr double kLogRootOfTwoPi = 0.9189385332046728;
+  const auto reflects = hn::Lt(x, all(0));
+  Doubles y = hn::IfThenElse(reflects, hn::Sub(all(1), x), x);
+  const auto shifts = hn::Lt(y, all(8));
+  Doubles skipped = y;
+  for (int step = 1; step < 8; ++step) skipped = hn::Mul(skipped, hn::Add(y, all(step)));
+  skipped = hn::IfThenElse(shifts, skipped, all(1));
+  y = hn::IfThenElse(shifts, hn::Add(y, all(8)), y);
+  const Doubles inverse = hn::Div(all(1), y);
+  const Doubles tail =
+      series(hn::Mul(inverse, inverse), 1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188);
+  const Doubles stirling = hn::MulAdd(hn::Sub(y, all(0.5)), precise_log(y),
+                                      hn::MulAdd(inverse, tail, hn::Sub(all(kLogRootOfTwoPi), y)));
+  const Doubles rest = hn::Abs(hn::Sub(x, hn::Round(x)));
+  const Doubles sinc =
+      series(hn::Mul(hn::Mul(rest, rest), all(-kPi * kPi)), 1.0, 1.0 / 6, 1.0 / 120, 1.0 / 5040, 1.0 / 362880,
+             1.0 / 39916800, 1.0 / 6227020800, 1.0 / 1307674368000);
+  const Doubles lost = precise_log(hn::Div(skipped, hn::IfThenElse(reflects, hn::Mul(rest, sinc), all(1))));
+  const Doubles result = hn::IfThenElse(reflects, hn::Sub(lost, stirling), hn::Sub(stirling, lost));
+  return hn::IfThenElse(hn::Eq(hn::Abs(x), all(INFINITY)), all(INFINITY),
+                        hn::IfThenZeroElse(hn::Or(hn::Eq(x, all(1)), hn::Eq(x, all(2))), result));
+}
+
+// Of order 0 or 1: the power series up to 10, and Hankel's expansion beyond.
+HWY_INLINE Doubles precise_scaled_bessel_i(Doubles x, Doubles order) {
+  const auto is_even = hn::Eq(order, all(0));
+  const Doubles size = hn::Abs(x);
+  const Doubles quarter_square = hn::Mul(hn::Mul(size, size), all(0.25));
+  const Doubles inverse = hn::Div(all(1), size);
+  Doubles near = all(1);
+  _Pragma("GCC unroll 32") for (int k = 20; k > 0; --k) {
+    const Doubles ratio = hn::IfThenElse(is_even, all(1.0 / (k * k)), all(1.0 / (k * (k + 1))));
+    near = hn::MulAdd(near, hn::Mul(quarter_square, ratio), all(1));
+  }
+  Doubles far = all(1);
+  _Pragma("GCC unroll 32") for (int k = 12; k > 0; --k) {
+    const double odd = (2 * k - 1) * (2 * k - 1);
+    const Doubles ratio = hn::IfThenElse(is_even, all(odd / (8 * k)), all((odd - 4) / (8 * k)));
+    far = hn::MulAdd(far, hn::Mul(inverse, ratio), all(1));
+  }
+  near = hn::Mul(hn::Mul(near, hn::IfThenElse(is_even, all(1), hn::Mul(size, all(0.5)))),
+                 precise_exp2(hn::Mul(size, all(-std::numbers::log2e))));
+  far = hn::Mul(far, hn::Sqrt(hn::Mul(inverse, all(std::numbers::inv_pi / 2))));
+  const Doubles result = hn::IfThenElse(hn::Lt(size, all(10)), near, far);
+  return hn::IfThenElse(is_even, result, hn::CopySign(result, x));
+}
+
 // Returns whether a result is NaN.
 template <Doubles (*Function)(Doubles, Doubles)>
 HWY_INLINE bool map_precisely(void* out, const void* a, const void* b, int64_t count) {
@@ -113,6 +165,14 @@ void log10_loop(void* out, const void* a, const void*, const void*, int64_t coun
 
 void hypot_loop(void* out, const void* a, const void* b, const void*, int64_t count) {
   map_precisely<precise_hypot>(out, a, b, count);
+}
+
+void log_gamma_loop(void* out, const void* a, const void*, const void*, int64_t count) {
+  map_precisely<precise_log_gamma>(out, a, a, count);
+}
+
+void scaled_bessel_i_loop(void* out, const void* a, const void* b, const void*, int64_t count) {
+  map_precisely<precise_scaled_bessel_i>(out, a, b, count);
 }
 
 void fmod_loop(void* out, const void* a, const void* b, const void*, int64_t count) {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "graph/implement.h"
+#include "kernels/elementwise/float_loops.h"
 #include "kernels/elementwise/special.h"
 #include "ops/ops.h"
 
@@ -14,13 +15,13 @@ Value through_float64(const Operator& op, std::initializer_list<Value> operands)
   return cast(pointwise(op, DType::kFloat64, operands), float_type(result_type(operands)));
 }
 
-Value log_gamma(Value x) { return through_float64(kLogGamma, {x}); }
+Value log_gamma(Value x) { return call(kLogGamma, {to_float(x)}); }
 Value digamma(Value x) { return through_float64(kDigamma, {x}); }
 Value zeta(Value s, Value q) { return through_float64(kZeta, {s, q}); }
 Value lower_gamma(Value a, Value x) { return through_float64(kLowerGamma, {a, x}); }
 Value upper_gamma(Value a, Value x) { return through_float64(kUpperGamma, {a, x}); }
 Value erfcx(Value x) { return through_float64(kErfcx, {x}); }
-Value ndtri(Value p) { return through_float64(kNormalQuantile, {p}); }
+Value ndtri(Value p) { return call(kNormalQuantile, {to_float(p)}); }
 Value airy_ai(Value x) { return through_float64(kAiryAi, {x}); }
 
 // PyTorch rounds pi x to the dtype, which keeps the poles below zero finite.
@@ -71,7 +72,8 @@ Value xlog1py(Value x, Value y) {
 
 template <const Operator& kOp, int kOrder>
 Value bessel(Value x) {
-  return through_float64(kOp, {x, kOrder});
+  return &kOp == &kScaledBesselI ? pointwise(kOp, float_type(x.dtype()), {x, kOrder})
+                                 : through_float64(kOp, {x, kOrder});
 }
 
 // PyTorch's J and Y have no limit at infinity.
@@ -97,6 +99,7 @@ Value spherical_bessel_j0(Value x) {
 
 extern constexpr Operator kLogGamma =
     def<"taper::log_gamma(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
+extern constexpr Loop kLogGammaFloat32 = simd_loop(kLogGamma, kernels::log_gamma_loop);
 extern constexpr Loop kLogGammaFloat64 = loop<kernels::element::log_gamma>(kLogGamma);
 extern constexpr Operator kDigamma = def<"taper::digamma(Tensor x) -> Tensor", unary_type>(Role::kPointwise);
 extern constexpr Loop kDigammaFloat64 = loop<kernels::element::digamma>(kDigamma);
@@ -113,6 +116,7 @@ extern constexpr Operator kErfcx = def<"taper::erfcx(Tensor x) -> Tensor", unary
 extern constexpr Loop kErfcxFloat64 = loop<kernels::element::erfcx>(kErfcx);
 extern constexpr Operator kNormalQuantile =
     def<"taper::normal_quantile(Tensor p) -> Tensor", unary_type>(Role::kPointwise);
+extern constexpr Loop kNormalQuantileFloat32 = simd_loop(kNormalQuantile, kernels::normal_quantile_loop);
 extern constexpr Loop kNormalQuantileFloat64 = loop<kernels::element::normal_quantile>(kNormalQuantile);
 extern constexpr Operator kBesselJ =
     def<"taper::bessel_j(Tensor x, Tensor order) -> Tensor", binary_type>(Role::kPointwise);
@@ -122,6 +126,7 @@ extern constexpr Operator kBesselY =
 extern constexpr Loop kBesselYFloat64 = loop<kernels::element::bessel_y>(kBesselY);
 extern constexpr Operator kScaledBesselI =
     def<"taper::scaled_bessel_i(Tensor x, Tensor order) -> Tensor", binary_type>(Role::kPointwise);
+extern constexpr Loop kScaledBesselIFloat32 = simd_loop(kScaledBesselI, kernels::scaled_bessel_i_loop);
 extern constexpr Loop kScaledBesselIFloat64 = loop<kernels::element::scaled_bessel_i>(kScaledBesselI);
 extern constexpr Operator kScaledBesselK =
     def<"taper::scaled_bessel_k(Tensor x, Tensor order) -> Tensor", binary_type>(Role::kPointwise);
