@@ -121,6 +121,7 @@ LAPACK_LIKE = (
 NOT_TIMED = (
     r"_assert|_print|sym_|result_type|can_cast|promote_types|_local_scalar|item$|_linalg_check|scalar_tensor"
     r"|(new_)?empty|_(make|unpack)_dual|_?sparse_coo|_?to_sparse"
+    r"|combinations|narrow.Tensor|random.from|unique_dim_consecutive"  # PyTorch cannot export these calls
 )
 
 # PyTorch leaves the others open, or gives them other sizes than it exports.

@@ -10,6 +10,7 @@ int run_tool(int argc, char** argv) {
   add_run_command(tool);
   add_bench_command(tool);
   add_build_command(tool);
+  add_compile_command(tool);
   add_check_command(tool);
   add_explain_command(tool);
   add_quantize_command(tool);

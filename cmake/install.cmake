@@ -3,11 +3,11 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS taper_cli DESTINATION bin COMPONENT tool)
-install(TARGETS taper taper_runner DESTINATION lib/taper COMPONENT tool)
-install(FILES ${kit}/compile_flags ${kit}/link_flags ${kit}/tailored-config.cmake DESTINATION lib/taper COMPONENT tool)
+install(TARGETS taper taper_runner taper_device DESTINATION lib/taper COMPONENT tool)
+install(FILES ${kit}/compile_flags ${kit}/link_flags ${kit_scripts} DESTINATION lib/taper COMPONENT tool)
 install(FILES ${static_zlib} DESTINATION lib/taper RENAME libz.a COMPONENT tool)
-install(DIRECTORY include src DESTINATION lib/taper COMPONENT tool FILES_MATCHING PATTERN *.h PATTERN dispatch.cpp
-  PATTERN tailor EXCLUDE PATTERN tools EXCLUDE)
+install(DIRECTORY include src DESTINATION lib/taper COMPONENT tool FILES_MATCHING PATTERN *.h PATTERN *.cpp
+  REGEX "/src/(tools|tailor|compile|quantize)$" EXCLUDE)
 
 set(staged ${PROJECT_BINARY_DIR}/to_install)
 configure_file(cmake/taper.pc.in ${staged}/taper.pc @ONLY)
@@ -18,7 +18,7 @@ install(TARGETS taper_shared DESTINATION lib COMPONENT libraries)
 install(FILES ${staged}/libtaper.a DESTINATION lib COMPONENT libraries)
 # library.h includes the headers of src/, so it stays with them in lib/taper.
 install(DIRECTORY include/taper DESTINATION include COMPONENT libraries PATTERN library.h EXCLUDE)
-install(FILES cmake/taper-config.cmake cmake/add_runtime.cmake ${staged}/taper-config-version.cmake
+install(FILES cmake/taper-config.cmake cmake/add_runtime.cmake cmake/compile.cmake ${staged}/taper-config-version.cmake
   DESTINATION lib/cmake/taper COMPONENT libraries)
 install(FILES ${staged}/taper.pc DESTINATION lib/pkgconfig COMPONENT libraries)
 install(FILES LICENSE DESTINATION share/doc/taper RENAME copyright COMPONENT libraries)

@@ -1,4 +1,4 @@
-# The kit that `taper build` works from: lib/taper beside build/taper, or beside the installed bin/.
+# The kit that `taper build` and `taper compile` work from: lib/taper beside build/taper, or beside the installed bin/.
 
 set(kit ${PROJECT_BINARY_DIR}/lib/taper)
 file(MAKE_DIRECTORY ${kit})
@@ -21,6 +21,14 @@ foreach(target IN ITEMS taper_calls taper_runner)
 endforeach()
 set_target_properties(taper_runner PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${kit})
 
+# What runs a compiled model, and its runner.
+file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/device/*.cpp)
+add_library(taper_device STATIC EXCLUDE_FROM_ALL ${device_sources})
+taper_build_small(taper_device)
+target_compile_options(taper_device PRIVATE -fno-exceptions -fno-rtti)
+target_link_libraries(taper_device PRIVATE taper_options taper)
+set_target_properties(taper_device PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${kit})
+
 # A fixed address spares a relocation for each pointer in a table, and one segment for code and constants
 # spares the padding between them.
 set(runner_link_flags -pthread -no-pie -s -Wl,--gc-sections -Wl,-O1 -Wl,--sort-section=alignment
@@ -33,7 +41,11 @@ list(JOIN kit_compile_flags "\n" lines)
 file(CONFIGURE OUTPUT ${kit}/compile_flags CONTENT "${lines}\n")
 list(JOIN runner_link_flags "\n" lines)
 file(CONFIGURE OUTPUT ${kit}/link_flags CONTENT "${lines}\n")
-configure_file(${CMAKE_CURRENT_LIST_DIR}/tailored-config.cmake ${kit} COPYONLY)
+set(kit_scripts tailored-config.cmake compiled-project.cmake simd-levels.cmake)
+list(TRANSFORM kit_scripts PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
+foreach(script IN LISTS kit_scripts)
+  configure_file(${script} ${kit} COPYONLY)
+endforeach()
 
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${kit}/include SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src ${kit}/src SYMBOLIC)
@@ -42,3 +54,4 @@ file(CREATE_LINK ${static_zlib} ${kit}/libz.a SYMBOLIC)
 set_target_properties(taper_runner PROPERTIES TAPER_KIT ${kit})
 
 include(${CMAKE_CURRENT_LIST_DIR}/add_runtime.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/compile.cmake)

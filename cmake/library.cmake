@@ -26,7 +26,15 @@ foreach(name IN ITEMS registry gradients)
 endforeach()
 
 list(REMOVE_ITEM sources ${simd_sources} ${kernel_sources})
-list(FILTER sources EXCLUDE REGEX "/src/(tools|tailor|quantize)/[^/]*$")  # see tools.cmake
+list(FILTER sources EXCLUDE REGEX "/src/(tools|tailor|compile|quantize)/[^/]*$")  # see tools.cmake
+list(FILTER sources EXCLUDE REGEX "/src/device/(runner/)?[^/]*$")  # see kit.cmake
+
+# Objects keep their paths in an archive, by which `taper compile` finds their sources.
+if(TAPER_TOOLS)
+  set(CMAKE_CXX_ARCHIVE_CREATE "<CMAKE_AR> qcsP <TARGET> <OBJECTS>")
+  set(CMAKE_CXX_ARCHIVE_APPEND "<CMAKE_AR> qsP <TARGET> <OBJECTS>")
+  set(CMAKE_CXX_ARCHIVE_FINISH "")
+endif()
 
 add_library(taper STATIC ${sources} ${PROJECT_BINARY_DIR}/registry.cpp ${PROJECT_BINARY_DIR}/gradients.cpp)
 add_library(taper::taper ALIAS taper)
@@ -83,7 +91,8 @@ target_link_options(taper_shared PRIVATE "LINKER:--version-script=${exports}")
 
 function(taper_add_kernels name)
   add_library(${name} OBJECT ${ARGN})
-  target_compile_options(${name} PRIVATE -O2)
+  # Nothing here throws, and a compiled model has no C++ runtime.
+  target_compile_options(${name} PRIVATE -O2 -fno-exceptions)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 may vectorise into MMX registers and leave them in use, which turns a later long double into NaN.
     target_compile_options(${name} PRIVATE -mno-mmx)
@@ -108,21 +117,12 @@ set_source_files_properties(src/kernels/dispatch.cpp PROPERTIES SKIP_UNITY_BUILD
 function(taper_add_simd_level level highway_target)
   taper_add_kernels(taper_${level} ${simd_sources})
   target_compile_definitions(taper_${level} PRIVATE TAPER_LEVEL=${level} HWY_BASELINE_TARGETS=${highway_target})
-  # Nothing here throws, or calls what does.
-  target_compile_options(taper_${level} PRIVATE -fno-exceptions -fno-asynchronous-unwind-tables)
+  # Nothing here calls what throws, either.
+  target_compile_options(taper_${level} PRIVATE -fno-asynchronous-unwind-tables)
   target_include_directories(taper_${level} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 endfunction()
 
-# As TAPER_EACH_LEVEL in src/kernels/simd_level.h lists them.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  taper_add_simd_level(baseline HWY_SSSE3)
-  taper_add_simd_level(avx2 HWY_AVX2)
-  taper_add_simd_level(avx512 HWY_AVX3)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
-  taper_add_simd_level(baseline HWY_NEON)
-else()
-  message(FATAL_ERROR "taper has no SIMD level for the processor '${CMAKE_SYSTEM_PROCESSOR}'")
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/simd-levels.cmake)
 
 # Not the innermost loops: their counters would say little and cost much.
 if(TAPER_FUZZ)

@@ -26,3 +26,4 @@ if(NOT TARGET taper::taper)
 endif()
 
 include("${CMAKE_CURRENT_LIST_DIR}/add_runtime.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/compile.cmake")

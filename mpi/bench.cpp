@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "kernels/simd_level.h"
 #include "mpi_commands.h"
+#include "runtime/host_cpu.h"
 #include "sharded_call.h"
 #include "shared/numbers.h"
 #include "shared/terminal.h"
@@ -47,7 +47,7 @@ struct Bench {
           json ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}","ranks":{}})"
                : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}, ranks: {}";
       cli::print_line(text(pattern, at_tenths(5), at_tenths(0), at_tenths(9), samples.size(), call.threads,
-                           kernels::simd_level().name, world.size()));
+                           host_cpu().level().name, world.size()));
     });
   }
 

@@ -7,11 +7,11 @@
 #include <random>
 #include <string>
 
-#include "core/heap_context.h"
 #include "kernels/products/attention.h"
 #include "kernels/products/weight_format.h"
-#include "kernels/simd_level.h"
 #include "machine.h"
+#include "runtime/heap_context.h"
+#include "runtime/host_cpu.h"
 
 namespace taper::bench {
 namespace {
@@ -140,7 +140,7 @@ int main(int argc, char** argv) {
   using namespace taper;
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  benchmark::AddCustomContext("simd", kernels::simd_level().name);
+  benchmark::AddCustomContext("simd", host_cpu().level().name);
   bench::add_benchmarks();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

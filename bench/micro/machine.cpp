@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "kernels/simd_level.h"
+#include "runtime/host_cpu.h"
 
 namespace taper::bench {
 namespace {
@@ -77,7 +77,7 @@ double billions_a_second(const Work& work) {
 
 }  // namespace
 
-double peak_gflops() { return billions_a_second(kMultiplyAdds[kernels::simd_slot()]); }
+double peak_gflops() { return billions_a_second(kMultiplyAdds[host_cpu().slot()]); }
 
 double read_gbs(std::span<const std::byte> block) {
   double best = 0;

@@ -1,26 +1,11 @@
 #include "tailor/build.h"
 #include "commands/commands.h"
+#include "commands/shares_report.h"
 #include "core/fail.h"
 #include "shared/terminal.h"
 
 namespace taper::cli {
 namespace {
-
-Row share_row(const std::string& bytes, const std::string& alone, const std::string& label) {
-  const auto aligned = [](const std::string& digits) {
-    return std::string(8 - std::min<size_t>(digits.size(), 8), ' ') + digits;
-  };
-  return {aligned(bytes), aligned(alone), label};
-}
-
-void print_shares(const tailor::Runner& runner) {
-  std::vector<Row> rows = {share_row("bytes", "alone", "for")};
-  for (const tailor::ByteShare& share : runner.shares)
-    rows.push_back(
-        share_row(text("{}", share.bytes), share.alone ? text("{}", *share.alone) : "", share.label));
-  rows.push_back(share_row(text("{}", runner.bytes), "", "in all"));
-  print_table(rows);
-}
 
 struct Build {
   void define(Command command) {
@@ -54,7 +39,7 @@ struct Build {
       fail("name a model or an --ops-list, as in: taper build model.pt2 -o DIR");
     const std::optional<tailor::Runner> runner = tailor::build(request, print_line);
     if (!runner) return;
-    if (request.report) print_shares(*runner);
+    if (request.report) print_shares(runner->shares, runner->bytes);
     print_line(text("{}: {} bytes", runner->path, runner->bytes));
   }
 

@@ -16,18 +16,10 @@ namespace {
 
 // NAME=8,3,_ has the dtype and the device that the input was exported with.
 NamedFake parse_shape(const Model::Impl& model, const std::string& argument) {
-  std::string_view sizes = argument;
-  NamedFake fake{std::string(take_until(sizes, "=")), {}};
-  if (fake.name == argument) fail("--shape takes NAME=SIZES, such as x=8,3,224,224, not {}", argument);
-  if (strip_prefix(sizes, "[")) strip_suffix(sizes, "]");
-  while (!sizes.empty()) {
-    std::string_view item = take_until(sizes, ",");
-    strip_prefix(item, " ");
-    int64_t size = 0;
-    if (item != "_" && (!parse_integer(item, size) || size < 0))
-      fail("--shape {}: '{}' is neither a size nor _", argument, item);
-    fake.tensor.shape.push_back(item == "_" ? Size("_", 0) : Size(size));
-  }
+  const auto [name, sizes] = parse_shape_option(argument);
+  NamedFake fake{name, {}};
+  for (const std::optional<int64_t> size : sizes)
+    fake.tensor.shape.push_back(size ? Size(*size) : Size("_", 0));
   const std::vector<Port>& ports = model.signature.ports();
   const size_t port = std::ranges::find(ports, fake.name, &Port::name) - ports.begin();
   if (port == ports.size())

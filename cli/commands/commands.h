@@ -8,6 +8,7 @@ namespace taper::cli {
 void add_run_command(Tool& tool);
 void add_bench_command(Tool& tool);
 void add_build_command(Tool& tool);
+void add_compile_command(Tool& tool);
 void add_check_command(Tool& tool);
 void add_explain_command(Tool& tool);
 void add_quantize_command(Tool& tool);

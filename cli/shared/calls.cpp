@@ -1,12 +1,12 @@
 #include "shared/calls.h"
 
 #include "api/session_impl.h"
-#include "api/timing.h"
 #include "core/fail.h"
 #include "core/platform.h"
+#include "core/timing.h"
 #include "formats/safetensors.h"
 #include "formats/strings.h"
-#include "kernels/simd_level.h"
+#include "runtime/host_cpu.h"
 #include "shared/inputs.h"
 #include "shared/numbers.h"
 #include "shared/summary.h"
@@ -64,7 +64,7 @@ Benchmark::Benchmark(const Model& model, const SessionOptions& options,
 }
 
 std::string Benchmark::measure(double seconds, bool json) {
-  const Timing timing = time_calls(session, inputs, seconds);
+  const Timing timing = time_calls([&] { session.run(inputs); }, seconds);
   const Workspace& workspace = session.impl().workspace;
   int64_t working_bytes = workspace.context.scratch_bytes();
   for (const Memory& arena : workspace.arenas) working_bytes += arena.size();
@@ -73,7 +73,7 @@ std::string Benchmark::measure(double seconds, bool json) {
           ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}","working_bytes":{}})"
           : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
   return text(pattern, number_text(timing.median_ms), number_text(timing.min_ms), number_text(timing.p90_ms),
-              timing.calls, threads, kernels::simd_level().name, working_bytes);
+              timing.calls, threads, host_cpu().level().name, working_bytes);
 }
 
 }  // namespace taper::cli

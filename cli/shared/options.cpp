@@ -1,6 +1,8 @@
 #include "shared/options.h"
 
+#include "core/fail.h"
 #include "core/threads.h"
+#include "formats/strings.h"
 #include "shared/calls.h"
 #include "shared/numbers.h"
 #include "tools/libraries.h"
@@ -27,6 +29,23 @@ void CallOptions::define(Command command) {
                  "May be repeated. Without it, the archive's sample inputs are used");
   add_threads_option(command, threads);
   command.option("--seed", "N", seed, "Seeds the random operators").showing_default();
+}
+
+std::pair<std::string, std::vector<std::optional<int64_t>>> parse_shape_option(const std::string& argument) {
+  std::string_view rest = argument;
+  const std::string name(take_until(rest, "="));
+  if (name == argument) fail("--shape takes NAME=SIZES, such as x=8,3,224,224, not {}", argument);
+  if (strip_prefix(rest, "[")) strip_suffix(rest, "]");
+  std::vector<std::optional<int64_t>> sizes;
+  while (!rest.empty()) {
+    std::string_view item = take_until(rest, ",");
+    strip_prefix(item, " ");
+    int64_t size = 0;
+    if (item != "_" && (!parse_integer(item, size) || size < 0))
+      fail("--shape {}: '{}' is neither a size nor _", argument, item);
+    sizes.push_back(item == "_" ? std::nullopt : std::optional(size));
+  }
+  return {name, sizes};
 }
 
 Option add_library_option(Command command, std::vector<std::string>& paths) {

@@ -34,6 +34,9 @@ struct CallOptions {
   int64_t seed = 0;
 };
 
+// NAME=8,3,_ where a size of _ stays free.
+std::pair<std::string, std::vector<std::optional<int64_t>>> parse_shape_option(const std::string& argument);
+
 Option add_library_option(Command command, std::vector<std::string>& paths);
 void add_shard_option(Command command, std::optional<std::string>& path);
 Option add_threads_option(Command command, int& threads);

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "api/timing.h"
+#include "core/timing.h"
 
 namespace taper::cli {
 namespace {

@@ -43,13 +43,13 @@ std::shared_ptr<const Model::Impl> prepared(std::unique_ptr<MappedFile> file, By
 }  // namespace
 
 Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label,
-                  const LoadOptions& options, Registry registry, const Impl* elder)
+                  const LoadOptions& options, Registry registry, const Impl* elder, bool portable)
     : first(elder != nullptr ? *elder : *this),
       budget(elder != nullptr ? elder->budget : std::make_shared<Budget>(options.max_memory)),
       file(std::move(mapped)),
       archive_bytes(bytes),
       entries(options.operators.empty() ? registry : options.operators),
-      modes{options.int8, options.exact},
+      modes{options.int8, options.exact, portable},
       catalog(entries, modes),
       archive(open_archive(budget, bytes, label, options.program, catalog)),
       signature(archive.program()),
@@ -100,6 +100,15 @@ bool Model::Impl::is_weight(int64_t input) const {
   return input < std::ssize(inputs) && inputs[input].role != ExportedInput::Role::kUser;
 }
 
+std::unique_ptr<HeapPlan> Model::Impl::lower_at(std::span<const int64_t> sizes,
+                                                const Variant* variant) const {
+  const Tracer tracer(catalog);
+  trace(sizes);
+  if (variant != nullptr) variant->edit();
+  share_weights();
+  return lower(first.constants);
+}
+
 const std::shared_ptr<HeapPlan>& Model::Impl::lowered_for(std::span<const int64_t> sizes,
                                                           const Variant* variant) const {
   const int64_t number = variant != nullptr ? variants_.insert(variant->name, variants_.size() + 1) : 0;
@@ -108,12 +117,8 @@ const std::shared_ptr<HeapPlan>& Model::Impl::lowered_for(std::span<const int64_
       return plans_[at];
   }
   const Symbols symbols;
-  const Tracer tracer(catalog);
-  trace(sizes);
-  if (variant != nullptr) variant->edit();
-  share_weights();
   const size_t at = lowerings_ % kMaxPlans;
-  plans_[at] = lower(first.constants);
+  plans_[at] = lower_at(sizes, variant);
   plan_variants_[at] = number;
   ++lowerings_;
   return plans_[at];

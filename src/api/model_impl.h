@@ -31,7 +31,7 @@ struct Model::Impl {
   // `bytes` are the mapped file's, if there is one. This only reads the program. `registry` serves
   // unless the options name another. With `elder`, this is one more program of that model's archive.
   Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_view label, const LoadOptions& options,
-       Registry registry, const Impl* elder = nullptr);
+       Registry registry, const Impl* elder = nullptr, bool portable = false);
 
   // Reads the program of `plain` again, within its budget, to trace it in another way.
   Impl(const Model& plain, Registry registry);
@@ -53,6 +53,9 @@ struct Model::Impl {
   // The same without its constants, so that no weight is touched. Not for a model that threads share.
   const std::shared_ptr<HeapPlan>& lowered_for(std::span<const int64_t> sizes,
                                                const Variant* variant = nullptr) const;
+
+  // A new one, in the current table of Symbols.
+  std::unique_ptr<HeapPlan> lower_at(std::span<const int64_t> sizes, const Variant* variant) const;
 
   bool is_weight(int64_t input) const;
 

@@ -75,6 +75,10 @@ Session opened(const std::vector<Model>& programs, const SessionOptions& options
 
 }  // namespace
 
+std::shared_ptr<const Variant> written_by_others(std::vector<int64_t> inputs) {
+  return inputs.empty() ? nullptr : std::make_shared<WrittenByOthers>(std::move(inputs));
+}
+
 std::unique_ptr<Session::Impl> joined(std::shared_ptr<const Model::Impl> model,
                                       std::shared_ptr<SessionState> state) {
   auto session = std::make_unique<Session::Impl>(std::move(model), state->pool, &state->workspace);
@@ -90,7 +94,7 @@ std::unique_ptr<Session::Impl> joined(std::shared_ptr<const Model::Impl> model,
   for (const StateBuffer& buffer : session->state->buffers) {
     if (&buffer.model == &own) session->addresses[buffer.input] = buffer.memory.bytes().data();
   }
-  if (!only_read.empty()) session->variant = std::make_shared<WrittenByOthers>(std::move(only_read));
+  session->variant = written_by_others(std::move(only_read));
   return session;
 }
 

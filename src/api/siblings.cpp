@@ -45,8 +45,8 @@ std::string likeness_of(const Pt2& archive, int64_t input) {
 struct Sibling final : Model::Impl {
   Sibling(const Model::Impl& elder, const std::string& name)
       : Impl(nullptr, elder.archive_bytes, elder.archive.label(),
-             {.program = name, .int8 = elder.modes.int8, .exact = elder.modes.exact}, elder.entries, &elder) {
-  }
+             {.program = name, .int8 = elder.modes.int8, .exact = elder.modes.exact}, elder.entries, &elder,
+             elder.modes.portable) {}
 
   void share_weights() const override {
     for (Node* node : Tracer::current().graph().nodes) {

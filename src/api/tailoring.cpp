@@ -51,7 +51,7 @@ void require_complete(const Tailoring& tailoring, const Model::Impl& model) {
     if (graph == model.archive.graph_checksum()) return;
   }
   Shortfall shortfall(model);
-  shortfall.search(model.archive.program(), model.signature);
+  shortfall.search(model.signature);
   if (shortfall.missing.empty()) return;
   const std::string_view name = model.archive.program_name();
   fail("{}  rebuild with: taper build {}{} --ops-list DIR/selected_operators.yaml{} -o DIR",

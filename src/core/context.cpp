@@ -17,7 +17,7 @@ std::byte* Context::reserve_scratch(int64_t bytes) {
 
 void Context::run(int64_t count, const void* body, ErasedTask* call) {
   if (measuring) return;
-  if (count <= 1 || workers_ == 1) {
+  if (count <= 1 || workers() == 1) {
     for (int64_t task = 0; task < count && (task == 0 || !is_cancelled()); ++task) call(body, task, 0);
     return;
   }
@@ -26,14 +26,14 @@ void Context::run(int64_t count, const void* body, ErasedTask* call) {
     const void* body;
     ErasedTask* call;
   } job{*this, body, call};
-  const ThreadPool::Task unless_cancelled = [](void* erased, int64_t task, int worker) noexcept {
+  const Threads::Task unless_cancelled = [](void* erased, int64_t task, int worker) noexcept {
     const Job& shared = *static_cast<Job*>(erased);
     if (worker == 0 ? shared.context.is_cancelled()
                     : shared.context.cancelled.load(std::memory_order_relaxed))
       return;
     shared.call(shared.body, task, worker);
   };
-  pool_->run(count, unless_cancelled, &job);
+  threads_.run(threads_.pool, count, unless_cancelled, &job);
 }
 
 }  // namespace taper

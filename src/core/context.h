@@ -7,11 +7,23 @@
 
 #include "core/memory.h"
 #include "core/status.h"
-#include "taper/thread_pool.h"
 
 namespace taper {
 
 class Executor;
+
+namespace kernels {
+class Cpu;
+}
+
+// A ThreadPool as plain data. With a count of 1, `run` is never called.
+struct Threads {
+  using Task = void (*)(void* job, int64_t index, int worker);
+
+  int count = 1;
+  void (*run)(void* pool, int64_t tasks, Task task, void* job) = nullptr;
+  void* pool = nullptr;
+};
 
 // The whole state of the random operators. Each of their steps is one draw, whatever its size.
 struct RandomState {
@@ -25,11 +37,10 @@ class Context {
   // Gives an aligned block of this size in place of the last, or null.
   using GrowScratch = std::byte*(Context& context, int64_t bytes);
 
-  // Without a pool, everything runs on the calling thread.
-  Context(ThreadPool* pool, GrowScratch* grow)
-      : pool_(pool), workers_(pool != nullptr ? pool->size() : 1), grow_(grow) {}
+  Context(const kernels::Cpu& processor, const Threads& threads, GrowScratch* grow)
+      : cpu(processor), threads_(threads), grow_(grow) {}
 
-  int workers() const { return workers_; }
+  int workers() const { return threads_.count; }
 
   // Uninitialised, aligned, and valid until the next call. Take it before the tasks, with a share for each
   // worker.
@@ -50,10 +61,14 @@ class Context {
   }
 
   // The same for users' kernels, which fail by exceptions. If tasks throw, the lowest one's exception is
-  // rethrown here, and a cancelled call is an Error.
+  // rethrown here, and a cancelled call is an Error. In a compiled model nothing throws.
   template <class Body>
   void parallel_for(int64_t count, const Body& body) {
+#ifdef TAPER_COMPILED
+    run_tasks(count, body);
+#else
     run_catching(count, &body, call_erased<Body>);
+#endif
   }
 
   // Whether `cancelled` is set, by another thread or by `poll`.
@@ -63,6 +78,7 @@ class Context {
   }
   static constexpr const char* kCancelledMessage = "the call was cancelled";
 
+  const kernels::Cpu& cpu;
   RandomState random;
   std::atomic<bool> cancelled = false;
   bool measuring = false;
@@ -81,8 +97,7 @@ class Context {
   void run(int64_t count, const void* body, ErasedTask* call);
   void run_catching(int64_t count, const void* body, ErasedTask* call);  // in heap_context.cpp
 
-  ThreadPool* pool_;
-  int workers_;
+  Threads threads_;
   GrowScratch* grow_;
   std::byte* scratch_ = nullptr;
   int64_t scratch_bytes_ = -1;

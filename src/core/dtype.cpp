@@ -64,7 +64,15 @@ std::optional<DType> dtype_spelt(std::string_view word, Spelling spelling) {
 
 std::string_view dtype_name(DType dtype) { return spell(dtype, Spelling::kPython); }
 
-size_t element_size(DType dtype) { return traits_of(dtype).bytes; }
+// From a table of its own, which is all of these that a compiled model links.
+size_t element_size(DType dtype) {
+  static constexpr auto kBytes = [] {
+    std::array<uint8_t, kDTypeCount> bytes{};
+    std::ranges::transform(kDTypes, bytes.begin(), &DTypeTraits::bytes);
+    return bytes;
+  }();
+  return kBytes[static_cast<size_t>(dtype)];
+}
 
 Category category(DType dtype) {
   if (dtype == DType::kBool) return Category::kBool;

@@ -45,10 +45,6 @@ void watch_forks(void (*before)(), void (*in_parent)(), void (*in_child)());
 // The value of an environment variable, or an empty string.
 std::string environment_variable(const char* name);
 
-// Linux wants to be asked first, since AMX's registers make the frames of signals larger. It refuses while a
-// thread has too small a stack for signals. The first answer holds.
-bool may_use_amx();
-
 inline constexpr size_t kHugePageBytes = size_t{1} << 21;
 
 // Asks for huge pages, which take fewer faults and fewer TLB entries. `memory` is whole, aligned ones.

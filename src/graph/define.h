@@ -110,13 +110,13 @@ constexpr auto positions_in(const Schema& schema) {
   for (int at = 0; at < schema.args.count; ++at) {
     const Param& param = schema.args.items[at];
     if (param.is_placement()) continue;
-    if (count == sizeof...(Ts)) throw "the function has fewer parameters than its schema";
+    if (count == sizeof...(Ts)) reject_definition("the function has fewer parameters than its schema");
     positions[count++] = at;
   }
-  if (count != sizeof...(Ts)) throw "the function has more parameters than its schema";
+  if (count != sizeof...(Ts)) reject_definition("the function has more parameters than its schema");
   [[maybe_unused]] size_t at = 0;
   if (!(receives<Ts>(schema.args.items[positions[at++]]) && ...))
-    throw "a parameter's type disagrees with the schema";
+    reject_definition("a parameter's type disagrees with the schema");
   return positions;
 }
 

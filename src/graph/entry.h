@@ -14,6 +14,9 @@
 
 namespace taper {
 
+// It is never defined. A constant expression that calls it stops the compiler, which shows the reason.
+[[noreturn]] void reject_definition(const char* reason);
+
 struct Layout;
 struct Operator;
 
@@ -43,6 +46,15 @@ struct Entry {
   }
   bool is_for_int8() const;
 };
+
+// The head of a Kernel or a Loop. A compiled model links those without their operators.
+constexpr Entry code_for([[maybe_unused]] const Operator& op, Entry::Kind kind, std::optional<DType> dtype) {
+#ifdef TAPER_COMPILED
+  return {kind, dtype};
+#else
+  return {kind, dtype, &op};
+#endif
+}
 
 // How lowering treats an operator's nodes.
 enum class Role : uint8_t {
@@ -106,13 +118,16 @@ struct Loop : Entry {
   const kernels::PerLevel<kernels::LoopFunction>* simd = nullptr;
   kernels::CheckedLoopFunction* checked = nullptr;
 
-  kernels::LoopFunction* function() const { return simd != nullptr ? &**simd : plain; }
+  kernels::LoopFunction* function(const kernels::Cpu& cpu) const {
+    return simd != nullptr ? &(*simd)[cpu] : plain;
+  }
 };
 
 // What a model is loaded with, as far as that decides which rewrites there are.
 struct Modes {
   bool int8 = false;
   bool exact = false;
+  bool portable = false;  // plans must suit every CPU, and not only this one
 };
 
 struct Rewrite : Entry {

@@ -96,14 +96,15 @@ constexpr auto positions_in(const Schema& schema) {
         at < schema.args.count ? schema.args.items[at] : schema.results.items[at - schema.args.count];
     if (param.is_placement()) continue;
     if (count == sizeof...(Ts))
-      throw "the kernel has fewer parameters than its schema has arguments and results";
+      reject_definition("the kernel has fewer parameters than its schema has arguments and results");
     params[count] = param;
     positions[count++] = at;
   }
   if (count != sizeof...(Ts))
-    throw "the kernel has more parameters than its schema has arguments and results";
+    reject_definition("the kernel has more parameters than its schema has arguments and results");
   size_t at = 0;
-  if (!(receives<Ts>(params[at++]) && ...)) throw "a kernel parameter's type disagrees with the schema";
+  if (!(receives<Ts>(params[at++]) && ...))
+    reject_definition("a kernel parameter's type disagrees with the schema");
   return positions;
 }
 
@@ -140,10 +141,8 @@ void plain_loop(void* out, const void* a, const void* b, const void* c, int64_t 
 
 template <auto kFunction, class Result, class First, class... Rest>
 constexpr Loop make_loop(const Operator& op, Result (* /*function*/)(First, Rest...)) {
-  return {{Entry::Kind::kLoop, dtype_of<First>(), &op},
-          dtype_of<Result>(),
-          plain_loop<kFunction, Result, First, Rest...>,
-          nullptr};
+  return {code_for(op, Entry::Kind::kLoop, dtype_of<First>()), dtype_of<Result>(),
+          plain_loop<kFunction, Result, First, Rest...>, nullptr};
 }
 
 template <auto kFunction, class Result, class... Ts>
@@ -160,10 +159,7 @@ Status checked_loop(void* out, const void* a, const void* b, const void* c, int6
 
 template <auto kFunction, class Result, class First, class... Rest>
 constexpr Loop make_loop(const Operator& op, Result (* /*function*/)(Status&, First, Rest...)) {
-  return {{Entry::Kind::kLoop, dtype_of<First>(), &op},
-          dtype_of<Result>(),
-          nullptr,
-          nullptr,
+  return {code_for(op, Entry::Kind::kLoop, dtype_of<First>()), dtype_of<Result>(), nullptr, nullptr,
           checked_loop<kFunction, Result, First, Rest...>};
 }
 
@@ -174,9 +170,7 @@ template <const Operator& kOp, auto kFunction>
 constexpr Kernel impl(std::optional<DType> dtype = std::nullopt) {
   Kernel kernel;
   if constexpr (kOp.kind == Entry::Kind::kOperator) {
-    kernel.kind = Entry::Kind::kKernel;
-    kernel.dtype = dtype;
-    kernel.op = &kOp;
+    kernel = {code_for(kOp, Entry::Kind::kKernel, dtype)};
     implement_detail::bind<kOp, kFunction>(kernel, kFunction);
   }
   return kernel;
@@ -197,7 +191,7 @@ constexpr Loop loop(const Operator& op) {
 
 constexpr Loop simd_loop(const Operator& op, const kernels::PerLevel<kernels::LoopFunction>& function,
                          DType result = DType::kFloat32, DType operand = DType::kFloat32) {
-  return {{Entry::Kind::kLoop, operand, &op}, result, nullptr, &function};
+  return {code_for(op, Entry::Kind::kLoop, operand), result, nullptr, &function};
 }
 
 }  // namespace taper

@@ -10,7 +10,7 @@
 namespace taper {
 
 // Raise the first number when a change that keeps these sizes breaks compiled libraries.
-inline constexpr uint64_t kLibraryInterface = uint64_t{3} << 48 | sizeof(Operator) << 36 |
+inline constexpr uint64_t kLibraryInterface = uint64_t{4} << 48 | sizeof(Operator) << 36 |
                                               sizeof(Node) << 24 | sizeof(ValueData) << 12 | sizeof(Tracer);
 
 struct Library {
@@ -31,22 +31,25 @@ constexpr bool writes_arguments(const Operator& op) {
 template <class T>
 constexpr void check(const T& entry, Registry listed) {
   if (entry.kind == Entry::Kind::kUnselected) {
-    if (kAllowList == "*") throw "an entry has no schema: make it with def or impl";
+    if (kAllowList == "*") reject_definition("an entry has no schema: make it with def or impl");
   } else if constexpr (std::is_same_v<T, Operator>) {
     if (std::ranges::count(entry.name(), ':') != 2 || entry.name().starts_with("taper::"))
-      throw "an operator's name must begin with a namespace of your own";
-    if (entry.primitive && writes_arguments(entry)) throw "write arguments with mutate, in a decomposition";
+      reject_definition("an operator's name must begin with a namespace of your own");
+    if (entry.primitive && writes_arguments(entry))
+      reject_definition("write arguments with mutate, in a decomposition");
     const auto is_namesake = [&](const Entry* other) {
       return other->kind == Entry::Kind::kOperator &&
              static_cast<const Operator*>(other)->name() == entry.name();
     };
-    if (std::ranges::count_if(listed, is_namesake) > 1) throw "two operators have the same name";
+    if (std::ranges::count_if(listed, is_namesake) > 1) reject_definition("two operators have the same name");
   } else if (entry.kind != Entry::Kind::kHandler) {
-    if (std::ranges::count(listed, entry.op) == 0) throw "the library does not list an entry's operator";
-    if (writes_arguments(*entry.op)) throw "an operator that writes arguments has only a decomposition";
+    if (std::ranges::count(listed, entry.op) == 0)
+      reject_definition("the library does not list an entry's operator");
+    if (writes_arguments(*entry.op))
+      reject_definition("an operator that writes arguments has only a decomposition");
     if ((entry.kind == Entry::Kind::kSharding || entry.kind == Entry::Kind::kLinearity) &&
         !entry.op->primitive)
-      throw "a composite's sharding and linearity follow from its parts";
+      reject_definition("a composite's sharding and linearity follow from its parts");
   }
 }
 
@@ -55,7 +58,9 @@ constexpr void check(const T& entry, Registry listed) {
 template <const auto&... kEntries>
 consteval Library library() {
   const Registry listed = library_detail::kListed<kEntries...>;
+#ifndef TAPER_COMPILED
   (library_detail::check(kEntries, listed), ...);
+#endif
   return {kLibraryInterface, listed};
 }
 

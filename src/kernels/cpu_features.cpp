@@ -32,7 +32,7 @@ struct CpuidBits {
   uint32_t bits;
 };
 
-constexpr std::array kCpuidBits = std::to_array<CpuidBits>({
+constexpr auto kCpuidBits = std::to_array<CpuidBits>({
     {cpu::kBaseline, 1, 0, kEcx, 0, bit_SSSE3},
     {cpu::kAvx2, 1, 0, kEcx, kYmmState, bit_AVX | bit_FMA | bit_F16C},
     {cpu::kAvx2, 7, 0, kEbx, kYmmState, bit_AVX2 | bit_BMI | bit_BMI2},
@@ -75,5 +75,20 @@ CpuFeatures detect_cpu_features() { return cpu::kBaseline; }
 #else
 #error "taper cannot detect the features of this processor"
 #endif
+
+// Not through libc, of which a compiled model may use only the memory and math functions.
+bool ask_for_amx() {
+  int64_t result = -1;
+#if defined(__x86_64__) && defined(__linux__)
+  constexpr int64_t kArchPrctl = 158;
+  constexpr int64_t kRequestPermission = 0x1023;
+  constexpr int64_t kTileData = 18;
+  asm volatile("syscall"
+               : "=a"(result)
+               : "a"(kArchPrctl), "D"(kRequestPermission), "S"(kTileData)
+               : "rcx", "r11", "memory");
+#endif
+  return result == 0;
+}
 
 }  // namespace taper::kernels

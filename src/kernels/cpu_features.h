@@ -20,4 +20,8 @@ inline constexpr CpuFeatures kAmx = 1 << 6;             // tiles of bytes and of
 
 CpuFeatures detect_cpu_features();
 
+// Linux wants to be asked first, since AMX's registers make the frames of signals larger. It refuses while a
+// thread has too small a stack for signals.
+bool ask_for_amx();
+
 }  // namespace taper::kernels

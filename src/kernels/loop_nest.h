@@ -39,6 +39,15 @@ struct LoopNest {
   std::array<Axis, kMaxRank> axes;
 };
 
+// A copy of a view's sizes or strides, with one changed.
+inline std::array<int64_t, kMaxRank> changed_at(const int64_t* items, int64_t rank, int64_t dim,
+                                                int64_t item) {
+  std::array<int64_t, kMaxRank> copy;
+  std::copy_n(items, rank, copy.begin());
+  copy[dim] = item;
+  return copy;
+}
+
 // A place among the tiles of a nest.
 class Cursor {
  public:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 
 #include "kernels/cpu_features.h"
@@ -54,34 +55,58 @@ inline constexpr SimdLevel kLevel = {"avx512", avx2::kLevel.needs | cpu::kAvx512
                                      cpu::kAvx512Vnni | cpu::kAvx512BFloat16 | cpu::kAmx};
 }
 
+#ifdef __x86_64__
+inline constexpr const char* kArchitectureMacro = "__x86_64__";
+#else
+inline constexpr const char* kArchitectureMacro = "__aarch64__";
+#endif
+
 // Those of all architectures, which `taper build --cpu` and TAPER_SIMD may name.
-inline constexpr std::array kKnownLevels = {&baseline::kLevel, &avx2::kLevel, &avx512::kLevel};
+inline constexpr auto kKnownLevels = std::array{&baseline::kLevel, &avx2::kLevel, &avx512::kLevel};
 
-inline constexpr std::array kCompiledLevels = {TAPER_EACH_LEVEL(TAPER_ADDRESS_IN_LEVEL, kLevel)};
+inline constexpr auto kCompiledLevels = std::array{TAPER_EACH_LEVEL(TAPER_ADDRESS_IN_LEVEL, kLevel)};
 
-// The place in kCompiledLevels of the level in use: the best that the CPU has and that the environment
-// variable TAPER_SIMD allows. The first call is an Error if there is none, so make it before any kernel runs.
-size_t simd_slot();
+struct MatrixUnit;
 
-inline const SimdLevel& simd_level() { return *kCompiledLevels[simd_slot()]; }
+// What kernels run on. It comes with their Context, so that they need no global.
+class Cpu {
+ public:
+  // Takes the best level that these features allow. Returns false if there is none.
+  bool choose(CpuFeatures usable);
 
-// Whether the level in use has one of these among its extras, and the CPU has it too.
-bool uses_any(CpuFeatures extras);
+  size_t slot() const { return slot_; }  // in kCompiledLevels
+  const SimdLevel& level() const { return *kCompiledLevels[slot_]; }
 
-// For tests and benchmarks: chooses again, as on a CPU that has no more than these. Weights packed before
-// cannot be used after.
-void limit_cpu_features(CpuFeatures allowed);
+  // Those that the level needs, and those of its extras that were usable.
+  CpuFeatures features() const { return features_; }
+  bool uses_any(CpuFeatures extras) const { return (features_ & extras) != 0; }
 
-// What limit_cpu_features takes to come back to the present choice.
-CpuFeatures cpu_features_in_use();
+  // The first call asks the operating system, and its answer holds.
+  bool may_use_amx() const;
+
+  // For tests, on any processor. Weights packed before one is set cannot be used after.
+  const MatrixUnit* emulated_unit = nullptr;
+  bool emulates_bfloat16_dots = false;
+
+ private:
+  size_t slot_ = 0;
+  CpuFeatures features_ = 0;
+  mutable std::atomic<int> amx_answer_ = 0;
+};
+
+// All features but those that only other levels need.
+constexpr CpuFeatures up_to(const SimdLevel& level) {
+  CpuFeatures needed = 0;
+  for (const SimdLevel* other : kKnownLevels) needed |= other->needs;
+  return level.needs | ~needed;
+}
 
 // One function, or one table of functions, as compiled for each level.
 template <class Routine>
 struct PerLevel {
   std::array<Routine*, kCompiledLevels.size()> levels;
 
-  Routine& operator*() const { return *levels[simd_slot()]; }
-  Routine* operator->() const { return &**this; }
+  Routine& operator[](const Cpu& cpu) const { return *levels[cpu.slot()]; }
 };
 
 }  // namespace taper::kernels

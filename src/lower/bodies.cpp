@@ -37,8 +37,8 @@ extern constexpr Operator kRunFlow =
     def<"taper::run_flow(int[] flow, Any first, Any second, Tensor[] operands, SymInt[] symbols) -> ()",
         run_flow_rule>(Role::kEffect);
 // Every tensor is Form::kDense.
-extern constexpr Kernel kRunFlowKernel = {
-    {Entry::Kind::kKernel, std::nullopt, &kRunFlow}, flow_step, 0xaaaaaaaaaaaaaaaa};
+extern constexpr Kernel kRunFlowKernel = {code_for(kRunFlow, Entry::Kind::kKernel, std::nullopt), flow_step,
+                                          0xaaaaaaaaaaaaaaaa};
 
 namespace {
 
@@ -203,7 +203,7 @@ Arg lower_scan(const Node& node) {
 extern constexpr Rewrite kLowerCond = {{Entry::Kind::kPacking, std::nullopt, &kCond}, lower_cond};
 extern constexpr Rewrite kLowerWhile = {{Entry::Kind::kPacking, std::nullopt, &kWhile}, lower_while};
 extern constexpr Rewrite kLowerScan = {{Entry::Kind::kPacking, std::nullopt, &kScan}, lower_scan};
-extern constexpr Kernel kBranchOutputKernel = {
-    {Entry::Kind::kKernel, std::nullopt, &kBranchOutput}, branch_output_step, 0};
+extern constexpr Kernel kBranchOutputKernel = {code_for(kBranchOutput, Entry::Kind::kKernel, std::nullopt),
+                                               branch_output_step, 0};
 
 }  // namespace taper

@@ -17,6 +17,12 @@ namespace taper {
 // A weight's identity is its place in Program::inputs.
 class Constants {
  public:
+  struct Recipe {
+    std::unique_ptr<HeapPlan> plan;  // until it has run. It writes its input.
+    int64_t bytes = 0;
+    Tensor value;
+  };
+
   // If the archive lies in `file`, a weight's pages are given back once something is made of it.
   Constants(const Pt2* archive, const MappedFile* file);
   ~Constants();
@@ -38,13 +44,11 @@ class Constants {
   // Fills in its constants.
   void supply(HeapPlan& plan, ThreadPool* pool);
 
- private:
-  struct Recipe {
-    std::unique_ptr<HeapPlan> plan;  // until it has run
-    int64_t bytes = 0;
-    Tensor value;
-  };
+  // For the compiler, which supplies nothing: a constant is one or the other.
+  Recipe* find(int64_t identity) const;
+  Tensor weight(int64_t identity) const;
 
+ private:
   struct Weight {
     const Pt2* program;
     int64_t input;
@@ -53,9 +57,7 @@ class Constants {
   // Above any program's inputs, and below what identify() gives.
   static constexpr int64_t kFirstAdopted = int64_t{1} << 31;
 
-  Tensor weight(int64_t identity) const;
   Recipe& add(int64_t identity);
-  Recipe* find(int64_t identity) const;
   void supply(HeapPlan& plan, Workspace& workspace);
   void compute(Recipe& recipe, Workspace& workspace);
 

@@ -85,5 +85,7 @@ extern constexpr Rewrite kFuseUpperBound = binary_fusion<absorb_maximum>(kMinimu
 extern constexpr Rewrite kFuseHardswish = rewrite(Entry::Kind::kFusion, kHardswish, fuse_activation);
 extern constexpr Rewrite kFuseGelu = rewrite(Entry::Kind::kFusion, kGelu, fuse_activation);
 extern constexpr Rewrite kFuseSilu = rewrite(Entry::Kind::kFusion, kSilu, fuse_activation);
+extern constexpr Rewrite kFuseSigmoid = rewrite(Entry::Kind::kFusion, kSigmoid, fuse_activation);
+extern constexpr Rewrite kFuseTanh = rewrite(Entry::Kind::kFusion, kTanh, fuse_activation);
 
 }  // namespace taper

@@ -207,6 +207,7 @@ std::unique_ptr<HeapPlan> PlanWriter::finish() {
   put_links(storage, made->origins, plan_.origins.bytes);
   put_links(storage, made->constant_ids, plan_.constant_ids.bytes);
   made->edit().block_bytes = std::ssize(block);
+  made->evaluate = evaluate;
   made->plan = &made->edit();
   return made;
 }

@@ -2,6 +2,7 @@
 
 #include "lower/chains.h"
 #include "lower/plan_writer.h"
+#include "runtime/host_cpu.h"
 #include "runtime/steps.h"
 
 namespace taper {
@@ -23,7 +24,7 @@ const Entry* find_entry(Entry::Kind kind, const Node& node, std::string& missing
 
 uint16_t link_loop(const Node& node, PlanWriter& writer, std::string& missing) {
   const auto* loop = static_cast<const Loop*>(find_entry(Entry::Kind::kLoop, node, missing));
-  return loop != nullptr ? writer.link({loop->function(), loop->checked}) : 0;
+  return loop != nullptr ? writer.link({loop->function(host_cpu()), loop->checked}) : 0;
 }
 
 class Planner {

@@ -23,16 +23,9 @@ int64_t last_passing(int64_t good, int64_t bad, const Test& passes) {
 
 }  // namespace
 
-bool SizeSearch::search(const Program& program, const Signature& signature) {
-  sizes_ = region_.copy(signature.export_sizes());
-  ranges_ = region_.array<Range>(sizes_.size());
-  {
-    const Symbols symbols;
-    Bindings bindings(program);
-    signature.declare(sizes_, bindings);
-    for (int64_t row = 0; row < std::ssize(sizes_); ++row)
-      ranges_[row] = symbols.facts(SymInt::of_row(row)).range;
-  }
+bool SizeSearch::search(std::span<const Signature::Symbol> symbols, std::span<const int64_t> start) {
+  symbols_ = symbols;
+  sizes_ = region_.copy(start);
   visit();
   for (size_t at = 0; at < path_count_ && !sizes_.empty(); ++at) explore(paths_[at]);
   return complete_;
@@ -42,7 +35,7 @@ bool SizeSearch::search(const Program& program, const Signature& signature) {
 void SizeSearch::move(const Path& from, size_t axis, int64_t size) {
   for (size_t at = 0; at < sizes_.size(); ++at) {
     const bool moves = at == axis || axis == sizes_.size();
-    sizes_[at] = moves ? std::clamp(size, ranges_[at].min, ranges_[at].max) : from.sizes[at];
+    sizes_[at] = std::clamp(moves ? size : from.sizes[at], symbols_[at].range.min, symbols_[at].range.max);
   }
 }
 

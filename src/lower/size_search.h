@@ -26,7 +26,10 @@ class SizeSearch {
   };
 
   // Calls lower_at() once for each path. Returns false if there are more than kMaxPaths.
-  bool search(const Program& program, const Signature& signature);
+  bool search(const Signature& signature) { return search(signature.symbols(), signature.export_sizes()); }
+
+  // The same within the symbols' ranges, where the first path is that of `start`.
+  bool search(std::span<const Signature::Symbol> symbols, std::span<const int64_t> start);
 
   std::span<const Path> paths() const { return std::span(paths_).first(path_count_); }
 
@@ -47,7 +50,7 @@ class SizeSearch {
   void explore(const Path& path);
 
   Region region_;
-  std::span<Range> ranges_;
+  std::span<const Signature::Symbol> symbols_;
   std::span<int64_t> sizes_;  // those being tried
   std::array<Path, kMaxPaths> paths_;
   size_t path_count_ = 0;

@@ -1,5 +1,6 @@
 #include "runtime/body_runner.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -40,6 +41,20 @@ class FlowRun {
       state_->bodies[at] = &Executor::create(*body, free);
       free += Executor::state_bytes(*body->plan);
     }
+  }
+
+  // Only a compiled model, which is lent its memory ahead of the run, lists the step as taking scratch.
+  void measure() {
+    Executor& outer = *context_.executor;
+    int64_t scratch = context_.most_scratch;
+    for (Executor* const body : state_->bodies) {
+      if (body == nullptr || !body->bind(symbols_).ok() || !body->lay_out().ok()) continue;
+      scratch = std::max(scratch, body->scratch_bytes(context_));
+      outer.body_bytes += body->arena_bytes() + body->body_bytes;
+    }
+    context_.executor = &outer;
+    context_.measuring = true;
+    context_.most_scratch = scratch;
   }
 
   Status run() {
@@ -101,7 +116,12 @@ int64_t flow_state_bytes(const LinkedPlan& first, const LinkedPlan* second, int6
          (second != nullptr ? Executor::state_bytes(*second->plan) : 0);
 }
 
-Status flow_step(Context& context, const KernelArg* args) { return FlowRun(context, args).run(); }
+Status flow_step(Context& context, const KernelArg* args) {
+  FlowRun flow(context, args);
+  if (!context.measuring) return flow.run();
+  flow.measure();
+  return {};
+}
 
 Status branch_output_step(Context& context, const KernelArg* args) {
   kernels::copy(context, context.executor->last_branch->output(args[0].number()), args[3].view());

@@ -79,7 +79,7 @@ Status Executor::bind(std::span<const int64_t> symbols) {
   }
   if (bound_) return {};
   laid_out_ = false;
-  if (!evaluate({plan_.exprs.begin(), plan_.exprs.end()}, 0, values_)) return kIntegerTooWide;
+  if (!linked_.evaluate({plan_.exprs.begin(), plan_.exprs.end()}, 0, values_)) return kIntegerTooWide;
   const Status status = check(-1);
   bound_ = status.ok();
   return status;
@@ -134,7 +134,7 @@ int64_t Executor::arena_bytes() const {
 
 int64_t Executor::measure_scratch(int64_t stage, Context& context) {
   context.executor = this;
-  context.most_scratch = 0;
+  context.most_scratch = body_bytes = 0;
   context.measuring = true;
   for (int64_t at = plan_.stages[stage].steps; at < plan_.stages[stage + 1].steps; ++at) {
     const Step& step = plan_.steps[at];
@@ -179,7 +179,7 @@ bool Executor::attach_memory(int64_t stage, std::span<void* const> inputs) {
   for (int64_t at = begin.views; at < end.views; ++at) {
     const PlannedView& view = planned[at];
     // In integers, because an empty view may start outside its buffer.
-    const auto offset = static_cast<uintptr_t>(numbers_[view.numbers]) * traits_of(view.dtype).bytes;
+    const auto offset = static_cast<uintptr_t>(numbers_[view.numbers]) * element_size(view.dtype);
     views_[at].data =
         std::bit_cast<std::byte*>(reinterpret_cast<uintptr_t>(addresses_[view.buffer]) + offset);
   }
@@ -208,7 +208,8 @@ Status Executor::run_stages(Context& context, std::span<void* const> inputs) {
     const Stage& begin = plan_.stages[stage];
     if (stage > 0) {
       std::memcpy(&values_[begin.symbol], views_[begin.source].data, sizeof(int64_t));
-      if (!evaluate({plan_.exprs.begin(), plan_.exprs.end()}, begin.symbol, values_)) return kIntegerTooWide;
+      if (!linked_.evaluate({plan_.exprs.begin(), plan_.exprs.end()}, begin.symbol, values_))
+        return kIntegerTooWide;
       if (const Status status = check(begin.symbol); !status.ok()) return status;
     }
     if (const Status status = stage > 0 ? lay_out_stage(stage) : lay_out(); !status.ok()) return status;

@@ -65,10 +65,13 @@ class Executor {
   // As of the last run.
   const View& output(int64_t index) const { return views_[plan_.outputs[index]]; }
 
+  int64_t value(SymInt size) const { return value_of(size, values_); }  // once it is bound
+
   // Plan::body_state_bytes, which start as zeros.
   std::byte* body_state() const { return body_state_; }
 
   const Executor* last_branch = nullptr;  // the body that its last cond took
+  int64_t body_bytes = 0;                 // the arenas of the bodies that were last measured
 
  private:
   explicit Executor(const LinkedPlan& linked);

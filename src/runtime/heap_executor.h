@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/heap_context.h"
 #include "runtime/executor.h"
+#include "runtime/heap_context.h"
 #include "taper/tensor.h"
 
 namespace taper {

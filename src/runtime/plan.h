@@ -122,6 +122,7 @@ struct LinkedPlan {
   std::span<const void* const>
       objects;  // arguments of type Any, such as a weight format or a body's LinkedPlan
   std::span<const void*> constant_data;
+  Evaluate* evaluate = nullptr;
   std::span<const Origin> origins;  // of each step, for messages. The executor does without them.
 };
 

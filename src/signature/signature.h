@@ -18,6 +18,29 @@ bool is_about_memory(std::string_view guard);
 
 class Signature {
  public:
+  // One of a port's sizes, or with a `dim` of -1 the Python int that it is.
+  struct Extent {
+    int64_t port;
+    int64_t dim;
+    const RecordedSize* recorded;
+    SymInt size;
+  };
+
+  // Its extent is scale * symbol + shift.
+  struct Symbol {
+    std::string_view recorded_name;
+    std::string_view name;
+    Extent extent;
+    int64_t scale;
+    int64_t shift;
+    Range range;
+  };
+
+  struct Condition {
+    SymInt holds;
+    std::string_view text;
+  };
+
   // The program must outlive it.
   explicit Signature(const Program& program);
   ~Signature();
@@ -44,30 +67,13 @@ class Signature {
   // call does not reallocate.
   std::span<const int64_t> bind(std::span<const Tensor> inputs, std::vector<int64_t>& values) const;
 
+  // What bind() works from. The symbols are the table's first rows.
+  std::span<const Extent> extents() const { return extents_; }
+  std::span<const Symbol> symbols() const { return symbols_; }
+  std::span<const Condition> conditions() const { return conditions_; }
+  std::span<const Expr> table() const { return table_; }
+
  private:
-  // One of a port's sizes, or with a `dim` of -1 the Python int that it is.
-  struct Extent {
-    int64_t port;
-    int64_t dim;
-    const RecordedSize* recorded;
-    SymInt size;
-  };
-
-  // Its extent is scale * symbol + shift.
-  struct Symbol {
-    std::string_view recorded_name;
-    std::string_view name;
-    Extent extent;
-    int64_t scale;
-    int64_t shift;
-    Range range;
-  };
-
-  struct Condition {
-    SymInt holds;
-    std::string_view text;
-  };
-
   void find_symbol(const Extent& extent, Bindings& found);
   void add_conditions(const Bindings& bindings);
   [[noreturn]] void refuse(std::span<const Tensor> inputs, int64_t port, std::string_view detail) const;

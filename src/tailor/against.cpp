@@ -15,8 +15,7 @@ std::string shortfall_of_build(const std::string& folder, const Model::Impl& mod
   OpsLists listed([](std::string_view /*note*/) {});
   listed.read(folder + "/selected_operators.yaml");
   const Kit kit;
-  const CodeGraph code({kit / "libtaper_runner.a", kit / "libtaper.a"},
-                       [](std::string_view /*symbol*/) { return false; });
+  const CodeGraph code({kit / "libtaper_runner.a", kit / "libtaper.a"});
   const std::vector<const Entry*> entries = listed.select(code, false, false).entries();
   const Model::Impl tailored(nullptr, model.file->bytes(), model.archive.label(),
                              {.program = loading.program}, entries);

@@ -1,7 +1,6 @@
 #include "tailor/build.h"
 
 #include "core/fail.h"
-#include "formats/strings.h"
 #include "kernels/simd_level.h"
 #include "tailor/closure.h"
 #include "tailor/library_sources.h"
@@ -30,15 +29,6 @@ void add_archive(const BuildRequest& request, const std::string& path, const Cod
   }
 }
 
-// Whether a symbol is the code of a SIMD level that a build for `cpu` leaves out.
-bool is_other_level(std::string_view symbol, const std::string& cpu) {
-  if (cpu.empty() || !strip_prefix(symbol, "_ZN5taper7kernels")) return false;
-  for (const std::string& level : cpu_levels()) {
-    if (symbol.starts_with(text("{}{}", level.size(), level))) return level != cpu;
-  }
-  return false;
-}
-
 }  // namespace
 
 Words cpu_levels() {
@@ -56,7 +46,8 @@ std::optional<Runner> build(const BuildRequest& request, Say say) {
   for (const std::string& list : request.lists) listed.read(list);
   Words linked = settings.objects;
   linked.insert(linked.end(), {kit / "libtaper_runner.a", kit / "libtaper.a"});
-  const CodeGraph code(linked, [&](std::string_view symbol) { return is_other_level(symbol, request.cpu); });
+  CodeGraph code(linked);
+  code.keep_level(request.cpu);
   Selection selection;
   for (const std::string& path : request.models) add_archive(request, path, code, selection);
   selection.merge(listed.select(code, request.train, request.int8));

@@ -162,7 +162,7 @@ Selection select_for_model(const Model::Impl& model, const std::string& label, c
   Recorder recorder(label);
   recorder.note_roots(model.catalog, model.archive.program().graph);
   RecordingSearch search(model, recorder);
-  const bool complete = search.search(model.archive.program(), model.signature);
+  const bool complete = search.search(model.signature);
   for (const SizeSearch::Path& path : search.paths().first(complete ? search.paths().size() : 0)) {
     for (const int64_t extreme : kExtremeSizes) {
       const std::span<const int64_t> sizes = search.farthest(path, extreme);

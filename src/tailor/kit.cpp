@@ -39,7 +39,7 @@ void execute(std::initializer_list<Words> parts) {
   argv.push_back(nullptr);
   pid_t child = 0;
   if (const int error = posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(), environ); error != 0) {
-    fail("cannot run {}: {}\n  taper build needs a C++20 compiler and ar; CXX and AR name others", argv[0],
+    fail("cannot run {}: {}\n  this needs a C++20 compiler, cc and ar; CXX, CC and AR name others", argv[0],
          std::strerror(error));
   }
   int status = 0;
@@ -47,18 +47,6 @@ void execute(std::initializer_list<Words> parts) {
 }
 
 }  // namespace
-
-ScratchFolder::ScratchFolder(const fs::path& parent) {
-  std::string pattern = fs::absolute(parent) / ".taper-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr)
-    fail("cannot write to the folder {}: {}", parent.string(), std::strerror(errno));
-  path = pattern;
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-}
 
 Kit::Kit() {
   const fs::path own = fs::canonical("/proc/self/exe").parent_path();
@@ -92,6 +80,18 @@ void Kit::link_runner(const Words& objects, const fs::path& runner) const {
            {"-Wl,--no-eh-frame-hdr", "-Wl,--defsym=taper_unwinding_tables=ADDR(.eh_frame)"}});
 }
 
+void Kit::link_c_runner(const Words& objects, const fs::path& runner, bool is_static) const {
+  execute({program_from("CC", "cc"),
+           objects,
+           {"-lm", "-o", runner},
+           flags("link_flags"),
+           Words(is_static, "-static")});
+}
+
+void Kit::archive(const Words& objects, const fs::path& library) {
+  execute({program_from("AR", "ar"), {"rcsD", library}, objects});
+}
+
 void Kit::link_library(const Words& objects, const Words& public_symbols, const fs::path& library) const {
   const fs::path merged = fs::path(library).replace_filename("taper.o");
   Words roots;
@@ -103,7 +103,7 @@ void Kit::link_library(const Words& objects, const Words& public_symbols, const 
            {folder_ / "libtaper.a", "-o", merged}});
   // This drops the names of what only the dropped code referred to.
   execute({program_from("STRIP", "strip"), {"--strip-unneeded", merged}});
-  execute({program_from("AR", "ar"), {"rcsD", library, merged}});
+  archive({merged}, library);
   fs::remove(merged);
 }
 

@@ -5,19 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "tailor/folders.h"
+
 namespace taper::tailor {
 
 using Words = std::vector<std::string>;
-
-// A new folder within `parent`, which goes with all its contents.
-struct ScratchFolder {
-  explicit ScratchFolder(const std::filesystem::path& parent);
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder();
-
-  std::filesystem::path path;
-};
 
 class Kit {
  public:
@@ -31,6 +23,12 @@ class Kit {
                const Words& more = {}) const;
   void link_shared(const std::filesystem::path& object, const std::filesystem::path& shared) const;
   void link_runner(const Words& objects, const std::filesystem::path& runner) const;
+
+  // With $CC, or else cc, so that there is no C++ runtime.
+  void link_c_runner(const Words& objects, const std::filesystem::path& runner, bool is_static) const;
+
+  // With $AR, or else ar.
+  static void archive(const Words& objects, const std::filesystem::path& library);
 
   // A static library of the code that `objects` and the public symbols need, and no other.
   void link_library(const Words& objects, const Words& public_symbols,

@@ -38,7 +38,7 @@ class Survey {
   explicit Survey(Registry registry)
       : catalog_(registry),
         gradients_(linked_gradients()),
-        code_({Kit() / "libtaper.a"}, [](std::string_view /*symbol*/) { return false; }),
+        code_({Kit() / "libtaper.a"}),
         of_libraries_(operators_in(registry.subspan(linked_registry().size()))) {}
 
   OperatorRow row_of(const Operator& op) {

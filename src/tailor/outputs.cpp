@@ -15,10 +15,6 @@ namespace fs = std::filesystem;
 // These serve to define and examine operators, and need the full library.
 constexpr std::array<std::string_view, 3> kUnlinkedHeaders = {"check.h", "fake.h", "library.h"};
 
-void write_text(const fs::path& path, const std::string& contents) {
-  write_file(path, {{bytes_of(contents)}});
-}
-
 // Defines a function that returns the selected entries of the gradients, or else the others.
 std::string registry_source(const Selection& selection, const char* function, bool of_gradients) {
   std::string declarations;
@@ -116,19 +112,10 @@ Words public_symbols(const Kit& kit, const CodeGraph& code) {
       if (starts_with(start + length, "4Impl")) continue;
       name = {start, length};
     }
-    if (names.contains(std::string(name))) symbols.push_back(symbol);
+    if (names.contains(std::string(name))) symbols.emplace_back(symbol);
   }
   std::ranges::sort(symbols);
   return symbols;
-}
-
-void move_contents(const fs::path& from, const fs::path& to) {
-  const std::vector<fs::path> items(fs::recursive_directory_iterator(from), {});
-  for (const fs::path& item : items) {
-    const fs::path place = to / item.lexically_relative(from);
-    if (fs::is_directory(item)) fs::create_directories(place);
-    if (!fs::is_directory(item)) fs::rename(item, place);
-  }
 }
 
 void write_binaries(const fs::path& source, Words objects, const Kit& kit, const CodeGraph& code,
@@ -149,22 +136,14 @@ void write_binaries(const fs::path& source, Words objects, const Kit& kit, const
 
 void write_build(const Selection& selection, const BuildSettings& settings, const Kit& kit,
                  const CodeGraph& code, const fs::path& folder) {
-  std::error_code ignored;  // ScratchFolder reports it
-  const bool is_new = fs::create_directories(folder, ignored);
-  try {
-    const ScratchFolder staging(folder);
-    const fs::path source = staging.path / "tailored.cpp";
-    write_text(staging.path / "selected_operators.yaml", to_yaml(selection));
+  write_folder(folder, [&](const fs::path& staging) {
+    const fs::path source = staging / "tailored.cpp";
+    write_text(staging / "selected_operators.yaml", to_yaml(selection));
     write_text(source, tailored_source(selection, settings));
-    if (!settings.source_only) {
-      write_binaries(source, settings.objects, kit, code, staging.path);
-      fs::remove(source);
-    }
-    move_contents(staging.path, folder);
-  } catch (...) {
-    if (is_new) fs::remove(folder, ignored);
-    throw;
-  }
+    if (settings.source_only) return;
+    write_binaries(source, settings.objects, kit, code, staging);
+    fs::remove(source);
+  });
 }
 
 }  // namespace taper::tailor

@@ -6,59 +6,58 @@
 #include "core/nearest.h"
 
 namespace taper::tailor {
-namespace {
 
-struct EntryBytes {
-  const Entry* entry;
-  std::vector<size_t> sections;
-  int64_t share = 0;
-  int64_t alone = 0;
-};
-
-}  // namespace
+std::vector<ByteShare> share_among(const std::vector<CodeUser>& users, const CodeGraph& code) {
+  std::vector<int64_t> counts(code.sections().size());
+  for (const CodeUser& user : users) {
+    for (const size_t at : user.sections) ++counts[at];
+  }
+  std::vector<ByteShare> shares;
+  for (const CodeUser& user : users) {
+    int64_t bytes = 0;
+    int64_t alone = 0;
+    for (const size_t at : user.sections) {
+      bytes += code.sections()[at].bytes / counts[at];
+      alone += counts[at] == 1 ? code.sections()[at].bytes : 0;
+    }
+    shares.push_back({user.label, bytes, alone});
+  }
+  std::ranges::stable_sort(shares, std::greater(), &ByteShare::bytes);
+  return shares;
+}
 
 std::vector<ByteShare> share_out_bytes(const Selection& selection, const CodeGraph& code,
                                        int64_t runner_bytes) {
   const std::vector<CodeGraph::Section>& sections = code.sections();
   std::vector<bool> is_common(sections.size());
-  std::vector<int64_t> users(sections.size());
-  std::vector<EntryBytes> costs;
-  std::set<const Entry*> listed;
+  std::vector<const Entry*> listed;
   // An operator is linked if any code can call it, even where no model does.
   const auto list = [&](const Entry* entry) {
-    if (listed.insert(entry).second) costs.push_back({entry, code.needed_by(*entry)});
+    if (entry != nullptr && std::ranges::count(listed, entry) == 0) listed.push_back(entry);
   };
   for (const Entry* entry : selection.entries()) list(entry);
   int64_t common = 0;
   for (const size_t at : code.needed_by_runner(selection.trains())) {
-    if (sections[at].entry != nullptr) list(sections[at].entry);
+    list(sections[at].entry);
     is_common[at] = true;
     common += sections[at].bytes;
   }
-  for (size_t next = 0; next < costs.size(); ++next) {
-    std::vector<size_t> own;
-    for (const size_t at : std::vector(costs[next].sections)) {
-      const bool is_another = sections[at].entry != nullptr && sections[at].entry != costs[next].entry;
-      if (is_another) list(sections[at].entry);
-      if (is_another || is_common[at]) continue;
-      own.push_back(at);
-      ++users[at];
+  std::vector<CodeUser> users;
+  while (users.size() < listed.size()) {
+    const Entry* const entry = listed[users.size()];
+    CodeUser& user = users.emplace_back(CodeUser{label_of(*entry), {}});
+    for (const size_t at : code.needed_by(*entry)) {
+      list(sections[at].entry);
+      const bool is_another = sections[at].entry != nullptr && sections[at].entry != entry;
+      if (!is_another && !is_common[at]) user.sections.push_back(at);
     }
-    costs[next].sections = own;
   }
+  std::vector<ByteShare> shares = share_among(users, code);
   int64_t counted = common;
-  for (EntryBytes& cost : costs) {
-    for (const size_t at : cost.sections) {
-      cost.share += sections[at].bytes / users[at];
-      cost.alone += users[at] == 1 ? sections[at].bytes : 0;
-    }
-    counted += cost.share;
-  }
-  std::ranges::stable_sort(costs, std::greater(), &EntryBytes::share);
-  std::vector<ByteShare> shares = {
-      {"reading, lowering and running any model", common, {}},
-      {"unwind tables, zlib and ELF headers", std::max<int64_t>(runner_bytes - counted, 0), {}}};
-  for (const EntryBytes& cost : costs) shares.push_back({label_of(*cost.entry), cost.share, cost.alone});
+  for (const ByteShare& share : shares) counted += share.bytes;
+  shares.insert(shares.begin(),
+                {{"reading, lowering and running any model", common, {}},
+                 {"unwind tables, zlib and ELF headers", std::max<int64_t>(runner_bytes - counted, 0), {}}});
   return shares;
 }
 

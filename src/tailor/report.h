@@ -16,6 +16,14 @@ struct ByteShare {
   std::optional<int64_t> alone;  // of an entry: what no other needs
 };
 
+struct CodeUser {
+  std::string label;
+  std::vector<size_t> sections;
+};
+
+// The largest first.
+std::vector<ByteShare> share_among(const std::vector<CodeUser>& users, const CodeGraph& code);
+
 // Where the bytes of a runner of this size go.
 std::vector<ByteShare> share_out_bytes(const Selection& selection, const CodeGraph& code,
                                        int64_t runner_bytes);

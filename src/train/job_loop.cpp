@@ -1,8 +1,8 @@
 // Runs a TrainJob: the steps, validation, checkpoints and the ways in which a run can end.
 #include <utility>
 
-#include "api/timing.h"
 #include "core/fail.h"
+#include "core/timing.h"
 #include "train/batches_impl.h"
 #include "train/job.h"
 #include "train/trainer_impl.h"

@@ -1,7 +1,7 @@
 #include <cstring>
 
-#include "kernels/simd_level.h"
 #include "model_fixtures.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
 namespace {
@@ -10,7 +10,7 @@ using kernels::SimdLevel;
 
 class Answers : public testing::TestWithParam<RunnableFixture> {
  protected:
-  ~Answers() override { kernels::limit_cpu_features(features_); }
+  ~Answers() override { limit_cpu_features(features_); }
 
   static Model load() { return Model::load(model_fixture(GetParam().name)); }
 
@@ -29,7 +29,7 @@ class Answers : public testing::TestWithParam<RunnableFixture> {
   }
 
  private:
-  kernels::CpuFeatures features_ = kernels::cpu_features_in_use();
+  kernels::CpuFeatures features_ = host_cpu().features();
 };
 
 // Runs the tasks in reverse, on the calling thread, under changing worker numbers.
@@ -47,8 +47,8 @@ class BackwardPool : public ThreadPool {
 
 TEST_P(Answers, ArePyTorchsAtEachSimdLevelAndThreadCount) {
   for (const SimdLevel* level : kernels::kCompiledLevels) {
-    kernels::limit_cpu_features(level->needs | level->extras);
-    if (&kernels::simd_level() != level) continue;
+    limit_cpu_features(level->needs | level->extras);
+    if (&host_cpu().level() != level) continue;
     const Model model = load();
     for (const int threads : {1, 3}) {
       SCOPED_TRACE(testing::Message() << level->name << ", threads: " << threads);

@@ -7,6 +7,7 @@
 #include "core/threads.h"
 #include "model_fixtures.h"
 #include "runtime/body_runner.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
 namespace {
@@ -45,7 +46,8 @@ class FixedMemory final : public RunMemory {
 };
 
 struct FixedContext : Context {
-  FixedContext(ThreadPool* pool, FixedMemory& own) : Context(pool, from_memory), memory(own) {}
+  FixedContext(ThreadPool* pool, FixedMemory& own)
+      : Context(host_cpu(), threads_of(pool), from_memory), memory(own) {}
 
   static std::byte* from_memory(Context& context, int64_t bytes) {
     return static_cast<FixedContext&>(context).memory.take(bytes);

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "core/heap_context.h"
+#include "runtime/heap_context.h"
 
 namespace taper {
 namespace {

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "core/heap_context.h"
+#include "runtime/heap_context.h"
 
 namespace taper {
 namespace {

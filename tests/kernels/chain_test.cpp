@@ -28,8 +28,9 @@ void chain_into(const Tensor& out, const std::vector<Instruction>& program, cons
   std::vector<View> views(inputs.size());
   std::transform(inputs.begin(), inputs.end(), views.begin(), view_of);
   HeapContext context(pool);
-  const std::vector<AnyLoop> loops = {{*mul_loop},    {*from_float16_loop}, {*add_loop},
-                                      {*select_loop}, {*neg_loop},          {nullptr, checked_double_loop}};
+  const std::vector<AnyLoop> loops = {{mul_loop[host_cpu()]}, {from_float16_loop[host_cpu()]},
+                                      {add_loop[host_cpu()]}, {select_loop[host_cpu()]},
+                                      {neg_loop[host_cpu()]}, {nullptr, checked_double_loop}};
   require_ok(run_chain(context, program, loops.data(), views, view_of(out)));
 }
 

@@ -16,7 +16,8 @@ void check_half_product(Random& random, const WeightFormat& format, DType stored
   for_each_simd_level([&] {
     const Tensor seen = random.tensor({rows, depth + 3});
     std::ranges::copy(elements(spaced), floats_of(seen));
-    if (&format == &kBFloat16Matrix && (pair_tiles() != nullptr || matrix_unit() != nullptr))
+    if (&format == &kBFloat16Matrix &&
+        (pair_tiles(host_cpu()) != nullptr || matrix_unit(host_cpu()) != nullptr))
       round_to_half(seen, stored);
     std::vector<double> sums(rows * columns);
     for (int64_t at = 0; at < rows * columns; ++at)

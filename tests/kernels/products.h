@@ -10,6 +10,7 @@
 #include "kernels/products/gemm.h"
 #include "kernels/products/half_tiles.h"
 #include "kernels/support.h"
+#include "runtime/host_cpu.h"
 
 namespace taper::kernels {
 
@@ -45,7 +46,7 @@ class RandomEpilogue {
     }
   }
 
-  Epilogue steps() const { return {terms_, min_, max_, activates_ ? &*hardswish_loop : nullptr}; }
+  Epilogue steps() const { return {terms_, min_, max_, activates_ ? &hardswish_loop[host_cpu()] : nullptr}; }
 
   std::vector<double> applied_to(std::vector<double> sums) const {
     for (int64_t i = 0; i < std::ssize(sums); ++i) {
@@ -95,8 +96,8 @@ template <class Body>
 void in_each_bfloat16_way(const Body& body) {
   for (const std::string_view way : {"dots", "unit", "native"}) {
     SCOPED_TRACE(way);
-    emulate_bfloat16_dots(way == "dots");
-    emulate_matrix_unit(way == "unit" ? &kPlainUnit : nullptr);
+    host_cpu().emulates_bfloat16_dots = way == "dots";
+    host_cpu().emulated_unit = way == "unit" ? &kPlainUnit : nullptr;
     body();
   }
 }

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "core/context.h"
-#include "core/heap_context.h"
 #include "core/view.h"
-#include "kernels/simd_level.h"
+#include "runtime/heap_context.h"
+#include "runtime/host_cpu.h"
 #include "taper/tensor.h"
 
 namespace taper::kernels {
@@ -25,10 +25,10 @@ inline constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 // Calls body() at each level that this CPU has, and names the level in any failure.
 template <class Body>
 void for_each_simd_level(const Body& body) {
-  const CpuFeatures before = cpu_features_in_use();
+  const CpuFeatures before = host_cpu().features();
   for (const SimdLevel* level : kCompiledLevels) {
     limit_cpu_features(level->needs | level->extras);
-    if (&simd_level() != level) continue;
+    if (&host_cpu().level() != level) continue;
     SCOPED_TRACE(level->name);
     body();
   }

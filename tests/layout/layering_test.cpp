@@ -11,9 +11,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {
-    "taper", "core", "kernels", "runtime", "graph",    "ops",   "formats", "signature", "fake",    "lower",
-    "check", "grad", "shard",   "api",     "generate", "train", "tools",   "tailor",    "quantize"};
+const std::vector<std::string> kLayers = {"taper",  "core",    "kernels",   "runtime",  "graph", "device",
+                                          "ops",    "formats", "signature", "fake",     "lower", "check",
+                                          "grad",   "shard",   "api",       "generate", "train", "tools",
+                                          "tailor", "compile", "quantize"};
 
 struct Include {
   std::string file;
@@ -70,7 +71,9 @@ TEST_F(Layout, OnlyKernelsIncludeHighway) {
 TEST_F(Layout, TheRuntimeLeavesOutTheBulkyStandardHeaders) {
   for (const Include& include : includes) {
     // libtaper has none of these.
-    if (include.layer == "tools" || include.layer == "tailor" || include.layer == "quantize") continue;
+    if (include.layer == "tools" || include.layer == "tailor" || include.layer == "compile" ||
+        include.layer == "quantize")
+      continue;
     EXPECT_THAT(include.header,
                 testing::Not(testing::AnyOf("iostream", "fstream", "sstream", "regex", "filesystem")))
         << include.file;

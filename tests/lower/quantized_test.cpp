@@ -14,6 +14,7 @@
 #include "ops/elementwise/activations.h"
 #include "ops/products/allowances.h"
 #include "ops/products/recurrent_steps.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
 namespace {
@@ -95,7 +96,7 @@ class Quantized : public testing::Test {
     std::vector<const Entry*> plain(linked_registry().begin(), linked_registry().end());
     std::erase_if(plain, [](const Entry* entry) { return is_for_quantized(*entry); });
     const Tensor want = Lowered(build, {x}, plain, {.exact = true}).run()[0];
-    const kernels::CpuFeatures all = kernels::cpu_features_in_use();
+    const kernels::CpuFeatures all = host_cpu().features();
     for (const kernels::SimdLevel* level : kernels::kCompiledLevels) {
       const kernels::CpuFeatures best = (level->needs | level->extras) & all;
       for (const auto& [features, emulates_unit] :
@@ -104,8 +105,8 @@ class Quantized : public testing::Test {
                                                            {best, false},
                                                            {best, best == all}}) {
         if ((level->needs & all) != level->needs) continue;
-        kernels::limit_cpu_features(features);
-        kernels::emulate_matrix_unit(emulates_unit ? &kernels::kPlainUnit : nullptr);
+        limit_cpu_features(features);
+        host_cpu().emulated_unit = emulates_unit ? &kernels::kPlainUnit : nullptr;
         formats_.names.clear();
         current_watcher = &formats_;
         const Lowered rewritten(build, {x}, linked_registry(), modes);
@@ -119,8 +120,8 @@ class Quantized : public testing::Test {
         for (const Tensor& constant : rewritten.plan().constants) constant_bytes_ += constant.numel();
       }
     }
-    kernels::limit_cpu_features(all);
-    kernels::emulate_matrix_unit(nullptr);
+    limit_cpu_features(all);
+    host_cpu().emulated_unit = nullptr;
   }
 
   static double error_of(const Tensor& got, const Tensor& want) {

@@ -14,6 +14,7 @@
 #include "ops/products/matmul.h"
 #include "ops/products/recurrent_steps.h"
 #include "ops/reductions/softmax.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
 namespace {
@@ -215,7 +216,7 @@ TEST(Rewrites, OnlyASizeableLayersOwnRoundingIsDropped) {
 }
 
 TEST(Rewrites, Float32ActivationsAreRoundedOnlyWhereTheWeightAllowsIt) {
-  kernels::emulate_bfloat16_dots(true);
+  host_cpu().emulates_bfloat16_dots = true;
   for (const bool allows : {false, true}) {
     const Builder build = [&](const Operands& in) -> Operands {
       const Value weights = cast(cast(iota(6) + 1, DType::kBFloat16), DType::kFloat32);
@@ -224,7 +225,7 @@ TEST(Rewrites, Float32ActivationsAreRoundedOnlyWhereTheWeightAllowsIt) {
     const Tensor y = Lowered(build, {Tensor::of<float>({257, 1}, {1, 2})}).run()[0];
     EXPECT_EQ(y.values<float>()[0], allows ? 260 : 261);
   }
-  kernels::emulate_bfloat16_dots(false);
+  host_cpu().emulates_bfloat16_dots = false;
 }
 
 template <int kNumber>

@@ -82,4 +82,18 @@ bool evaluate(std::span<const Expr> table, int64_t first, int64_t* values) {
   return exact;
 }
 
+bool evaluate_plain(std::span<const Expr> table, int64_t first, int64_t* values) {
+  for (int64_t row = first; row < std::ssize(table); ++row) {
+    const auto [op, left, right] = table[row];
+    if (op == ExprOp::kSymbol) continue;
+    const int64_t a = op == ExprOp::kLiteral ? left.bits() : value_of(left, values);
+    const int64_t b = value_of(right, values);
+    values[row] = op == ExprOp::kIsZero ? a == 0 : op == ExprOp::kIsNonNegative ? a >= 0 : a;
+    if ((op == ExprOp::kAdd && __builtin_add_overflow(a, b, values + row)) ||
+        (op == ExprOp::kMul && __builtin_mul_overflow(a, b, values + row)))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace taper

@@ -63,6 +63,13 @@ bool compute_row(const Expr* table, const Expr& expr, const int64_t* values, int
 bool compute_widely(const Expr* table, const Expr& expr, const int64_t* values, int64_t& result);
 
 // Fills in `values` from row `first` on, leaving the symbols as they are. It returns as compute_row() does.
-bool evaluate(std::span<const Expr> table, int64_t first, int64_t* values);
+using Evaluate = bool(std::span<const Expr> table, int64_t first, int64_t* values);
+Evaluate evaluate;
+
+// The same in less code, for a table whose every row is_plain(). No integer may pass 64 bits.
+Evaluate evaluate_plain;
+constexpr bool is_plain(const Expr& expr) {
+  return expr.op <= ExprOp::kMul || expr.op == ExprOp::kIsZero || expr.op == ExprOp::kIsNonNegative;
+}
 
 }  // namespace taper

@@ -31,9 +31,9 @@ enum class Spacing : uint8_t {
 // A block is the whole of each axis below `top_`, and a stretch of that one.
 class Chain {
  public:
-  Chain(std::span<const Instruction> program, const AnyLoop* loops, int64_t registers,
+  Chain(const Cpu& cpu, std::span<const Instruction> program, const AnyLoop* loops, int64_t registers,
         std::span<const View> inputs, const View& out)
-      : program_(program), loops_(loops), nest_(out, inputs), registers_(registers) {}
+      : cpu_(cpu), program_(program), loops_(loops), nest_(out, inputs), registers_(registers) {}
 
   // `scratch` has the registers of each worker.
   Status run(Context& context, std::byte* scratch) {
@@ -106,7 +106,7 @@ class Chain {
       std::swap(outer.to_step, outer.from_step);
       std::swap(memory, packed);
     }
-    move_tile(packed, memory, element, inner, outer);
+    move_tile(cpu_, packed, memory, element, inner, outer);
   }
 
   // An input's block goes to its register, and the result's comes from it.
@@ -188,6 +188,7 @@ class Chain {
     std::memset(packed + (padded - kLoopGranule) * element, 0, kLoopGranule * element);
   }
 
+  const Cpu& cpu_;
   std::span<const Instruction> program_;
   const AnyLoop* loops_;
   LoopNest nest_;
@@ -207,7 +208,7 @@ Status run_chain(Context& context, std::span<const Instruction> program, const A
   for (const Instruction& step : program) registers = std::max<int64_t>(registers, step.result + 1);
   auto* const scratch = context.scratch<std::byte>(registers * kMaxRegisterBytes * context.workers());
   if (context.measuring) return {};
-  return Chain(program, loops, registers, inputs, out).run(context, scratch);
+  return Chain(context.cpu, program, loops, registers, inputs, out).run(context, scratch);
 }
 
 }  // namespace taper::kernels

@@ -12,8 +12,8 @@ namespace {
 using std::numbers::pi;
 
 // B(2), B(4), ..., B(16)
-constexpr std::array kBernoulli = {1. / 6,  -1. / 30,     1. / 42, -1. / 30,
-                                   5. / 66, -691. / 2730, 7. / 6,  -3617. / 510};
+constexpr auto kBernoulli =
+    std::array{1. / 6, -1. / 30, 1. / 42, -1. / 30, 5. / 66, -691. / 2730, 7. / 6, -3617. / 510};
 
 // From here on, those numbers carry an asymptotic series to full precision.
 constexpr int kAsymptotic = 12;

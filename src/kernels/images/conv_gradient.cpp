@@ -78,7 +78,8 @@ class PlanarImage {
         return;
       }
       const int64_t pixel = (item / phases_ / height_ * x_.size(1) + y) * x_.size(2) + first;
-      pack_panel({x_.as<float>() + pixel * channels, ceil_div(x_.size(2) - first, stride), channels,
+      pack_panel(context.cpu,
+                 {x_.as<float>() + pixel * channels, ceil_div(x_.size(2) - first, stride), channels,
                   stride * channels, 1},
                  width_, rows);
     });
@@ -129,7 +130,7 @@ void multiply_filters(Context& context, const Window& window, int64_t groups, co
   for_each_item(context, lines * groups, 8 * gradient.numel(), [&](int64_t item, int) {
     const int64_t first = item / groups * gradient.size(2);
     const float* const pixels = gradient.as<float>() + first * out.size(1) + item % groups * columns;
-    pack_panels({pixels, columns, gradient.size(2), 1, out.size(1)}, first, depth,
+    pack_panels(context.cpu, {pixels, columns, gradient.size(2), 1, out.size(1)}, first, depth,
                 packed + item % groups * group_floats);
   });
 
@@ -144,7 +145,8 @@ void multiply_filters(Context& context, const Window& window, int64_t groups, co
       row_offsets[r] = image.tap_offset(group * (x.size(3) / groups) + row / taps,
                                         row % taps / window.size[1], row % window.size[1]);
     }
-    multiply({.depth = gradient.size(2),
+    multiply(context.cpu,
+             {.depth = gradient.size(2),
               .a = planes,
               .row_offsets = row_offsets,
               .segment_offsets = line_offsets,

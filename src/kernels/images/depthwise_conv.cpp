@@ -11,11 +11,12 @@ int64_t depthwise_packed_size(const WeightShape& shape) {
   return shape.window.size[0] * shape.window.size[1] * round_up(shape.groups, kLineFloats);
 }
 
-void pack_depthwise(Context& /*context*/, const WeightShape& shape, const View& weights, float* packed) {
+void pack_depthwise(Context& context, const WeightShape& shape, const View& weights, float* packed) {
   const int64_t width = round_up(shape.groups, kLineFloats);
   const int64_t taps = weights.shape[3];
   for (int64_t y = 0; y < weights.shape[2]; ++y) {
-    pack_panel({weights.as<float>() + y * weights.strides[2], shape.groups, taps, weights.strides[0],
+    pack_panel(context.cpu,
+               {weights.as<float>() + y * weights.strides[2], shape.groups, taps, weights.strides[0],
                 weights.strides[3]},
                width, packed + y * taps * width);
   }
@@ -23,8 +24,8 @@ void pack_depthwise(Context& /*context*/, const WeightShape& shape, const View& 
 
 void run_depthwise(Context& context, const Layer& layer) {
   if (context.measuring) return;
-  slide(context, *slide_weights, layer.shape.window, layer.x, layer.packed.as<float>(), layer.epilogue,
-        layer.out);
+  slide(context, slide_weights[context.cpu], layer.shape.window, layer.x, layer.packed.as<float>(),
+        layer.epilogue, layer.out);
 }
 
 }  // namespace

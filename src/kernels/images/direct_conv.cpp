@@ -55,11 +55,12 @@ void pack_direct(Context& context, const WeightShape& shape, const View& weights
     for (int64_t channel = 0; channel < channels; channel += step) {
       const int64_t depth = std::min(step, channels - channel);
       if (in_runs)
-        pack_panel({filters + channel * taps, count, depth * taps, weights.strides[0], 1}, kMaxPanelWidth,
-                   together);
+        pack_panel(context.cpu, {filters + channel * taps, count, depth * taps, weights.strides[0], 1},
+                   kMaxPanelWidth, together);
       for (int64_t tap = 0; tap < taps; ++tap) {
         const float* own = filters + tap / width * weights.strides[2] + tap % width * weights.strides[3];
         pack_panels(
+            context.cpu,
             in_runs ? StridedMatrix{together + tap * kMaxPanelWidth, count, depth, 1, taps * kMaxPanelWidth}
                     : StridedMatrix{own, count, depth, weights.strides[0], weights.strides[1]},
             tap * channels + channel, taps * channels, panels);

@@ -45,7 +45,7 @@ void multiply_taps(Context& context, const Layer& layer, ImageTaps& taps, float*
                     .out_stride = shape.out_channels};
     if (activates_last) product.epilogue.activation = nullptr;
     adapt(product, worker);
-    multiply(product, block);
+    multiply(context.cpu, product, block);
   });
   if (activates_last) activate_layer(context, layer);
 }

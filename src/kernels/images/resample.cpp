@@ -12,17 +12,17 @@ namespace taper::kernels {
 namespace {
 
 // to[column][row] = from[row][column], for contiguous rows.
-using Transpose = void(const std::byte* from, int64_t from_step, int64_t rows, int64_t columns, std::byte* to,
-                       int64_t to_step);
+using Transpose = void(const Cpu& cpu, const std::byte* from, int64_t from_step, int64_t rows,
+                       int64_t columns, std::byte* to, int64_t to_step);
 
 template <int64_t kElement>
-void transpose_elements(const std::byte* from, int64_t from_step, int64_t rows, int64_t columns,
-                        std::byte* to, int64_t to_step) {
+void transpose_elements(const Cpu& cpu, const std::byte* from, int64_t from_step, int64_t rows,
+                        int64_t columns, std::byte* to, int64_t to_step) {
   if constexpr (kElement == 1) {
     if (std::min(rows, columns) >= kTransposedBytes)
-      return (*transpose_bytes)(from, from_step, rows, columns, to, to_step);
+      return transpose_bytes[cpu](from, from_step, rows, columns, to, to_step);
   }
-  move_tile(to, from, kElement, {rows, kElement, from_step}, {columns, to_step, kElement});
+  move_tile(cpu, to, from, kElement, {rows, kElement, from_step}, {columns, to_step, kElement});
 }
 
 // The nest walks the dimensions that keep their sizes, and its operands are `out` and `x`.
@@ -76,7 +76,7 @@ class Resampling {
   };
 
   static LoopNest nest_around(View x, int64_t dim, View out) {
-    const Ints shape = Ints(std::span(out.shape, out.rank)).with(dim, 1);
+    const auto shape = changed_at(out.shape, out.rank, dim, 1);
     x.shape = out.shape = shape.data();
     return {out, {&x, 1}};
   }
@@ -153,7 +153,7 @@ class Resampling {
         const Cursor at(nest_, item / parts);
         const Stretch& stretch = stretches[item % parts];
         if (stretch.low < stretch.high) {
-          transpose(at.data(1) + stretch.low * whole_.source_step, lines.steps[1], at.extent(1),
+          transpose(context.cpu, at.data(1) + stretch.low * whole_.source_step, lines.steps[1], at.extent(1),
                     (stretch.high - stretch.low) * whole_.width, inputs, kAlignment);
         }
         Blend own = part(stretch.first, stretch.outputs);
@@ -163,7 +163,7 @@ class Resampling {
         own.source_step = own.out_step = step;
         own.width = whole_.width * lines.tile;
         blend(own);
-        transpose(outputs, kAlignment, stretch.outputs * whole_.width, at.extent(1),
+        transpose(context.cpu, outputs, kAlignment, stretch.outputs * whole_.width, at.extent(1),
                   at.data(0) + stretch.first * whole_.out_step, lines.steps[0]);
       }
     });
@@ -183,7 +183,8 @@ class Resampling {
 Status resample(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
                 const View& out) {
   if (out.numel() == 0) return {};
-  return Resampling(x, dim, taps, weights, out).run(context, *blend_floats, transpose_elements<4>, 0);
+  return Resampling(x, dim, taps, weights, out)
+      .run(context, blend_floats[context.cpu], transpose_elements<4>, 0);
 }
 
 Status resample_bytes(Context& context, const View& x, int64_t dim, const View& taps, const View& weights,
@@ -191,7 +192,8 @@ Status resample_bytes(Context& context, const View& x, int64_t dim, const View& 
   if (out.numel() == 0) return {};
   constexpr uint64_t kLargestUnit = 1 << 30;
   const int shift = context.measuring ? 0 : std::countr_zero(*unit.as<uint64_t>() | kLargestUnit);
-  return Resampling(x, dim, taps, weights, out).run(context, *blend_bytes, transpose_elements<1>, shift);
+  return Resampling(x, dim, taps, weights, out)
+      .run(context, blend_bytes[context.cpu], transpose_elements<1>, shift);
 }
 
 }  // namespace taper::kernels

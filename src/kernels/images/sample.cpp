@@ -72,17 +72,17 @@ void sample(Context& context, const View& images, std::span<const View> pixels, 
                    if (std::isnan(table.weights[at])) table.taps[at] = 0;
                  }
                  const int64_t run = channels * static_cast<int64_t>(sizeof(float));
-                 (*blend_floats)({.source = images.data,
-                                  .origin = 0,
-                                  .source_step = run,
-                                  .out = out.data + first * run,
-                                  .out_step = run,
-                                  .width = channels,
-                                  .outputs = table.points,
-                                  .count = count,
-                                  .taps = table.taps.data(),
-                                  .weights = table.weights.data(),
-                                  .shift = 0});
+                 blend_floats[context.cpu]({.source = images.data,
+                                            .origin = 0,
+                                            .source_step = run,
+                                            .out = out.data + first * run,
+                                            .out_step = run,
+                                            .width = channels,
+                                            .outputs = table.points,
+                                            .count = count,
+                                            .taps = table.taps.data(),
+                                            .weights = table.weights.data(),
+                                            .shift = 0});
                }
              });
 }

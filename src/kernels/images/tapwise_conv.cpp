@@ -72,7 +72,7 @@ void run_tapwise(Context& context, const Layer& layer) {
                             .b = layer.packed.as<float>() + tap * float_matrix_size(shape),
                             .out = scratch.of(worker),
                             .out_stride = columns};
-      multiply(product, {0, product.rows, block.first_column, block.columns});
+      multiply(context.cpu, product, {0, product.rows, block.first_column, block.columns});
       for (int64_t at = 0; at < product.rows; ++at) {
         float* const sums = out + rows[at] * columns;
         const float* const terms = product.out + at * columns + block.first_column;
@@ -80,8 +80,8 @@ void run_tapwise(Context& context, const Layer& layer) {
       }
     }
     Term moved[kMaxTerms];
-    (*finish_rows)(layer.epilogue.from(block.first_row, block.first_column, moved), out, columns, block.rows,
-                   block.columns, out, columns);
+    finish_rows[context.cpu](layer.epilogue.from(block.first_row, block.first_column, moved), out, columns,
+                             block.rows, block.columns, out, columns);
     layer.epilogue.activate(out, columns, block.rows, block.columns);
   });
 }

@@ -69,14 +69,14 @@ void pack_winograd(Context& context, const WeightShape& shape, const View& weigh
     float points[kMaxInputs * kSliceChannels];
     for (int64_t y = 0; y < 3; ++y) {
       const float* row = weights.as<float>() + first * strides[0] + k * strides[1] + y * strides[2];
-      pack_panel({row, columns, 3, strides[0], strides[3]}, kSliceChannels, taps);
+      pack_panel(context.cpu, {row, columns, 3, strides[0], strides[3]}, kSliceChannels, taps);
       spread_taps(kTiling, taps, half_done + y * kSliceChannels, 3);
     }
     for (int64_t x = 0; x < kTiling.inputs(); ++x) {
       spread_taps(kTiling, half_done + x * 3 * kSliceChannels, points, 1);
       for (int64_t y = 0; y < kTiling.inputs(); ++y) {
         float* matrix = packed + (first * kTiling.points() + (y * kTiling.inputs() + x) * columns) * depth;
-        pack_panels({points + y * kSliceChannels, columns, 1, 1, 0}, k, depth, matrix);
+        pack_panels(context.cpu, {points + y * kSliceChannels, columns, 1, 1, 0}, k, depth, matrix);
       }
     }
   });
@@ -110,9 +110,10 @@ void locate_inputs(const Layer& layer, const TileCorner& corner, int64_t side, c
 
 // The transforms turn an infinity into NaNs, and spread those over the tile. This sums as the definition
 // does.
-[[gnu::cold, gnu::noinline]] void convolve_plainly(const Layer& layer, const TileCorner& corner,
-                                                   const WinogradTile& tile, int64_t first_channel,
-                                                   int64_t channels, const float* zeros) {
+[[gnu::cold, gnu::noinline]] void convolve_plainly(const Cpu& cpu, const Layer& layer,
+                                                   const TileCorner& corner, const WinogradTile& tile,
+                                                   int64_t first_channel, int64_t channels,
+                                                   const float* zeros) {
   const int64_t* strides = layer.plain.strides;
   for (int64_t at = 0; at < tile.rows * tile.columns; ++at) {
     const int64_t y = at / tile.columns;
@@ -130,7 +131,7 @@ void locate_inputs(const Layer& layer, const TileCorner& corner, int64_t side, c
       out[c] = sum;
     }
     Term moved[kMaxTerms];
-    (*finish_rows)(tile.epilogue.from(y * tile.width + x, 0, moved), out, 0, 1, channels, out, 0);
+    finish_rows[cpu](tile.epilogue.from(y * tile.width + x, 0, moved), out, 0, 1, channels, out, 0);
   }
 }
 
@@ -138,7 +139,7 @@ template <const Tiling& kTiling>
 void run_winograd(Context& context, const Layer& layer) {
   const View& out = layer.out;
   if (out.numel() == 0) return;
-  const WinogradTransforms& transforms = **kTiling.transforms;
+  const WinogradTransforms& transforms = (*kTiling.transforms)[context.cpu];
   const int64_t side = kTiling.outputs;
   const int64_t points = kTiling.points();
   const int64_t depth = layer.shape.in_channels;
@@ -180,7 +181,7 @@ void run_winograd(Context& context, const Layer& layer) {
       product.a = inputs + point * input_stride;
       product.b = layer.packed.as<float>() + (channel * kTiling.points() + point * columns) * depth;
       product.out = outputs + point * output_stride;
-      multiply(product);
+      multiply(context.cpu, product);
     }
     for (int64_t r = 0; r < rows; ++r) {
       const TileCorner corner = tile_corner(out, kTiling.outputs, first_tile + r);
@@ -193,7 +194,7 @@ void run_winograd(Context& context, const Layer& layer) {
                               .columns = std::min(kTiling.outputs, out.shape[2] - corner.x),
                               .epilogue = layer.epilogue.from(pixel, channel, moved)};
       if (!transforms.output(outputs + r * columns, output_stride, columns, tile))
-        convolve_plainly(layer, corner, tile, channel, columns, zeros);
+        convolve_plainly(context.cpu, layer, corner, tile, channel, columns, zeros);
       for (int64_t y = 0; y < tile.rows && layer.epilogue.activation != nullptr; ++y)
         layer.epilogue.activate(tile.out + y * tile.width * channels, channels, tile.columns, columns);
     }

@@ -22,7 +22,7 @@ Status pool_bags(Context& context, const View& table, const View& indices, const
   }
   if (bags <= 0) return {};
 
-  BagFunction& pool = maximum ? *max_bag : *sum_bag;
+  BagFunction& pool = maximum ? max_bag[context.cpu] : sum_bag[context.cpu];
   // Rows come from anywhere in memory, so each costs more than its elements.
   const int64_t work = (count + bags) * (2 * width + 32);
   FirstFailure failure;

@@ -61,8 +61,7 @@ class Indexing {
 
  private:
   static LoopNest make_nest(const View& walked, const View& index, View indexed, int64_t dim) {
-    Ints strides(std::span(indexed.strides, indexed.rank));
-    strides[dim] = 0;
+    const auto strides = changed_at(indexed.strides, indexed.rank, dim, 0);
     indexed.strides = strides.data();
     return {walked, std::array{index, indexed}};
   }
@@ -75,8 +74,8 @@ class Indexing {
   int64_t step_;
 };
 
-[[gnu::always_inline]] inline void move_run(std::byte* to, const std::byte* from, int64_t element,
-                                            const Sweep& run) {
+[[gnu::always_inline]] inline void move_run(const Cpu& cpu, std::byte* to, const std::byte* from,
+                                            int64_t element, const Sweep& run) {
   if (run.size == 1 && element == 4) {
     std::memcpy(to, from, 4);
   } else if (run.size == 1 && element == 8) {
@@ -87,7 +86,7 @@ class Indexing {
   } else if (run.to_step == element && run.from_step == element) {
     std::memcpy(to, from, run.size * element);
   } else {
-    move_tile(to, from, element, run, {});
+    move_tile(cpu, to, from, element, run, {});
   }
 }
 
@@ -137,16 +136,16 @@ Status gather(Context& context, const View& x, int64_t dim, const View& index, c
           first, last, [](std::byte* to, const std::byte* from, int64_t) { std::memcpy(to, from, 4); });
     }
     indexing.for_runs(first, last, [&](std::byte* to, const std::byte* from, int64_t count) {
-      move_run(to, from, element, {count, row.steps[kWalked], row.steps[kIndexed]});
+      move_run(context.cpu, to, from, element, {count, row.steps[kWalked], row.steps[kIndexed]});
     });
   });
   return indexing.failure.status();
 }
 
-Status scatter(Context& /*context*/, int64_t dim, const View& index, const View& source, const View& out) {
+Status scatter(Context& context, int64_t dim, const View& index, const View& source, const View& out) {
   return scatter_with(dim, index, source, out,
-                      [](std::byte* to, const std::byte* from, int64_t element, const Sweep& run) {
-                        move_run(to, from, element, run);
+                      [&](std::byte* to, const std::byte* from, int64_t element, const Sweep& run) {
+                        move_run(context.cpu, to, from, element, run);
                       });
 }
 

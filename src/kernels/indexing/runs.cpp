@@ -26,7 +26,7 @@ Status copy_runs(Context& context, const View& rows, const View& starts, const V
     if (zero) {
       std::memset(to, 0, (last - first) * row_bytes);
     } else {
-      move_tile(to, fill.data, element, {(last - first) * row_bytes / element, element, 0}, {});
+      move_tile(context.cpu, to, fill.data, element, {(last - first) * row_bytes / element, element, 0}, {});
     }
   };
   fill_rows(0, bounds[0]);

@@ -51,7 +51,7 @@ Status positions_in_segments(const View& offsets, const View& out) {
 Status sum_segments(Context& context, const View& values, const View& offsets, const View& out) {
   if (const Status status = check_offsets(offsets, values.numel()); !status.ok()) return status;
   const int64_t* const bounds = offsets.as<int64_t>();
-  FoldFunction& add_run = *sum_runs;
+  FoldFunction& add_run = sum_runs[context.cpu];
   for_ranges(context, out.numel(), values.numel() + 8 * out.numel(), [&](int64_t first, int64_t last, int) {
     for (int64_t segment = first; segment < last; ++segment) {
       float* const sum = out.as<float>() + segment;

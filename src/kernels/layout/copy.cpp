@@ -30,7 +30,7 @@ void copy(Context& context, const View& from, const View& to) {
 
   for_ranges(context, nest.tile_count(), 2 * nest.numel, [&](int64_t first, int64_t last, int) {
     for (Cursor at(nest, first); first < last; ++first, at.advance()) {
-      move_tile(at.data(0), at.data(1), element, {at.extent(0), inner.steps[0], inner.steps[1]},
+      move_tile(context.cpu, at.data(0), at.data(1), element, {at.extent(0), inner.steps[0], inner.steps[1]},
                 {at.extent(1), outer.steps[0], outer.steps[1]});
     }
   });

@@ -22,21 +22,22 @@ bool transposes(int64_t element, const Sweep& inner, const Sweep& outer) {
 }  // namespace
 
 // NOLINTNEXTLINE(misc-no-recursion): once, to gather a row that repeats
-void move_tile(std::byte* to, const std::byte* from, int64_t element, const Sweep& inner,
+void move_tile(const Cpu& cpu, std::byte* to, const std::byte* from, int64_t element, const Sweep& inner,
                const Sweep& outer) {
   if (inner.to_step == element && (inner.from_step == element || inner.from_step == 0) &&
       inner.size * element >= kMinRowBytes) {
-    return (*move_rows)(to, from, element, inner, outer);
+    return move_rows[cpu](to, from, element, inner, outer);
   }
   if (transposes(element, inner, outer)) {
-    if (inner.size >= 4) return (*move_transposed)(to, from, element, inner, outer);
-    if (inner.size == 3 && outer.to_step == 12) return (*move_three_planes)(to, from, element, inner, outer);
+    if (inner.size >= 4) return move_transposed[cpu](to, from, element, inner, outer);
+    if (inner.size == 3 && outer.to_step == 12)
+      return move_three_planes[cpu](to, from, element, inner, outer);
   }
   if (outer.from_step == 0 && outer.size > 1 && inner.to_step == element &&
       inner.size * element >= kMinRowBytes) {
-    move_tile(to, from, element, inner, {});
-    return (*move_rows)(to + outer.to_step, to, element, {inner.size, element, element},
-                        {outer.size - 1, outer.to_step, 0});
+    move_tile(cpu, to, from, element, inner, {});
+    return move_rows[cpu](to + outer.to_step, to, element, {inner.size, element, element},
+                          {outer.size - 1, outer.to_step, 0});
   }
   // A very short inner loop would spend its time starting and stopping.
   const bool swapped = inner.size < 8 && outer.size > inner.size;

@@ -16,11 +16,13 @@ struct Sweep {
 };
 
 // `element` is 1, 2, 4 or 8 bytes. The two tiles do not overlap.
-void move_tile(std::byte* to, const std::byte* from, int64_t element, const Sweep& inner, const Sweep& outer);
+void move_tile(const Cpu& cpu, std::byte* to, const std::byte* from, int64_t element, const Sweep& inner,
+               const Sweep& outer);
 
 // Sets `count` contiguous elements to the one at `from`.
-inline void fill_elements(std::byte* to, const std::byte* from, int64_t element, int64_t count) {
-  move_tile(to, from, element, {count, element, 0}, {});
+inline void fill_elements(const Cpu& cpu, std::byte* to, const std::byte* from, int64_t element,
+                          int64_t count) {
+  move_tile(cpu, to, from, element, {count, element, 0}, {});
 }
 
 // move_tile's fast cases.

@@ -92,17 +92,17 @@ class Transform {
 
 // Moves some rows of a matrix into the lanes of every `spacing`-th vector, or back.
 template <class T>
-void move_lanes(bool back, const View& matrix, int64_t first, int64_t rows, T* vectors, int64_t lanes,
-                int64_t spacing) {
+void move_lanes(const Cpu& cpu, bool back, const View& matrix, int64_t first, int64_t rows, T* vectors,
+                int64_t lanes, int64_t spacing) {
   constexpr int64_t kSize = sizeof(T);
   std::byte* const start = matrix.data + first * matrix.strides[0] * kSize;
   auto* const packed = reinterpret_cast<std::byte*>(vectors);
   const int64_t length = matrix.shape[1];
   if (back) {
-    move_tile(start, packed, kSize, {length, matrix.strides[1] * kSize, spacing * lanes * kSize},
+    move_tile(cpu, start, packed, kSize, {length, matrix.strides[1] * kSize, spacing * lanes * kSize},
               {rows, matrix.strides[0] * kSize, kSize});
   } else {
-    move_tile(packed, start, kSize, {rows, kSize, matrix.strides[0] * kSize},
+    move_tile(cpu, packed, start, kSize, {rows, kSize, matrix.strides[0] * kSize},
               {length, spacing * lanes * kSize, matrix.strides[1] * kSize});
   }
 }
@@ -114,7 +114,8 @@ void fft(Context& context, const View& real, const View& imag, const View& real_
   if (real_out.numel() == 0) return;
   const int64_t rows = real.size(0);
   const int64_t length = real.size(1);
-  const FftPassSet& set = sizeof(T) == sizeof(float) ? *float_fft_passes : *double_fft_passes;
+  const FftPassSet& set =
+      sizeof(T) == sizeof(float) ? float_fft_passes[context.cpu] : double_fft_passes[context.cpu];
   const FftPasses& passes = 4 * rows > set.wide.lanes ? set.wide : set.single;
   const int64_t lanes = passes.lanes;
   const int64_t groups = ceil_div(rows, lanes);
@@ -143,15 +144,16 @@ void fft(Context& context, const View& real, const View& imag, const View& real_
     const int64_t first = group * lanes;
     const int64_t count = std::min(lanes, rows - first);
     if (count < lanes) std::fill_n(items, row_size, T{0});
-    move_lanes(false, alternates ? joined : real, first, count, items, lanes, pairs || alternates ? 1 : 2);
-    if (!pairs && !alternates) move_lanes(false, imag, first, count, items + lanes, lanes, 2);
+    move_lanes(context.cpu, false, alternates ? joined : real, first, count, items, lanes,
+               pairs || alternates ? 1 : 2);
+    if (!pairs && !alternates) move_lanes(context.cpu, false, imag, first, count, items + lanes, lanes, 2);
     void* data = items;
     void* spare = items + row_size;
     transform.run(passes, data, spare);
     if (pairs) passes.unpair(length / 2, half_turn, data, spare);
     T* const results = static_cast<T*>(pairs ? spare : data);
-    move_lanes(true, real_out, first, count, results, lanes, 2);
-    move_lanes(true, imag_out, first, count, results + lanes, lanes, 2);
+    move_lanes(context.cpu, true, real_out, first, count, results, lanes, 2);
+    move_lanes(context.cpu, true, imag_out, first, count, results + lanes, lanes, 2);
   });
 }
 

@@ -63,7 +63,8 @@ class BlockAttention {
   static constexpr int64_t kQueryBlock = query_block(kBy);
 
   BlockAttention(Context& context, const Attention& problem, const View& out)
-      : problem_(problem),
+      : cpu_(context.cpu),
+        problem_(problem),
         out_(out),
         keys_(problem.key.shape[2]),
         depth_(packed_count(problem.key.shape[3])),
@@ -119,8 +120,8 @@ class BlockAttention {
                     .out_stride = width_};
     [[maybe_unused]] UnitSettings found;
     if constexpr (kInPairs) {
-      scoring.tiles = summing.tiles = pair_tiles();
-      if constexpr (kOnUnit) matrix_unit()->enter(found);
+      scoring.tiles = summing.tiles = pair_tiles(cpu_);
+      if constexpr (kOnUnit) matrix_unit(cpu_)->enter(found);
       pair_rows(scoring, problem_.key.shape[3], rounded_rows(keys));
     }
     for (int64_t first_key = 0; first_key < keys_; first_key += kKeyBlock) {
@@ -130,10 +131,10 @@ class BlockAttention {
       // The first key always takes part: it starts the sums, and shows a NaN in the query.
       if (*may_skip != 0) block.keys = std::max<int64_t>(keys_in_sight(block), first_key == 0 ? 1 : 0);
       if (block.keys == 0) continue;
-      scoring.columns = round_up(block.keys, tile_set->lanes);
+      scoring.columns = round_up(block.keys, tile_set[cpu_].lanes);
       scoring.b = keys + first_key * depth_;
       run(scoring);
-      score_routines->weigh(block);
+      score_routines[cpu_].weigh(block);
       summing.depth = block.keys;
       if constexpr (kInPairs) {
         summing.a = block.scores;
@@ -144,10 +145,10 @@ class BlockAttention {
       run(summing);
       summing.accumulates = true;
     }
-    if constexpr (kOnUnit) matrix_unit()->leave(found);
+    if constexpr (kOnUnit) matrix_unit(cpu_)->leave(found);
     const int64_t out_stride = out_.shape[2] * out_.shape[3];
     float* out = out_.as<float>() + (batch * out_.shape[1] + first_query) * out_stride + head * out_.shape[3];
-    score_routines->finish(block, out_.shape[3], out, out_stride);
+    score_routines[cpu_].finish(block, out_.shape[3], out, out_stride);
   }
 
  private:
@@ -155,22 +156,23 @@ class BlockAttention {
     return round_up(kInPairs ? (elements + 1) / 2 : elements, kOnUnit ? kUnitWords : 1);
   }
 
-  static int64_t panel_width() { return kOnUnit ? kUnitWords : tile_set->panel_width; }
+  int64_t panel_width() const { return kOnUnit ? kUnitWords : tile_set[cpu_].panel_width; }
 
-  static void run(const Product& product) {
-    if constexpr (!kOnUnit) return multiply(product);
+  void run(const Product& product) const {
+    if constexpr (!kOnUnit) return multiply(cpu_, product);
     const auto bytes = [](const float* floats) { return reinterpret_cast<const std::byte*>(floats); };
-    matrix_unit()->multiply_pairs({.rows = product.rows,
-                                   .columns = product.columns,
-                                   .steps = product.depth / kUnitWords,
-                                   .a = {bytes(product.a), bytes(product.a + kUnitLines * product.a_stride)},
-                                   .a_stride = 4 * product.a_stride,
-                                   .b = bytes(product.b),
-                                   .b_stride = 4 * product.b_stride,
-                                   .block_stride = 4 * product.panel_stride,
-                                   .sums = reinterpret_cast<std::byte*>(product.out),
-                                   .sums_stride = 4 * product.out_stride,
-                                   .accumulates = product.accumulates});
+    matrix_unit(cpu_)->multiply_pairs(
+        {.rows = product.rows,
+         .columns = product.columns,
+         .steps = product.depth / kUnitWords,
+         .a = {bytes(product.a), bytes(product.a + kUnitLines * product.a_stride)},
+         .a_stride = 4 * product.a_stride,
+         .b = bytes(product.b),
+         .b_stride = 4 * product.b_stride,
+         .block_stride = 4 * product.panel_stride,
+         .sums = reinterpret_cast<std::byte*>(product.out),
+         .sums_stride = 4 * product.out_stride,
+         .accumulates = product.accumulates});
   }
 
   int64_t query_floats() const { return kMaxPanelWidth * gathered_stride(depth_); }
@@ -181,13 +183,13 @@ class BlockAttention {
   }
 
   // Replaces a product's first operand, whose rows have `count` floats, by pairs.
-  static void pair_rows(Product& product, int64_t count, float* pairs) {
+  void pair_rows(Product& product, int64_t count, float* pairs) const {
     product.depth = packed_count(count);
     const int64_t stride = kOnUnit ? gathered_stride(product.depth) : product.depth;
     if constexpr (kOnUnit) {
-      matrix_unit()->gather({product.a, true, product.a_stride, count}, 0, product.rows, pairs, stride);
+      matrix_unit(cpu_)->gather({product.a, true, product.a_stride, count}, 0, product.rows, pairs, stride);
     } else {
-      pair_routines->pair_along(product.a, product.a_stride, product.rows, count, pairs);
+      pair_routines[cpu_].pair_along(cpu_, product.a, product.a_stride, product.rows, count, pairs);
     }
     product.a = pairs;
     product.a_stride = stride;
@@ -196,13 +198,14 @@ class BlockAttention {
   void pack_keys(const float* keys, int64_t count, float* panel, float* scratch) const {
     Product rows{.rows = count, .a = keys, .a_stride = problem_.key.strides[2]};
     if constexpr (kInPairs) pair_rows(rows, problem_.key.shape[3], rounded_rows(scratch));
-    pack_panel({rows.a, count, depth_, rows.a_stride, 1}, panel_width(), panel);
+    pack_panel(cpu_, {rows.a, count, depth_, rows.a_stride, 1}, panel_width(), panel);
   }
 
   void pack_values(const float* values, float* packed) const {
     const int64_t stride = problem_.value.strides[2];
-    if constexpr (!kInPairs) return pack_panel({values, out_.shape[3], keys_, 1, stride}, width_, packed);
-    const auto pair_across = pair_routines->pair_across;
+    if constexpr (!kInPairs)
+      return pack_panel(cpu_, {values, out_.shape[3], keys_, 1, stride}, width_, packed);
+    const auto pair_across = pair_routines[cpu_].pair_across;
     for (int64_t key = 0; key < keys_; key += 2, packed += width_) {
       const float* const row = values + key * stride;
       pair_across(row, key + 1 < keys_ ? row + stride : nullptr, out_.shape[3], width_, packed);
@@ -221,8 +224,8 @@ class BlockAttention {
     std::fill(packed + round_up(keys_, panel) * depth_, packed + key_floats_, 0.0F);
     if (value_floats_ > 0) pack_values(head_row<float>(problem_.value, batch, head, 0), packed + key_floats_);
     return (problem_.causal || problem_.mask != nullptr) && !few_queries_ &&
-           (kInPairs ? pair_routines->all_finite : score_routines->all_finite)(packed,
-                                                                               key_floats_ + value_floats_);
+           (kInPairs ? pair_routines[cpu_].all_finite : score_routines[cpu_].all_finite)(
+               packed, key_floats_ + value_floats_);
   }
 
   // A mask whose rows are not contiguous is gathered into the space after the scores.
@@ -252,6 +255,7 @@ class BlockAttention {
     }
   }
 
+  const Cpu& cpu_;
   const Attention& problem_;
   const View& out_;
   int64_t keys_;
@@ -292,8 +296,9 @@ void attention(Context& context, const Attention& problem, const View& out) {
 void attention_in_bfloat16(Context& context, const Attention& problem, const View& out) {
   // A few queries do not repay rounding the keys and values.
   if (out.shape[1] < query_block(Multiplier::kPairs)) return attention(context, problem, out);
-  if (matrix_unit() != nullptr) return attend_in_blocks<Multiplier::kUnit>(context, problem, out);
-  (pair_tiles() != nullptr ? attend_in_blocks<Multiplier::kPairs> : attention)(context, problem, out);
+  if (matrix_unit(context.cpu) != nullptr) return attend_in_blocks<Multiplier::kUnit>(context, problem, out);
+  (pair_tiles(context.cpu) != nullptr ? attend_in_blocks<Multiplier::kPairs> : attention)(context, problem,
+                                                                                          out);
 }
 
 }  // namespace taper::kernels

@@ -25,7 +25,7 @@ constexpr int64_t kEnoughItems = 12;
 const std::byte* row_of(const View& view, int64_t batch, int64_t head, int64_t row) {
   if (view.data == nullptr) return nullptr;  // it is empty
   return view.data + (batch * view.strides[0] + head * view.strides[1] + row * view.strides[2]) *
-                         traits_of(view.dtype).bytes;
+                         static_cast<int64_t>(element_size(view.dtype));
 }
 
 struct KeySpan {
@@ -64,7 +64,8 @@ struct Partial {
 class Attender {
  public:
   Attender(Context& context, const CachedAttention& problem, const View& out)
-      : problem_(problem),
+      : cpu_(context.cpu),
+        problem_(problem),
         out_(out),
         group_(out.shape[2] / problem.key.shape[1]),
         along_(std::min(group_, kBlockRows) > std::min(out.shape[1], kBlockRows) ? 1 : 2),
@@ -75,7 +76,7 @@ class Attender {
         width_(round_up(out.shape[3], kLineFloats)),
         partial_floats_(round_up(Partial::floats(width_), kLineFloats)),
         scratch_(context,
-                 stored_panel_floats() + kBlockRows * (kScoresStride + depth_) +
+                 stored_panel_floats(cpu_) + kBlockRows * (kScoresStride + depth_) +
                      kKeysAtOnce * std::max(depth_, width_) + partial_floats_,
                  most_parts_ > 1 ? blocks_ * most_parts_ * partial_floats_ : 0) {}
 
@@ -129,7 +130,7 @@ class Attender {
   // Rows that are no whole number of vectors are copied to `room`, and filled up with zeros to `width`.
   static StoredRows whole_vectors(const View& view, const std::byte* first, int64_t dim, int64_t rows,
                                   int64_t width, float* room) {
-    const int64_t element = traits_of(view.dtype).bytes;
+    const auto element = static_cast<int64_t>(element_size(view.dtype));
     const StoredRows stored{first, view.strides[dim] * element};
     if (view.shape[3] == width && stored.stride % 4 == 0) return stored;
     auto* const copy = reinterpret_cast<std::byte*>(room);
@@ -140,7 +141,7 @@ class Attender {
   }
 
   void attend(const QueryBlock& queries, KeySpan keys, ScoreBlock block, float* panel) const {
-    block.scores = panel + stored_panel_floats();
+    block.scores = panel + stored_panel_floats(cpu_);
     block.scores_stride = kScoresStride;
     block.scale = problem_.scale;
     float* const query_room = block.scores + kBlockRows * kScoresStride;
@@ -160,7 +161,7 @@ class Attender {
                     .out_stride = kScoresStride,
                     .spare = panel};
     const DType dtype = problem_.value.dtype;
-    const TileSet* const tiles = dtype == DType::kFloat32 ? &*tile_set : tiles_that_widen(dtype);
+    const TileSet* const tiles = dtype == DType::kFloat32 ? &tile_set[cpu_] : tiles_that_widen(cpu_, dtype);
     // One tile with rows to spare reads the values once, and two or three single rows would each read them.
     Product summing{.rows = queries.rows == 1 ? 1 : std::max(queries.rows, kMediumTile),
                     .columns = width_,
@@ -177,7 +178,7 @@ class Attender {
     const int64_t key_head = queries.head / group_;
     for (int64_t first = keys.first; first < keys.end; first += kKeysAtOnce) {
       scoring.columns = summing.depth = block.keys = std::min(kKeysAtOnce, keys.end - first);
-      multiply_stored(rows_of_floats(problem_.key.dtype), scoring,
+      multiply_stored(cpu_, rows_of_floats(cpu_, problem_.key.dtype), scoring,
                       whole_vectors(problem_.key, row_of(problem_.key, queries.batch, key_head, first), 2,
                                     block.keys, depth_, room),
                       {0, queries.rows, 0, block.keys});
@@ -188,7 +189,7 @@ class Attender {
         if (mask->dtype != DType::kBool) block.bias = reinterpret_cast<const float*>(row) + first;
         block.mask_stride = mask->strides[along_];
       }
-      score_routines->weigh(block);
+      score_routines[cpu_].weigh(block);
       const StoredRows values =
           whole_vectors(problem_.value, row_of(problem_.value, queries.batch, key_head, first), 2, block.keys,
                         width_, room);
@@ -196,7 +197,7 @@ class Attender {
       summing.b_stride = values.stride / 4;
       summing.ahead = {reinterpret_cast<uintptr_t>(values.data) + block.keys * values.stride,
                        std::min(kKeysAtOnce, keys.end - first - block.keys) * values.stride};
-      multiply(summing);
+      multiply(cpu_, summing);
       summing.accumulates = true;
     }
   }
@@ -221,10 +222,11 @@ class Attender {
     }
     const int64_t size = out_.shape[3];
     const int64_t first = (queries.batch * out_.shape[1] + queries.query) * out_.shape[2] + queries.head;
-    score_routines->finish(block, size, out_.as<float>() + first * size,
-                           along_ == 1 ? size : out_.shape[2] * size);
+    score_routines[cpu_].finish(block, size, out_.as<float>() + first * size,
+                                along_ == 1 ? size : out_.shape[2] * size);
   }
 
+  const Cpu& cpu_;
   const CachedAttention& problem_;
   const View& out_;
   int64_t group_;
@@ -274,7 +276,7 @@ void find_visible_keys(Context& context, const View& mask, float gap, const View
     } else {
       const auto* const biases = reinterpret_cast<const float*>(row);
       float greatest = -INFINITY;
-      if (keys > 0) (*max_runs)(&greatest, biases, 1, 0, keys, 1);
+      if (keys > 0) max_runs[context.cpu](&greatest, biases, 1, 0, keys, 1);
       span = trimmed(biases, keys, [&](float bias) { return greatest - bias > gap; });
     }
     out.as<int64_t>()[2 * at] = span.first;

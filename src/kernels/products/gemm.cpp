@@ -14,8 +14,8 @@ void run_float_matrix(Context& context, const Layer& layer) {
   if (!context.measuring) multiply(context, matrix_product(layer));
 }
 
-void multiply_floats(Context* threads, const Product& product, float* /*spare*/) {
-  threads != nullptr ? multiply(*threads, product) : multiply(product);
+void multiply_floats(const Cpu& cpu, Context* threads, const Product& product, float* /*spare*/) {
+  threads != nullptr ? multiply(*threads, product) : multiply(cpu, product);
 }
 
 }  // namespace
@@ -32,7 +32,8 @@ void pack_float_matrix(Context& context, const WeightShape& shape, const View& w
   if (depth == 0) return;
   for_each_item(context, ceil_div(columns, kMaxPanelWidth), 16 * columns * depth, [&](int64_t block, int) {
     const int64_t first = block * kMaxPanelWidth;
-    pack_panels({weights.as<float>() + first * weights.stride(0), std::min(kMaxPanelWidth, columns - first),
+    pack_panels(context.cpu,
+                {weights.as<float>() + first * weights.stride(0), std::min(kMaxPanelWidth, columns - first),
                  depth, weights.stride(0), weights.stride(1)},
                 0, depth, packed + first * depth);
   });
@@ -58,7 +59,7 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
   const ProductBlocks blocks(rows, 1, ceil_div(tasks_each, slices));
 
   // Packing pays only where many rows use a matrix too large for L1.
-  const TileSet& tiles = *tile_set;
+  const TileSet& tiles = tile_set[context.cpu];
   const bool b_in_place = b.stride(-1) == 1 && columns % tiles.lanes == 0 &&
                           (rows <= 2 * kTallTile || depth * b.stride(-2) <= 8192);
   const bool a_in_place = a.stride(-1) == 1 || depth == 1;
@@ -87,16 +88,18 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
       product.panel_stride = tiles.panel_width;
     } else {
       if (scratch.needs_filling(worker, matrix_slice)) {
-        pack_panels({product.b, product.columns, depth, b.stride(-1), b.stride(-2)}, 0, depth, packed);
+        pack_panels(context.cpu, {product.b, product.columns, depth, b.stride(-1), b.stride(-2)}, 0, depth,
+                    packed);
       }
       product.b = packed;
     }
     if (!a_in_place) {
-      pack_panel({product.a, depth, block.rows, a.stride(-1), a.stride(-2)}, a_width, packed + b_floats);
+      pack_panel(context.cpu, {product.a, depth, block.rows, a.stride(-1), a.stride(-2)}, a_width,
+                 packed + b_floats);
       product.a = packed + b_floats;
       product.a_stride = a_width;
     }
-    multiply(product);
+    multiply(context.cpu, product);
   });
 }
 

@@ -2,7 +2,6 @@
 #include "kernels/products/half_gemm.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "core/half.h"
 #include "kernels/images/direct_conv.h"
@@ -14,37 +13,35 @@
 namespace taper::kernels {
 namespace {
 
-constinit std::atomic<bool> emulates_dots = false;
-
-int64_t widened_floats(int64_t depth) {
-  return round_up(std::min(depth, kDepthBlock) * tile_set->panel_width, kLineFloats);
+int64_t widened_floats(const Cpu& cpu, int64_t depth) {
+  return round_up(std::min(depth, kDepthBlock) * tile_set[cpu].panel_width, kLineFloats);
 }
 
 void run_half_matrix(Context& context, const Layer& layer) {
-  const int64_t each = widened_floats(layer.shape.in_channels);
+  const int64_t each = widened_floats(context.cpu, layer.shape.in_channels);
   auto* const spares = context.scratch<float>(each * context.workers());
   if (context.measuring) return;
   Product whole = matrix_product(layer);
-  whole.tiles = tiles_that_widen(layer.packed.dtype);
+  whole.tiles = tiles_that_widen(context.cpu, layer.packed.dtype);
   const int64_t cost = product_cost(whole.rows, whole.columns, whole.depth);
   const ProductBlocks blocks(whole.rows, whole.columns, useful_tasks(context, cost));
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
     Product own = whole;
     own.spare = spares + worker * each;
-    multiply(own, blocks[index]);
+    multiply(context.cpu, own, blocks[index]);
   });
 }
 
 void run_half_filters(Context& context, const Layer& layer) {
   if (layer.out.numel() == 0) return;
   ImageTaps taps(layer.shape, layer.x, layer.out);
-  const int64_t each = widened_floats(taps.segments * taps.run);
+  const int64_t each = widened_floats(context.cpu, taps.segments * taps.run);
   auto* const spares = context.scratch<float>(each * context.workers() + taps.scratch_floats());
   if (context.measuring) return;
   const float* const packed = layer.packed.as<float>();
   multiply_taps(context, layer, taps, spares + each * context.workers(), [&](Product& product, int worker) {
     product.b = packed + (product.b - packed) / 2;
-    product.tiles = tiles_that_widen(layer.packed.dtype);
+    product.tiles = tiles_that_widen(context.cpu, layer.packed.dtype);
     product.spare = spares + worker * each;
   });
 }
@@ -65,13 +62,13 @@ void pack_pairs(Context& context, const WeightShape& shape, const View& weights,
   const int64_t channels = weights.shape[1];
   const int64_t taps = is_matrix ? 1 : weights.shape[2] * weights.shape[3];
   const int64_t depth = taps * round_up(channels, 2);
-  const int64_t panel_width = tile_set->panel_width;
+  const int64_t panel_width = tile_set[context.cpu].panel_width;
   const int64_t panels = ceil_div(columns, panel_width);
   for_each_item(context, shape.groups * panels, 32 * weights.numel(), [&](int64_t item, int) {
     const int64_t group = item / panels;
     const int64_t first = item % panels * panel_width;
     const int64_t count = std::min(panel_width, columns - first);
-    const int64_t width = round_up(count, tile_set->lanes);
+    const int64_t width = round_up(count, tile_set[context.cpu].lanes);
     T* to = reinterpret_cast<T*>(packed) + group * packed_matrix_size(columns, depth) + first * depth;
     for (int64_t tap = 0; tap < taps; ++tap) {
       int64_t offset = (group * columns + first) * weights.strides[0];
@@ -92,10 +89,10 @@ void pack_pairs(Context& context, const WeightShape& shape, const View& weights,
 // What rounding an element costs, in multiply-adds.
 constexpr int64_t kRoundingCost = 8;
 
-void take_pairs(Product& product, const float* rounded) {
+void take_pairs(const Cpu& cpu, Product& product, const float* rounded) {
   product.a = rounded;
   product.a_stride = product.depth = ceil_div(product.depth, 2);
-  product.tiles = pair_tiles();
+  product.tiles = pair_tiles(cpu);
 }
 
 void multiply_in_pairs(Context& context, Product product) {
@@ -115,7 +112,8 @@ void multiply_in_pairs(Context& context, Product product) {
     const ProductBlock block = blocks[index];
     const float* const rows = product.a + block.first_row * product.a_stride;
     float* const own = rounded + worker * kMaxBlockRows * pairs;
-    pair_routines->pair_along(rows, product.a_stride, block.rows, product.depth, own);
+    pair_routines[context.cpu].pair_along(context.cpu, rows, product.a_stride, block.rows, product.depth,
+                                          own);
     Term moved[kMaxTerms];
     Product part = product;
     part.rows = block.rows;
@@ -123,8 +121,8 @@ void multiply_in_pairs(Context& context, Product product) {
     part.out += block.first_row * product.out_stride;
     const int64_t bytes = block.rows * product.a_stride * int64_t{sizeof(float)};
     if (pairs <= kDepthBlock) part.ahead = {reinterpret_cast<uintptr_t>(rows) + bytes, bytes};
-    take_pairs(part, own);
-    multiply(part);
+    take_pairs(context.cpu, part, own);
+    multiply(context.cpu, part);
   });
 }
 
@@ -132,11 +130,11 @@ void run_paired_matrix(Context& context, const Layer& layer) {
   multiply_in_pairs(context, matrix_product(layer));
 }
 
-void multiply_paired_steps(Context* threads, const Product& product, float* spare) {
-  pair_routines->pair_along(product.a, product.a_stride, product.rows, product.depth, spare);
+void multiply_paired_steps(const Cpu& cpu, Context* threads, const Product& product, float* spare) {
+  pair_routines[cpu].pair_along(cpu, product.a, product.a_stride, product.rows, product.depth, spare);
   Product paired = product;
-  take_pairs(paired, spare);
-  kFloatMatrix.multiply(threads, paired, nullptr);
+  take_pairs(cpu, paired, spare);
+  kFloatMatrix.multiply(cpu, threads, paired, nullptr);
 }
 
 // An image of pairs is convolved as one of floats that has half the channels.
@@ -168,12 +166,13 @@ void run_paired_filters(Context& context, const Layer& layer) {
   constexpr int64_t kRun = 8192;
   for_each_item(context, ceil_div(count, kRun), kRoundingCost * count, [&](int64_t run, int) {
     const int64_t first = run * kRun;
-    pair_routines->pair_along(layer.x.as<float>() + first, 0, 1, std::min(kRun, count - first),
-                              rounded + first / 2);
+    pair_routines[context.cpu].pair_along(context.cpu, layer.x.as<float>() + first, 0, 1,
+                                          std::min(kRun, count - first), rounded + first / 2);
   });
   paired.x.data = reinterpret_cast<std::byte*>(rounded);
-  multiply_taps(context, paired, taps, rounded + rounded_floats,
-                [tiles = pair_tiles()](Product& product, int /*worker*/) { product.tiles = tiles; });
+  multiply_taps(
+      context, paired, taps, rounded + rounded_floats,
+      [tiles = pair_tiles(context.cpu)](Product& product, int /*worker*/) { product.tiles = tiles; });
 }
 
 // The ways to multiply bfloat16s, of which a layer takes the first that suits it and the CPU.
@@ -182,10 +181,10 @@ struct BFloat16Ways {
   WeightFormat by_dots;
   WeightFormat widened;
 
-  const WeightFormat& best(const WeightShape& shape) const {
-    if (matrix_unit() != nullptr) return on_unit;
+  const WeightFormat& best(const Cpu& cpu, const WeightShape& shape) const {
+    if (matrix_unit(cpu) != nullptr) return on_unit;
     const bool pairs_up = by_dots.run == run_paired_matrix || shape.in_channels / shape.groups % 2 == 0;
-    return pairs_up && pair_tiles() != nullptr ? by_dots : widened;
+    return pairs_up && pair_tiles(cpu) != nullptr ? by_dots : widened;
   }
 };
 
@@ -196,41 +195,50 @@ constexpr BFloat16Ways kFilterWays = {{"", unit_pairs_size, pack_unit_floats, ru
                                       {"", direct_packed_size, pack_pairs<float>, run_paired_filters},
                                       {"", direct_packed_size, pack_direct, run_half_filters}};
 
-const WeightFormat& matrix_way(const WeightShape& shape) { return kMatrixWays.best(shape); }
-const WeightFormat& filter_way(const WeightShape& shape) { return kFilterWays.best(shape); }
+const WeightFormat& matrix_way(const Cpu& cpu, const WeightShape& shape) {
+  return kMatrixWays.best(cpu, shape);
+}
+const WeightFormat& filter_way(const Cpu& cpu, const WeightShape& shape) {
+  return kFilterWays.best(cpu, shape);
+}
 
 constexpr WeightFormat kRoundedForUnit = {"",
                                           [](const WeightShape& shape) { return unit_pairs_size(shape) / 2; },
                                           pack_unit_pairs, run_unit_filters, multiply_unit_steps};
 
 template <const WeightFormat& kOtherwise>
-const WeightFormat& unit_or(const WeightShape& /*shape*/) {
-  return matrix_unit() != nullptr ? kRoundedForUnit : kOtherwise;
+const WeightFormat& unit_or(const Cpu& cpu, const WeightShape& /*shape*/) {
+  return matrix_unit(cpu) != nullptr ? kRoundedForUnit : kOtherwise;
 }
 
 constexpr WeightFormat kRoundedForDots = {
     "", [](const WeightShape& shape) { return paired_matrix_size(shape) / 2; }, pack_pairs<uint16_t>,
     run_paired_matrix, multiply_paired_steps};
 
-const WeightFormat& steps_way(const WeightShape& shape) {
-  return pair_tiles() != nullptr ? unit_or<kRoundedForDots>(shape) : unit_or<kFloatMatrix>(shape);
+const WeightFormat& steps_way(const Cpu& cpu, const WeightShape& shape) {
+  return pair_tiles(cpu) != nullptr ? unit_or<kRoundedForDots>(cpu, shape)
+                                    : unit_or<kFloatMatrix>(cpu, shape);
 }
 
-// A format that hands each layer to the one that kChoose gives.
-template <const WeightFormat& (*kChoose)(const WeightShape&)>
+template <const WeightFormat& (*kChoose)(const Cpu&, const WeightShape&)>
 constexpr WeightFormat chosen_by_cpu(const char* name) {
-  return {name, [](const WeightShape& shape) { return kChoose(shape).packed_size(shape); },
-          [](Context& context, const WeightShape& shape, const View& weights, float* packed) {
-            kChoose(shape).pack(context, shape, weights, packed);
-          },
-          [](Context& context, const Layer& layer) { kChoose(layer.shape).run(context, layer); }};
+  const auto largest_size = [](const WeightShape& shape) {
+    static constexpr MatrixUnit kAnyUnit{};
+    Cpu cpu;
+    int64_t size = kChoose(cpu, shape).packed_size(shape);
+    cpu.emulates_bfloat16_dots = true;
+    size = std::max(size, kChoose(cpu, shape).packed_size(shape));
+    cpu.emulated_unit = &kAnyUnit;
+    return std::max(size, kChoose(cpu, shape).packed_size(shape));
+  };
+  return {.name = name, .packed_size = largest_size, .pack = nullptr, .run = nullptr, .choose = kChoose};
 }
 
 }  // namespace
 
-const TileSet* pair_tiles() {
-  if (emulates_dots) return &pair_routines->emulated;
-  return uses_any(cpu::kAvx512BFloat16) ? &pair_routines->by_dots : nullptr;
+const TileSet* pair_tiles(const Cpu& cpu) {
+  if (cpu.emulates_bfloat16_dots) return &pair_routines[cpu].emulated;
+  return cpu.uses_any(cpu::kAvx512BFloat16) ? &pair_routines[cpu].by_dots : nullptr;
 }
 
 void pair_operand(Context& context, Product& product, float* rounded) {
@@ -239,14 +247,12 @@ void pair_operand(Context& context, Product& product, float* rounded) {
   for_each_item(context, ceil_div(product.rows, kRows), kRoundingCost * product.rows * product.depth,
                 [&](int64_t item, int) {
                   const int64_t row = item * kRows;
-                  pair_routines->pair_along(product.a + row * product.a_stride, product.a_stride,
-                                            std::min(kRows, product.rows - row), product.depth,
-                                            rounded + row * pairs);
+                  pair_routines[context.cpu].pair_along(context.cpu, product.a + row * product.a_stride,
+                                                        product.a_stride, std::min(kRows, product.rows - row),
+                                                        product.depth, rounded + row * pairs);
                 });
-  take_pairs(product, rounded);
+  take_pairs(context.cpu, product, rounded);
 }
-
-void emulate_bfloat16_dots(bool emulates) { emulates_dots = emulates; }
 
 constinit const WeightFormat kHalfMatrix = {"half_dense", float_matrix_size, pack_float_matrix,
                                             run_half_matrix};
@@ -255,9 +261,6 @@ constinit const WeightFormat kBFloat16Matrix = chosen_by_cpu<matrix_way>("bfloat
 constinit const WeightFormat kBFloat16Filters = chosen_by_cpu<filter_way>("bfloat16_conv");
 constinit const WeightFormat kBFloat16OrFloatSteps = [] {
   WeightFormat format = chosen_by_cpu<steps_way>("bfloat16_or_float_steps");
-  format.multiply = [](Context* threads, const Product& product, float* spare) {
-    steps_way({}).multiply(threads, product, spare);
-  };
   format.spare_floats = unit_steps_spare;
   return format;
 }();

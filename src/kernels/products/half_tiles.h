@@ -11,8 +11,8 @@ namespace taper::kernels {
 TAPER_SIMD_ROUTINE(const TileSet, float16_tiles);
 TAPER_SIMD_ROUTINE(const TileSet, bfloat16_tiles);
 
-inline const TileSet* tiles_that_widen(DType half) {
-  return half == DType::kFloat16 ? &*float16_tiles : &*bfloat16_tiles;
+inline const TileSet* tiles_that_widen(const Cpu& cpu, DType half) {
+  return half == DType::kFloat16 ? &float16_tiles[cpu] : &bfloat16_tiles[cpu];
 }
 
 struct PairRoutines {
@@ -23,7 +23,8 @@ struct PairRoutines {
 
   // Rounds rows of `count` floats, and pairs each with its neighbour. An odd one gets a zero. The rows of
   // `to` follow each other. Subnormals may become zeros, as they do in the product.
-  void (*pair_along)(const float* from, int64_t from_stride, int64_t rows, int64_t count, float* to);
+  void (*pair_along)(const Cpu& cpu, const float* from, int64_t from_stride, int64_t rows, int64_t count,
+                     float* to);
 
   // Pairs two rows of `count` floats, of which the second may be null for zeros, and fills up with zeros to
   // `width`, a multiple of the lanes.
@@ -39,9 +40,6 @@ struct PairRoutines {
 TAPER_SIMD_ROUTINE(const PairRoutines, pair_routines);
 
 // The tiles for pairs, or null on a CPU where widening the weights is faster.
-const TileSet* pair_tiles();
-
-// For tests: makes any CPU multiply pairs, by emulation. Weights packed before cannot be used after.
-void emulate_bfloat16_dots(bool emulates);
+const TileSet* pair_tiles(const Cpu& cpu);
 
 }  // namespace taper::kernels

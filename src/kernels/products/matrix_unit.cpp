@@ -1,28 +1,17 @@
 #include "kernels/products/matrix_unit.h"
 
 #include <algorithm>
-#include <atomic>
 
-#include "core/platform.h"
-#include "kernels/simd_level.h"
 #include "kernels/tasks.h"
 
 namespace taper::kernels {
-namespace {
 
-constinit std::atomic<const MatrixUnit*> emulated_unit = nullptr;
-
-}  // namespace
-
-const MatrixUnit* matrix_unit() {
-  if (const MatrixUnit* const emulation = emulated_unit) return emulation;
+const MatrixUnit* matrix_unit(const Cpu& cpu) {
 #ifdef __x86_64__
-  if (uses_any(cpu::kAmx) && may_use_amx()) return &kAmx;
+  if (cpu.emulated_unit == nullptr && cpu.may_use_amx()) return &kAmx;
 #endif
-  return nullptr;
+  return cpu.emulated_unit;
 }
-
-void emulate_matrix_unit(const MatrixUnit* emulation) { emulated_unit = emulation; }
 
 ProductBlocks unit_blocks(const Context& context, int64_t rows, int64_t columns, int64_t cost,
                           int64_t groups) {
@@ -36,9 +25,9 @@ int64_t UnitRoom::floats(int64_t rows, int64_t columns, int64_t words) {
   return round_up(std::min(rows, most), kUnitLines) * gathered_stride(words) + kUnitWords;
 }
 
-UnitStrips::UnitStrips(MatrixUnit::Multiply MatrixUnit::*multiply, const RowRuns& a,
+UnitStrips::UnitStrips(const Cpu& cpu, MatrixUnit::Multiply MatrixUnit::*multiply, const RowRuns& a,
                        const ProductBlock& block, int64_t columns, UnitRoom room)
-    : unit_(*matrix_unit()),
+    : unit_(*matrix_unit(cpu)),
       multiply_(unit_.*multiply),
       a_(a),
       rows_(block.rows),

@@ -85,11 +85,7 @@ struct MatrixUnit {
 extern const MatrixUnit kAmx;
 
 // Null if there is none to use.
-const MatrixUnit* matrix_unit();
-
-// For tests: an emulation that takes its place until null is given. Weights packed before cannot be used
-// after.
-void emulate_matrix_unit(const MatrixUnit* emulation);
+const MatrixUnit* matrix_unit(const Cpu& cpu);
 
 // The time that a product of so many words takes, as product_cost counts it.
 inline int64_t unit_cost(int64_t rows, int64_t columns, int64_t words) {
@@ -128,8 +124,8 @@ class UnitStrips {
   };
 
   // `a` starts at the block's first row, and `columns` is the whole product's.
-  UnitStrips(MatrixUnit::Multiply MatrixUnit::*multiply, const RowRuns& a, const ProductBlock& block,
-             int64_t columns, UnitRoom room);
+  UnitStrips(const Cpu& cpu, MatrixUnit::Multiply MatrixUnit::*multiply, const RowRuns& a,
+             const ProductBlock& block, int64_t columns, UnitRoom room);
   UnitStrips(const UnitStrips&) = delete;
   UnitStrips& operator=(const UnitStrips&) = delete;
   ~UnitStrips() { unit_.leave(found_); }

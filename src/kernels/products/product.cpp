@@ -25,7 +25,8 @@ void run_tiles(const TileSet& tiles, TileOperands& tile, int64_t first, int64_t 
 }
 
 // Without masks, a panel that ends inside a vector goes through a buffer.
-[[gnu::noinline]] void run_ragged_tiles(const TileSet& tiles, const TileOperands& tile, int64_t rows) {
+[[gnu::noinline]] void run_ragged_tiles(const Cpu& cpu, const TileSet& tiles, const TileOperands& tile,
+                                        int64_t rows) {
   constexpr int64_t kRows = 4 * kTallTile;
   constexpr int64_t kWidth = 16;  // the widest panel of such a level
   float buffer[kRows * kWidth];
@@ -39,8 +40,8 @@ void run_tiles(const TileSet& tiles, TileOperands& tile, int64_t first, int64_t 
     if (tile.row_offsets != nullptr) buffered.row_offsets = tile.row_offsets + first;
     buffered.a = tile.a + first * tile.a_stride;
     run_tiles(tiles, buffered, 0, count);
-    (*finish_rows)(tile.epilogue.from(first, 0, moved), buffer, kWidth, count, tile.columns,
-                   tile.out + first * tile.out_stride, tile.out_stride);
+    finish_rows[cpu](tile.epilogue.from(first, 0, moved), buffer, kWidth, count, tile.columns,
+                     tile.out + first * tile.out_stride, tile.out_stride);
   }
 }
 
@@ -52,8 +53,8 @@ bool streams_rows(const Product& product) {
 
 // Runs through the whole depth of the columns that `tile` is set to. Later blocks add to the first one.
 // `terms` are the results so far, and then the epilogue's.
-void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, const Term* terms,
-                    TileOperands& tile) {
+void multiply_panel(const Cpu& cpu, const TileSet& tiles, const Product& product, int64_t rows,
+                    const Term* terms, TileOperands& tile) {
   const Term* first_term = product.accumulates ? terms : terms + 1;
   const float* a = tile.a;
   const uintptr_t ahead = tile.prefetch;
@@ -85,7 +86,7 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
       if (tiles.masks || (tile.columns & (tiles.lanes - 1)) == 0) {
         run_tiles(tiles, tile, 0, rows);
       } else {
-        run_ragged_tiles(tiles, tile, rows);
+        run_ragged_tiles(cpu, tiles, tile, rows);
       }
       tile.b = next;
       first_term = terms;
@@ -94,7 +95,7 @@ void multiply_panel(const TileSet& tiles, const Product& product, int64_t rows, 
 }
 
 // A lone row and a thin panel would spend their time waiting for a few long sums.
-void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOperands& tile) {
+void multiply_thin_panel(const Cpu& cpu, const TileSet& tiles, const Product& product, TileOperands& tile) {
   float sums[2 * kLineFloats];
   float* const out = tile.out;
   tile.depth = product.depth;
@@ -102,7 +103,7 @@ void multiply_thin_panel(const TileSet& tiles, const Product& product, TileOpera
        tile.out += tiles.lanes, tile.b += tiles.lanes >> tiles.shift)
     tiles.narrow(tile, 0, 1);
   tile.out = out;
-  (*finish_rows)(tile.epilogue, sums, 0, 1, tile.columns, out, 0);
+  finish_rows[cpu](tile.epilogue, sums, 0, 1, tile.columns, out, 0);
 }
 
 }  // namespace
@@ -145,10 +146,10 @@ ProductBlock ProductBlocks::operator[](int64_t index) const {
           start(columns_, kMaxPanelWidth, c + 1, column_blocks_) - first_column};
 }
 
-void multiply(const Product& product, const ProductBlock& block) {
+void multiply(const Cpu& cpu, const Product& product, const ProductBlock& block) {
   if (block.rows == 0) return;
   const int64_t depth = product.segments * product.depth;
-  const TileSet& tiles = product.tiles != nullptr ? *product.tiles : *tile_set;
+  const TileSet& tiles = product.tiles != nullptr ? *product.tiles : tile_set[cpu];
   const Epilogue& epilogue = product.epilogue;
   const bool packed = product.panel_stride == 0;
   const int panel_shift = std::countr_zero(static_cast<uint64_t>(tiles.panel_width));
@@ -197,11 +198,11 @@ void multiply(const Product& product, const ProductBlock& block) {
     tile.epilogue = epilogue.from(block.first_row, column, terms + 1);
     if (depth == 0) {
       const std::array<float, kWideTileVectors * kLineFloats> zeros{};
-      (*finish_rows)(tile.epilogue, zeros.data(), 0, block.rows, tile.columns, tile.out, tile.out_stride);
+      finish_rows[cpu](tile.epilogue, zeros.data(), 0, block.rows, tile.columns, tile.out, tile.out_stride);
     } else if (product.lone_row && tile.columns < tiles.panel_width && tile.columns <= 2 * tiles.lanes) {
-      multiply_thin_panel(tiles, product, tile);
+      multiply_thin_panel(cpu, tiles, product, tile);
     } else {
-      multiply_panel(tiles, product, block.rows, terms, tile);
+      multiply_panel(cpu, tiles, product, block.rows, terms, tile);
     }
     if (activates_panels) epilogue.activate(tile.out, tile.out_stride, block.rows, tile.columns);
   }
@@ -212,9 +213,10 @@ void multiply(const Product& product, const ProductBlock& block) {
 void multiply(Context& context, const Product& product) {
   const int64_t cost = product_cost(product.rows, product.columns, product.depth);
   const int64_t tasks = useful_tasks(context, cost);
-  if (tasks == 1 && product.rows <= kMaxBlockRows) return multiply(product);
+  if (tasks == 1 && product.rows <= kMaxBlockRows) return multiply(context.cpu, product);
   const ProductBlocks blocks(product.rows, product.columns, tasks);
-  for_each_item(context, blocks.count(), cost, [&](int64_t index, int) { multiply(product, blocks[index]); });
+  for_each_item(context, blocks.count(), cost,
+                [&](int64_t index, int) { multiply(context.cpu, product, blocks[index]); });
 }
 
 }  // namespace taper::kernels

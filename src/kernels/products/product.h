@@ -5,6 +5,7 @@
 
 #include "core/context.h"
 #include "kernels/products/epilogue.h"
+#include "kernels/simd_level.h"
 
 namespace taper::kernels {
 
@@ -94,9 +95,11 @@ inline int64_t product_cost(int64_t rows, int64_t columns, int64_t depth) {
 }
 
 // On the calling thread. `row_offsets` start at the block's first row.
-void multiply(const Product& product, const ProductBlock& block);
+void multiply(const Cpu& cpu, const Product& product, const ProductBlock& block);
 
-inline void multiply(const Product& product) { multiply(product, {0, product.rows, 0, product.columns}); }
+inline void multiply(const Cpu& cpu, const Product& product) {
+  multiply(cpu, product, {0, product.rows, 0, product.columns});
+}
 
 // On as many threads as it is worth. There are no `row_offsets`.
 void multiply(Context& context, const Product& product);

@@ -14,6 +14,7 @@ namespace {
 // row for each sequence, `stride` apart, which leaves room for the gates to overrun.
 struct Strand {
   const Recurrence& layer;
+  const Cpu& cpu;
   Context* threads;  // null unless this is the only task
   int64_t direction;
   int64_t first;
@@ -41,17 +42,18 @@ struct Strand {
   void project(const float* from, int64_t depth, const float* weights, int64_t columns, const float* residual,
                int64_t step, float* to) const {
     const Term added = {residual, layer.inputs.shape[2] * columns, false};
+    const WeightFormat& format = layer.format->on(cpu, {depth, columns});
     const Product product{.rows = rows,
                           .columns = columns,
                           .depth = depth,
                           .a = from,
                           .a_stride = stride,
-                          .b = weights + direction * layer.format->packed_size({depth, columns}),
+                          .b = weights + direction * format.packed_size({depth, columns}),
                           .epilogue = {{&added, residual != nullptr ? 1U : 0U}},
                           .out = to,
                           .out_stride = stride,
                           .backwards = step % 2 == 1};
-    layer.format->multiply(threads, product, spare);
+    format.multiply(cpu, threads, product, spare);
   }
 };
 
@@ -77,7 +79,7 @@ void for_each_strand(Context& context, const Recurrence& layer, int64_t arrays, 
   const auto run = [&](int64_t index, int worker) {
     const int64_t first = index / directions * rows;
     std::memset(scratch.of(worker), 0, arrays * rows * stride * sizeof(float));
-    body(Strand{layer, strands == 1 ? &context : nullptr, index % directions, first,
+    body(Strand{layer, context.cpu, strands == 1 ? &context : nullptr, index % directions, first,
                 std::min(rows, batch - first), stride, scratch.of(worker),
                 scratch.of(worker) + arrays * rows * stride});
   };
@@ -102,7 +104,7 @@ void lstm_steps(Context& context, const Recurrence& layer, const float* cell, co
       strand.project(states, width, layer.weights, 4 * hidden, strand.at_step(layer.inputs, step), step,
                      gates);
       for (int64_t at = 0; at < strand.rows * strand.stride; at += strand.stride) {
-        (*lstm_gates)(gates + at, hidden, cells + at, outputs + at);
+        lstm_gates[context.cpu](gates + at, hidden, cells + at, outputs + at);
       }
       if (projection != nullptr) strand.project(outputs, hidden, projection, width, nullptr, step, states);
       strand.copy_rows(states, strand.stride, width, strand.at_step(layer.out, step),
@@ -128,7 +130,7 @@ void gru_steps(Context& context, const Recurrence& layer, const float* new_gate_
                        strand.stride);
       strand.project(states, hidden, layer.weights, 3 * hidden, nullptr, step, recurrent);
       for (int64_t at = 0; at < strand.rows * strand.stride; at += strand.stride) {
-        (*gru_gates)(inputs + at, recurrent + at, bias, hidden, states + at);
+        gru_gates[context.cpu](inputs + at, recurrent + at, bias, hidden, states + at);
       }
       strand.copy_rows(states, strand.stride, hidden, strand.at_step(layer.out, step), directions * hidden);
     }
@@ -145,7 +147,7 @@ void rnn_steps(Context& context, const Recurrence& layer, bool relu) {
     for (int64_t step = 0; step < layer.out.shape[0]; ++step) {
       strand.project(states, hidden, layer.weights, hidden, strand.at_step(layer.inputs, step), step, sums);
       for (int64_t at = 0; at < strand.rows * strand.stride; at += strand.stride) {
-        (*rnn_gate)(sums + at, hidden, relu, states + at);
+        rnn_gate[context.cpu](sums + at, hidden, relu, states + at);
       }
       strand.copy_rows(states, strand.stride, hidden, strand.at_step(layer.out, step),
                        layer.out.shape[2] * hidden);

@@ -19,12 +19,13 @@ int64_t time_of(int64_t direction, int64_t step, int64_t steps) {
 template <class T>
 class StepProduct {
  public:
-  StepProduct(const View& matrices, int64_t direction, float* packed)
-      : depth_(matrices.size(1)),
+  StepProduct(const Cpu& cpu, const View& matrices, int64_t direction, float* packed)
+      : cpu_(cpu),
+        depth_(matrices.size(1)),
         columns_(matrices.size(2)),
         matrix_(matrices.as<T>() + direction * depth_ * columns_) {
     if constexpr (std::is_same_v<T, float>) {
-      pack_panels({matrix_, columns_, depth_, 1, columns_}, 0, depth_, packed);
+      pack_panels(cpu_, {matrix_, columns_, depth_, 1, columns_}, 0, depth_, packed);
       matrix_ = packed;
     }
   }
@@ -35,15 +36,15 @@ class StepProduct {
 
   void apply(const T* from, int64_t rows, int64_t step, T* to) const {
     if constexpr (std::is_same_v<T, float>) {
-      multiply({.rows = rows,
-                .columns = columns_,
-                .depth = depth_,
-                .a = from,
-                .a_stride = depth_,
-                .b = matrix_,
-                .out = to,
-                .out_stride = columns_,
-                .backwards = step % 2 == 1});
+      multiply(cpu_, {.rows = rows,
+                      .columns = columns_,
+                      .depth = depth_,
+                      .a = from,
+                      .a_stride = depth_,
+                      .b = matrix_,
+                      .out = to,
+                      .out_stride = columns_,
+                      .backwards = step % 2 == 1});
     } else {
       std::fill_n(to, rows * columns_, T{0});
       for (int64_t at = 0; at < rows * depth_; ++at) {
@@ -54,6 +55,7 @@ class StepProduct {
   }
 
  private:
+  const Cpu& cpu_;
   int64_t depth_;
   int64_t columns_;
   const T* matrix_;
@@ -84,16 +86,17 @@ void pass_through_gates(const Unrolling& layer, int64_t row, const T* output, T*
 // Takes `rows` sequences from `first` on through all steps. `scratch` has room for both packed matrices, and
 // then for the rows' outputs before the projection.
 template <class T>
-void unroll_rows(const Unrolling& layer, int64_t direction, int64_t first, int64_t rows, float* scratch) {
+void unroll_rows(const Cpu& cpu, const Unrolling& layer, int64_t direction, int64_t first, int64_t rows,
+                 float* scratch) {
   const int64_t steps = layer.kept.size(1);
   const int64_t batch = layer.kept.size(2);
   const int64_t hidden = layer.kept.size(3);
   const int64_t state = layer.of_states.size(3);
-  const StepProduct<T> weights(layer.weights, direction, scratch);
+  const StepProduct<T> weights(cpu, layer.weights, direction, scratch);
   scratch += StepProduct<T>::floats(layer.weights);
   std::optional<StepProduct<T>> projection;
   if (layer.projection != nullptr) {
-    projection.emplace(*layer.projection, direction, scratch);
+    projection.emplace(cpu, *layer.projection, direction, scratch);
     scratch += StepProduct<T>::floats(*layer.projection);
   }
   T* const carried = layer.of_initial.as<T>() + (direction * batch + first) * state;
@@ -151,7 +154,8 @@ void unroll_gradient(Context& context, const Unrolling& layer) {
   if (context.measuring) return;
   for_each_item(context, ceil_div(batch, rows) * directions, cost, [&](int64_t item, int worker) {
     const int64_t first = item / directions * rows;
-    unroll_rows<T>(layer, item % directions, first, std::min(rows, batch - first), scratch.of(worker));
+    unroll_rows<T>(context.cpu, layer, item % directions, first, std::min(rows, batch - first),
+                   scratch.of(worker));
   });
 }
 

@@ -18,11 +18,11 @@ constexpr int64_t kPanelDepth = 384;
 // The activation is quickest on long rows, as long as those are still in the cache.
 constexpr int64_t kActivatedColumns = 256;
 
-void multiply_panel(const RowRoutines& routines, Product part, const StoredRows& b,
+void multiply_panel(const Cpu& cpu, const RowRoutines& routines, Product part, const StoredRows& b,
                     const Epilogue& epilogue) {
   const int64_t depth = part.depth;
   const int64_t step = round_up(ceil_div(depth, ceil_div(depth, kPanelDepth)), kStoredGroup);
-  const int64_t next_bytes = tile_set->panel_width * b.stride;
+  const int64_t next_bytes = tile_set[cpu].panel_width * b.stride;
   const float* const a = part.a;
   part.b = part.spare;
   part.epilogue = {};
@@ -34,36 +34,37 @@ void multiply_panel(const RowRoutines& routines, Product part, const StoredRows&
     part.ahead = {reinterpret_cast<uintptr_t>(b.data) + next_bytes + next_bytes * k / depth,
                   next_bytes * part.depth / depth};
     routines.widen(b, part.columns, k, part.depth, part.spare);
-    multiply(part);
+    multiply(cpu, part);
   }
 }
 
 void run_rows(const RowRoutines& routines, Context& context, const Layer& layer) {
-  auto* const spares = context.scratch<float>(stored_panel_floats() * context.workers());
+  auto* const spares = context.scratch<float>(stored_panel_floats(context.cpu) * context.workers());
   if (!context.measuring)
     multiply_stored(context, routines, matrix_product(layer), stored_rows(layer), spares);
 }
 
 void run_half_rows(Context& context, const Layer& layer) {
-  run_rows(rows_of_floats(layer.packed.dtype), context, layer);
+  run_rows(rows_of_floats(context.cpu, layer.packed.dtype), context, layer);
 }
 
 // Neighbours in a row are pairs already, so a panel only moves words.
-void move_pairs(const StoredRows& b, int64_t columns, int64_t depth, float* panel) {
-  float32_rows->widen(b, columns, 0, depth / 2, panel);
+void move_pairs(const Cpu& cpu, const StoredRows& b, int64_t columns, int64_t depth, float* panel) {
+  float32_rows[cpu].widen(b, columns, 0, depth / 2, panel);
 }
 
 void run_bfloat16_rows(Context& context, const Layer& layer) {
   Product product = matrix_product(layer);
-  if (matrix_unit() != nullptr && product.rows > bfloat16_rows->few_rows)
+  if (matrix_unit(context.cpu) != nullptr && product.rows > bfloat16_rows[context.cpu].few_rows)
     return run_unit_rows(context, layer, move_pairs);
-  if (pair_tiles() == nullptr || product.rows <= bfloat16_rows->few_rows)
-    return run_rows(*bfloat16_rows, context, layer);
-  const int64_t panels = stored_panel_floats() * context.workers();
+  if (pair_tiles(context.cpu) == nullptr || product.rows <= bfloat16_rows[context.cpu].few_rows)
+    return run_rows(bfloat16_rows[context.cpu], context, layer);
+  const int64_t panels = stored_panel_floats(context.cpu) * context.workers();
   auto* const spares = context.scratch<float>(panels + product.rows * product.depth / 2);
   if (context.measuring) return;
   pair_operand(context, product, spares + panels);
-  multiply_stored(context, {0, nullptr, float32_rows->widen}, product, stored_rows(layer), spares);
+  multiply_stored(context, {0, nullptr, float32_rows[context.cpu].widen}, product, stored_rows(layer),
+                  spares);
 }
 
 }  // namespace
@@ -76,21 +77,23 @@ void StoredRows::map_pages(int64_t rows) const {
 }
 
 StoredRows stored_rows(const Layer& layer) {
-  return {layer.packed.data, layer.packed.size(1) * traits_of(layer.packed.dtype).bytes,
+  return {layer.packed.data, layer.packed.size(1) * static_cast<int64_t>(element_size(layer.packed.dtype)),
           layer.plain.as<uint16_t>(), layer.plain.rank > 0 ? layer.plain.stride(0) : 0};
 }
 
-const RowRoutines& rows_of_floats(DType dtype) {
-  return dtype == DType::kFloat32 ? *float32_rows : dtype == DType::kFloat16 ? *float16_rows : *bfloat16_rows;
+const RowRoutines& rows_of_floats(const Cpu& cpu, DType dtype) {
+  return dtype == DType::kFloat32   ? float32_rows[cpu]
+         : dtype == DType::kFloat16 ? float16_rows[cpu]
+                                    : bfloat16_rows[cpu];
 }
 
-int64_t stored_panel_floats() { return kPanelDepth * tile_set->panel_width; }
+int64_t stored_panel_floats(const Cpu& cpu) { return kPanelDepth * tile_set[cpu].panel_width; }
 
-void multiply_stored(const RowRoutines& routines, const Product& product, const StoredRows& b,
+void multiply_stored(const Cpu& cpu, const RowRoutines& routines, const Product& product, const StoredRows& b,
                      const ProductBlock& block) {
   if (block.rows == 0) return;
   const bool takes_dots = product.rows <= routines.few_rows;
-  const int64_t width = takes_dots ? block.columns : tile_set->panel_width;
+  const int64_t width = takes_dots ? block.columns : tile_set[cpu].panel_width;
   float* const out = product.out + block.first_row * product.out_stride + block.first_column;
   Product part = product;
   part.rows = block.rows;
@@ -106,10 +109,10 @@ void multiply_stored(const RowRoutines& routines, const Product& product, const 
     if (takes_dots) {
       routines.dots(part, b.from(column));
       if (!epilogue.terms.empty() || epilogue.min != -INFINITY || epilogue.max != INFINITY)
-        (*finish_rows)(epilogue, part.out, part.out_stride, part.rows, part.columns, part.out,
-                       part.out_stride);
+        finish_rows[cpu](epilogue, part.out, part.out_stride, part.rows, part.columns, part.out,
+                         part.out_stride);
     } else {
-      multiply_panel(routines, part, b.from(column), epilogue);
+      multiply_panel(cpu, routines, part, b.from(column), epilogue);
     }
     done += part.columns;
     if (done - activated < kActivatedColumns && done < block.columns) continue;
@@ -128,8 +131,8 @@ void multiply_stored(Context& context, const RowRoutines& routines, const Produc
   const ProductBlocks blocks(product.rows, product.columns, std::min(useful_tasks(context, cost), most));
   for_each_item(context, blocks.count(), cost, [&](int64_t index, int worker) {
     Product own = product;
-    if (spares != nullptr) own.spare = spares + worker * stored_panel_floats();
-    multiply_stored(routines, own, b, blocks[index]);
+    if (spares != nullptr) own.spare = spares + worker * stored_panel_floats(context.cpu);
+    multiply_stored(context.cpu, routines, own, b, blocks[index]);
   });
 }
 
@@ -137,6 +140,6 @@ constinit const WeightFormat kHalfRows = {"half_rows", nullptr, nullptr, run_hal
 constinit const WeightFormat kBFloat16Rows = {"bfloat16_rows", nullptr, nullptr, run_bfloat16_rows};
 constinit const WeightFormat kInt8Groups = {
     "int8_rows", nullptr, nullptr,
-    [](Context& context, const Layer& layer) { run_rows(*int8_rows, context, layer); }};
+    [](Context& context, const Layer& layer) { run_rows(int8_rows[context.cpu], context, layer); }};
 
 }  // namespace taper::kernels

@@ -53,14 +53,14 @@ TAPER_SIMD_ROUTINE(const RowRoutines, int8_rows);
 TAPER_SIMD_ROUTINE(const RowRoutines, int4_rows);
 
 // For float32, float16 or bfloat16.
-const RowRoutines& rows_of_floats(DType dtype);
+const RowRoutines& rows_of_floats(const Cpu& cpu, DType dtype);
 
 // How many floats Product::spare needs.
-int64_t stored_panel_floats();
+int64_t stored_panel_floats(const Cpu& cpu);
 
 // On the calling thread. `b` takes the place of Product::b. With Product::tiles, the panel stays as it is
 // stored, in words that the depth counts.
-void multiply_stored(const RowRoutines& routines, const Product& product, const StoredRows& b,
+void multiply_stored(const Cpu& cpu, const RowRoutines& routines, const Product& product, const StoredRows& b,
                      const ProductBlock& block);
 
 // On as many threads as it is worth, for a Layer. `spares` has a panel for each, or is null for few rows.

@@ -58,11 +58,11 @@ void pack_for_unit(Context& context, const WeightShape& shape, const View& weigh
 // On the calling thread. `a` starts at the block's first row, and panel_at(column, columns) gives the
 // weights.
 template <class PanelAt>
-void multiply_pair_block(const Product& product, const RowRuns& a, const ProductBlock& block, UnitRoom room,
-                         const PanelAt& panel_at) {
+void multiply_pair_block(const Cpu& cpu, const Product& product, const RowRuns& a, const ProductBlock& block,
+                         UnitRoom room, const PanelAt& panel_at) {
   alignas(64) float sums[kUnitStripRows * kUnitStripColumns];
-  UnitStrips strips(&MatrixUnit::multiply_pairs, a, block, product.columns, room);
-  const PairRoutines& routines = *pair_routines;
+  UnitStrips strips(cpu, &MatrixUnit::multiply_pairs, a, block, product.columns, room);
+  const PairRoutines& routines = pair_routines[cpu];
   Term moved[kMaxTerms];
   const int64_t last = block.first_column + block.columns;
   for (int64_t column = block.first_column; column < last; column += kUnitStripColumns) {
@@ -80,9 +80,9 @@ void multiply_pair_block(const Product& product, const RowRuns& a, const Product
   }
 }
 
-void multiply_packed_block(const Product& product, const RowRuns& a, const ProductBlock& block, UnitRoom room,
-                           int64_t block_words) {
-  multiply_pair_block(product, a, block, room, [&](int64_t column, int64_t count) {
+void multiply_packed_block(const Cpu& cpu, const Product& product, const RowRuns& a,
+                           const ProductBlock& block, UnitRoom room, int64_t block_words) {
+  multiply_pair_block(cpu, product, a, block, room, [&](int64_t column, int64_t count) {
     const float* const b = product.b + column / kUnitWords * block_words;
     const int64_t words = ceil_div(count, kUnitWords) * block_words;
     return UnitStrips::Panel{
@@ -112,7 +112,7 @@ void run_packed_pairs(Context& context, const Layer& layer, int64_t rows, const 
     int64_t offsets[kMaxBlockRows];
     const UnitRoom room = {scratch.of(worker),
                            !scratch.needs_filling(worker, group * rows + block.first_row)};
-    multiply_packed_block(product, rows_of(block, group, offsets), block, room, block_words);
+    multiply_packed_block(context.cpu, product, rows_of(block, group, offsets), block, room, block_words);
   });
 }
 
@@ -169,8 +169,9 @@ void run_unit_filters(Context& context, const Layer& layer) {
   constexpr int64_t kRun = 8192;
   for_each_item(context, ceil_div(count, kRun), 4 * count, [&](int64_t run, int) {
     const int64_t first = run * kRun;
-    matrix_unit()->gather({layer.x.as<float>() + first, true, 0, std::min(kRun, count - first)}, 0, 1,
-                          scratch.shared() + first / 2, 0);
+    matrix_unit(context.cpu)
+        ->gather({layer.x.as<float>() + first, true, 0, std::min(kRun, count - first)}, 0, 1,
+                 scratch.shared() + first / 2, 0);
   });
   if (rounds_first) x.data = reinterpret_cast<std::byte*>(scratch.shared());
   const std::byte* const image = taps.stage(context, scratch.shared() + rounded_floats, 0);
@@ -188,7 +189,7 @@ int64_t unit_steps_spare(int64_t rows, int64_t depth) {
   return UnitRoom::floats(rows, INT64_MAX, ceil_div(depth, 2));
 }
 
-void multiply_unit_steps(Context* threads, const Product& product, float* spare) {
+void multiply_unit_steps(const Cpu& cpu, Context* threads, const Product& product, float* spare) {
   const RowRuns a = {product.a, true, product.a_stride, product.depth};
   const int64_t words = ceil_div(product.depth, 2);
   const int64_t panels = ceil_div(product.columns, kUnitStripColumns);
@@ -196,11 +197,11 @@ void multiply_unit_steps(Context* threads, const Product& product, float* spare)
       threads == nullptr
           ? 1
           : std::min(panels, useful_tasks(*threads, unit_cost(product.rows, product.columns, words)));
-  if (tasks > 1) matrix_unit()->gather(a, 0, product.rows, spare, gathered_stride(words));
+  if (tasks > 1) matrix_unit(cpu)->gather(a, 0, product.rows, spare, gathered_stride(words));
   const auto run = [&](int64_t task, int /*worker*/) {
     const int64_t first = panels * task / tasks * kUnitStripColumns;
     const int64_t last = std::min(panels * (task + 1) / tasks * kUnitStripColumns, product.columns);
-    multiply_packed_block(product, a, {0, product.rows, first, last - first}, {spare, tasks > 1},
+    multiply_packed_block(cpu, product, a, {0, product.rows, first, last - first}, {spare, tasks > 1},
                           words_in_block({product.depth}));
   };
   tasks > 1 ? threads->run_tasks(tasks, run) : run(0, 0);
@@ -221,11 +222,11 @@ void run_unit_rows(Context& context, const Layer& layer, PairPanelFunction& make
     float* const panel = scratch.of(worker);
     const UnitRoom room = {panel + panel_floats, !scratch.needs_filling(worker, block.first_row)};
     stored_rows(layer).from(block.first_column).map_pages(block.columns);
-    multiply_pair_block(product, rows_of_matrix(layer, block), block, room,
+    multiply_pair_block(context.cpu, product, rows_of_matrix(layer, block), block, room,
                         [&](int64_t column, int64_t count) {
                           const StoredRows b = stored_rows(layer).from(column);
-                          const int64_t width = round_up(count, tile_set->lanes);
-                          make_panel(b, count, product.depth, panel);
+                          const int64_t width = round_up(count, tile_set[context.cpu].lanes);
+                          make_panel(context.cpu, b, count, product.depth, panel);
                           std::fill(panel + words * width, panel + lines * width + kUnitWords, 0.0F);
                           const Product::Ahead next = {reinterpret_cast<uintptr_t>(b.data) + count * b.stride,
                                                        count * b.stride};

@@ -18,11 +18,12 @@ void run_unit_matrix(Context& context, const Layer& layer);
 void run_unit_filters(Context& context, const Layer& layer);
 
 // As WeightFormat::multiply and spare_floats.
-void multiply_unit_steps(Context* threads, const Product& product, float* spare);
+void multiply_unit_steps(const Cpu& cpu, Context* threads, const Product& product, float* spare);
 int64_t unit_steps_spare(int64_t rows, int64_t depth);
 
 // For weights that are used where they lie. It writes pairs where RowRoutines::widen writes floats.
-using PairPanelFunction = void(const StoredRows& b, int64_t columns, int64_t depth, float* panel);
+using PairPanelFunction = void(const Cpu& cpu, const StoredRows& b, int64_t columns, int64_t depth,
+                               float* panel);
 void run_unit_rows(Context& context, const Layer& layer, PairPanelFunction& make_panel);
 
 }  // namespace taper::kernels

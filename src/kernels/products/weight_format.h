@@ -53,10 +53,18 @@ struct WeightFormat {
   void (*run)(Context& context, const Layer& layer);
 
   // For recurrent layers, which multiply by a matrix again and again. `threads` may be null.
-  void (*multiply)(Context* threads, const Product& product, float* spare) = nullptr;
+  void (*multiply)(const Cpu& cpu, Context* threads, const Product& product, float* spare) = nullptr;
   int64_t (*spare_floats)(int64_t rows, int64_t depth) = nullptr;
 
   bool needs_plain = false;
+
+  // A format that sets this hands each layer to the one that suits the CPU. It has no `pack`, `run` or
+  // `multiply` of its own, and its packed_size is enough for any.
+  const WeightFormat& (*choose)(const Cpu& cpu, const WeightShape& shape) = nullptr;
+
+  const WeightFormat& on(const Cpu& cpu, const WeightShape& shape) const {
+    return choose != nullptr ? choose(cpu, shape) : *this;
+  }
 };
 
 extern const WeightFormat kFloatMatrix;

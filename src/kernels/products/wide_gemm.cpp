@@ -17,7 +17,8 @@ void wide_gemm(Context& context, const View& a, const View& b, const View& out) 
   const int64_t columns = out.size(-1);
   const int64_t depth = a.size(-1);
   if (depth == 0) return static_cast<void>(std::fill_n(out.as<T>(), out.numel(), T{0}));
-  WideProductFunction& multiply = std::is_same_v<T, double> ? *multiply_doubles : *multiply_longs;
+  WideProductFunction& multiply =
+      std::is_same_v<T, double> ? multiply_doubles[context.cpu] : multiply_longs[context.cpu];
   const int64_t across = ceil_div(columns, kBlockColumns);
   const int64_t blocks = ceil_div(rows, kBlockRows) * across;
   for_each_item(context, out.numel() / (rows * columns) * blocks, 4 * out.numel() * depth,

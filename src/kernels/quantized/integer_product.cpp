@@ -10,7 +10,7 @@
 namespace taper::kernels {
 namespace {
 
-bool has_vnni() { return uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni); }
+bool has_vnni(const Cpu& cpu) { return cpu.uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni); }
 
 // Visits each of the strip's sums, less what the zero of its row adds, with its row's coding and column's
 // block.
@@ -68,17 +68,17 @@ UnitStrips::Panel unit_panel(const Strip& strip) {
 }
 
 // The sums are the same either way.
-bool repays_unit(int64_t rows, int64_t depth) {
+bool repays_unit(const Cpu& cpu, int64_t rows, int64_t depth) {
   constexpr int64_t kFewestRows = 8;
   constexpr int64_t kShortestDepth = 24;
-  return rows >= kFewestRows && depth >= kShortestDepth && matrix_unit() != nullptr;
+  return rows >= kFewestRows && depth >= kShortestDepth && matrix_unit(cpu) != nullptr;
 }
 
 }  // namespace
 
 IntegerWork::IntegerWork(const Context& context, int64_t rows, int64_t columns, int64_t depth,
                          bool has_whole_rows, int64_t groups)
-    : room_floats(has_whole_rows && repays_unit(rows, depth)
+    : room_floats(has_whole_rows && repays_unit(context.cpu, rows, depth)
                       ? UnitRoom::floats(rows, columns, ceil_div(depth, 4))
                       : 0),
       cost(groups *
@@ -86,7 +86,7 @@ IntegerWork::IntegerWork(const Context& context, int64_t rows, int64_t columns, 
       blocks(unit_blocks(context, rows, columns, cost, groups)) {
   if (room_floats > 0) return;
   blocks.prefer_rows(ceil_div(useful_tasks(context, cost), groups), context.workers(),
-                     has_vnni() ? kVnniTileRows : kPlainTileRows);
+                     has_vnni(context.cpu) ? kVnniTileRows : kPlainTileRows);
 }
 
 ByteRows rows_in(float* spare, int64_t rows, const Product& product) {
@@ -113,20 +113,20 @@ void sum_rows(const ByteRows& a, int64_t rows, int64_t run) {
   }
 }
 
-void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& a, const ProductBlock& block,
-                    UnitRoom room, DType out_dtype, const ByteEnds& bytes) {
+void multiply_bytes(const Cpu& cpu, StripFunction& sum, const Product& product, const ByteRows& a,
+                    const ProductBlock& block, UnitRoom room, DType out_dtype, const ByteEnds& bytes) {
   static_assert(kStripColumns == kUnitStripColumns && kStripRows <= kUnitStripRows);
   alignas(64) int32_t sums[kUnitStripRows * kStripColumns];
   const IntegerMatrix& matrix = matrix_of(product);
-  Strip strip{matrix, a, has_vnni()};
+  Strip strip{matrix, a, has_vnni(cpu)};
   std::optional<UnitStrips> unit;
   if (room.data != nullptr) {
-    unit.emplace(&MatrixUnit::multiply_bytes,
+    unit.emplace(cpu, &MatrixUnit::multiply_bytes,
                  RowRuns{a.data, false, a.stride, matrix.group / a.segments, a.offsets, a.segment_offsets,
                          a.segments, a.suits_tiles},
                  block, product.columns, room);
   }
-  const bool is_whole = &sum == &*sum_whole_rows;
+  const bool is_whole = &sum == &sum_whole_rows[cpu];
   const int64_t element = out_dtype == DType::kUInt8 ? 1 : 4;
   Term moved[kMaxTerms];
   StripEnd end;
@@ -143,7 +143,7 @@ void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& 
     end.epilogue = product.epilogue.from(block.first_row, strip.first_column, moved);
     if (bytes.addend != nullptr) end.bytes.addend = bytes.addend + start;
     end.out = reinterpret_cast<std::byte*>(product.out) + start * element;
-    (*begin_columns)(strip, end);
+    begin_columns[cpu](strip, end);
     for (int64_t next = 0; next < block.rows;) {
       strip.first_row = next;
       strip.rows = std::min(unit ? kUnitStripRows : kStripRows, block.rows - next);
@@ -162,7 +162,7 @@ void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& 
         strip.rows = run.rows;
         strip.sums = sums + run.line * kStripColumns;
         if (is_whole && matrix.any_minima) add_minima(strip);
-        out_dtype == DType::kInt32 ? store_sums(strip, end) : (*finish_strip)(strip, end);
+        out_dtype == DType::kInt32 ? store_sums(strip, end) : finish_strip[cpu](strip, end);
       }
     }
   }

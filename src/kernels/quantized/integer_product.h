@@ -49,7 +49,8 @@ void sum_rows(const ByteRows& a, int64_t rows, int64_t run);
 
 // On the calling thread. `a` starts at the block's first row. With room, the matrix unit does what `sum`
 // would.
-void multiply_bytes(StripFunction& sum, const Product& product, const ByteRows& a, const ProductBlock& block,
-                    UnitRoom room = {}, DType out_dtype = DType::kFloat32, const ByteEnds& bytes = {});
+void multiply_bytes(const Cpu& cpu, StripFunction& sum, const Product& product, const ByteRows& a,
+                    const ProductBlock& block, UnitRoom room = {}, DType out_dtype = DType::kFloat32,
+                    const ByteEnds& bytes = {});
 
 }  // namespace taper::kernels

@@ -54,8 +54,8 @@ void multiply_images(Context& context, const Layer& layer, ImageTaps taps) {
     ByteEnds bytes = layer.bytes != nullptr ? *layer.bytes : ByteEnds();
     if (bytes.addend != nullptr) bytes.addend += group * columns;
     const bool is_filled = !scratch.needs_filling(worker, group * taps.rows + block.first_row);
-    multiply_bytes(*sum_whole_rows, product, a, block, work.room(scratch.of(worker), is_filled),
-                   layer.out.dtype, bytes);
+    multiply_bytes(context.cpu, sum_whole_rows[context.cpu], product, a, block,
+                   work.room(scratch.of(worker), is_filled), layer.out.dtype, bytes);
   });
 }
 
@@ -103,7 +103,7 @@ void run_byte_groups(Context& context, const Layer& layer) {
     if (block.rows == 0) return;
     const ByteRows a = rows_in(scratch.of(worker), block.rows, product);
     if (scratch.needs_filling(worker, block.first_row)) code_groups(layer, matrix_of(product), block, a);
-    multiply_bytes(*sum_groups, product, a, block, {}, layer.out.dtype,
+    multiply_bytes(context.cpu, sum_groups[context.cpu], product, a, block, {}, layer.out.dtype,
                    layer.bytes != nullptr ? *layer.bytes : ByteEnds());
   });
 }

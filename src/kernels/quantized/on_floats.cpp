@@ -13,27 +13,30 @@ namespace {
 
 // Both take the block's rows from Product::a on, and `spare` for as many.
 struct Method {
-  void (*prepare)(const Product& product, int64_t rows, float* spare);
-  void (*multiply)(const Product& product, const ProductBlock& block, float* spare, UnitRoom room);
+  void (*prepare)(const Cpu& cpu, const Product& product, int64_t rows, float* spare);
+  void (*multiply)(const Cpu& cpu, const Product& product, const ProductBlock& block, float* spare,
+                   UnitRoom room);
   bool has_whole_rows = false;
 };
 
 template <const PerLevel<QuantizeRowFunction>& kQuantize>
-void prepare_bytes(const Product& product, int64_t rows, float* spare) {
+void prepare_bytes(const Cpu& cpu, const Product& product, int64_t rows, float* spare) {
   const ByteRows a = rows_in(spare, rows, product);
-  quantize_rows(*kQuantize, product, rows, a);
+  quantize_rows(kQuantize[cpu], product, rows, a);
   if (&kQuantize == &quantize_whole_row && matrix_of(product).any_minima) sum_rows(a, rows, product.depth);
 }
 
 template <const PerLevel<StripFunction>& kSum>
-void multiply_quantized(const Product& product, const ProductBlock& block, float* spare, UnitRoom room) {
-  multiply_bytes(*kSum, product, rows_in(spare, block.rows, product), block, room);
+void multiply_quantized(const Cpu& cpu, const Product& product, const ProductBlock& block, float* spare,
+                        UnitRoom room) {
+  multiply_bytes(cpu, kSum[cpu], product, rows_in(spare, block.rows, product), block, room);
 }
 
-void prepare_nothing(const Product& /*product*/, int64_t /*rows*/, float* /*spare*/) {}
+void prepare_nothing(const Cpu& /*cpu*/, const Product& /*product*/, int64_t /*rows*/, float* /*spare*/) {}
 
 // Each stretch of a panel's depth is widened, in L1, and then added to those before it.
-void multiply_widened(const Product& whole, const ProductBlock& block, float* /*spare*/, UnitRoom /*room*/) {
+void multiply_widened(const Cpu& cpu, const Product& whole, const ProductBlock& block, float* /*spare*/,
+                      UnitRoom /*room*/) {
   constexpr int64_t kDepth = 64;
   alignas(64) float widened[kDepth * kStripColumns];
   Term moved[kMaxTerms];
@@ -44,7 +47,7 @@ void multiply_widened(const Product& whole, const ProductBlock& block, float* /*
                  .a_stride = whole.a_stride,
                  .b = widened,
                  .b_stride = kStripColumns,
-                 .panel_stride = tile_set->panel_width,
+                 .panel_stride = tile_set[cpu].panel_width,
                  .out = whole.out + block.first_row * whole.out_stride + column,
                  .out_stride = whole.out_stride,
                  .backwards = true};  // which prefetches nothing
@@ -54,8 +57,8 @@ void multiply_widened(const Product& whole, const ProductBlock& block, float* /*
       part.accumulates = k > 0;
       if (k + kDepth >= whole.depth) part.epilogue = whole.epilogue.from(block.first_row, column, moved);
       for (int64_t at = 0; at < part.columns; at += kBlockColumns)
-        (*widen_block)(matrix_of(whole), (column + at) / kBlockColumns, k, k + part.depth, widened + at);
-      multiply(part);
+        widen_block[cpu](matrix_of(whole), (column + at) / kBlockColumns, k, k + part.depth, widened + at);
+      multiply(cpu, part);
     }
   }
 }
@@ -66,16 +69,17 @@ constexpr Method kByWidening = {prepare_nothing, multiply_widened};
 
 // For no more than kMaxBlockRows rows.
 template <const Method& kMethod>
-void multiply_steps(Context* threads, const Product& product, float* spare) {
-  kMethod.prepare(product, product.rows, spare);
-  if (threads == nullptr) return kMethod.multiply(product, {0, product.rows, 0, product.columns}, spare, {});
+void multiply_steps(const Cpu& cpu, Context* threads, const Product& product, float* spare) {
+  kMethod.prepare(cpu, product, product.rows, spare);
+  if (threads == nullptr)
+    return kMethod.multiply(cpu, product, {0, product.rows, 0, product.columns}, spare, {});
   const int64_t panels = ceil_div(product.columns, kStripColumns);
   const int64_t cost = integer_cost(product.rows, product.columns, product.depth);
   const int64_t tasks = std::min(panels, useful_tasks(*threads, cost));
   threads->run_tasks(tasks, [&](int64_t task, int) {
     const int64_t first = panels * task / tasks * kStripColumns;
     const int64_t last = std::min(panels * (task + 1) / tasks * kStripColumns, product.columns);
-    kMethod.multiply(product, {0, product.rows, first, last - first}, spare, {});
+    kMethod.multiply(cpu, product, {0, product.rows, first, last - first}, spare, {});
   });
 }
 
@@ -93,8 +97,8 @@ void run_matrix(const Method& method, Context& context, const Layer& layer) {
     product.a += block.first_row * whole.a_stride;
     float* const spare = scratch.of(worker) + work.room_floats;
     const bool is_new = scratch.needs_filling(worker, block.first_row);
-    if (is_new) method.prepare(product, block.rows, spare);
-    method.multiply(product, block, spare, work.room(scratch.of(worker), !is_new));
+    if (is_new) method.prepare(context.cpu, product, block.rows, spare);
+    method.multiply(context.cpu, product, block, spare, work.room(scratch.of(worker), !is_new));
   });
 }
 
@@ -139,9 +143,9 @@ void run_filters(const Method& method, Context& context, const Layer& layer) {
                     channels + offsets[at / taps.segments] + taps.segment_offsets[at % taps.segments],
                     taps.run * sizeof(float));
       }
-      method.prepare(product, block.rows, spare);
+      method.prepare(context.cpu, product, block.rows, spare);
     }
-    method.multiply(product, block, spare, work.room(scratch.of(worker), !is_new));
+    method.multiply(context.cpu, product, block, spare, work.room(scratch.of(worker), !is_new));
   });
 }
 

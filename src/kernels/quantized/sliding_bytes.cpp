@@ -87,16 +87,16 @@ void run_byte_depthwise(Context& context, const Layer& layer) {
       context, taps, image, shape.window, out, [&](const ByteLine& line, int64_t pixel, int worker) {
         uint8_t* const bytes = out.as<uint8_t>() + pixel * channels;
         float* const floats = gives_bytes ? scratch.of(worker) : out.as<float>() + pixel * channels;
-        (*weigh_byte_windows)(line, filters, is_direct ? bytes : nullptr, floats);
+        weigh_byte_windows[context.cpu](line, filters, is_direct ? bytes : nullptr, floats);
         if (is_direct) return;
         Term moved[kMaxTerms];
         if (!rest.terms.empty())
-          (*finish_rows)(rest.from(pixel, 0, moved), floats, channels, line.pixels, channels, floats,
-                         channels);
+          finish_rows[context.cpu](rest.from(pixel, 0, moved), floats, channels, line.pixels, channels,
+                                   floats, channels);
         rest.activate(floats, channels, line.pixels, channels);
         if (gives_bytes)
-          (*quantize_run)(floats, line.pixels * channels, layer.bytes->out_inverse, layer.bytes->out_zero,
-                          bytes);
+          quantize_run[context.cpu](floats, line.pixels * channels, layer.bytes->out_inverse,
+                                    layer.bytes->out_zero, bytes);
       });
 }
 
@@ -113,7 +113,7 @@ void max_pool_bytes(Context& context, const Window& window, const View& x, const
   if (context.measuring) return;
   for_each_byte_line(context, taps, taps.stage(context, scratch, 0), window, out,
                      [&](const ByteLine& line, int64_t pixel, int) {
-                       (*max_of_byte_windows)(line, out.as<uint8_t>() + pixel * line.channels);
+                       max_of_byte_windows[context.cpu](line, out.as<uint8_t>() + pixel * line.channels);
                      });
 }
 

@@ -18,19 +18,20 @@ void take_int4_dots(Context& context, Product product, const StoredRows& b) {
   float* const spare = arranged + product.rows * each;
   product.b = reinterpret_cast<const float*>(&matrix);
   const ByteRows a = rows_in(spare, product.rows, product);
-  quantize_rows(*quantize_row_groups, product, product.rows, a);
+  quantize_rows(quantize_row_groups[context.cpu], product, product.rows, a);
   for (int64_t row = 0; row < product.rows; ++row)
-    (*arrange_for_int4)(a.row(row), a.codings + row * a.coding_stride, matrix.groups, arranged + row * each);
+    arrange_for_int4[context.cpu](a.row(row), a.codings + row * a.coding_stride, matrix.groups,
+                                  arranged + row * each);
   product.a = arranged;
   product.a_stride = each;
-  multiply_stored(context, *int4_rows, product, b, nullptr);
+  multiply_stored(context, int4_rows[context.cpu], product, b, nullptr);
 }
 
 // Many rows share a strip of the codes that is packed for them, in the cache.
 void run_int4_rows(Context& context, const Layer& layer) {
   const Product whole = matrix_product(layer);
   const StoredRows b = stored_rows(layer);
-  if (whole.rows <= int4_rows->few_rows && whole.depth >= kFewestInt4Groups * kStoredGroup)
+  if (whole.rows <= int4_rows[context.cpu].few_rows && whole.depth >= kFewestInt4Groups * kStoredGroup)
     return take_int4_dots(context, whole, b);
   const int64_t strip_floats = packed_integers_size(kStoredInt4, 1, kStripColumns, whole.depth);
   const IntegerWork work(context, whole.rows, whole.columns, whole.depth);
@@ -48,26 +49,27 @@ void run_int4_rows(Context& context, const Layer& layer) {
     part.b = scratch.of(worker);
     const ByteRows a = rows_in(spare, block.rows, part);
     if (scratch.needs_filling(worker, block.first_row))
-      quantize_rows(*quantize_row_groups, part, block.rows, a);
+      quantize_rows(quantize_row_groups[context.cpu], part, block.rows, a);
     b.from(block.first_column).map_pages(block.columns);
     Term moved[kMaxTerms];
     for (int64_t done = 0; done < block.columns; done += kStripColumns) {
       const int64_t column = block.first_column + done;
       part.columns = std::min(kStripColumns, block.columns - done);
       for (int64_t at = 0; at < part.columns; at += kBlockColumns) {
-        (*pack_int4_block)(b.from(column + at), part.columns - at, strip,
-                           const_cast<std::byte*>(strip.block(at / kBlockColumns)));
+        pack_int4_block[context.cpu](b.from(column + at), part.columns - at, strip,
+                                     const_cast<std::byte*>(strip.block(at / kBlockColumns)));
       }
       part.epilogue = whole.epilogue.from(0, column, moved);
       part.out = whole.out + column;
-      multiply_bytes(*sum_groups, part, a, {block.first_row, block.rows, 0, part.columns});
+      multiply_bytes(context.cpu, sum_groups[context.cpu], part, a,
+                     {block.first_row, block.rows, 0, part.columns});
     }
   });
 }
 
 void run_int8_rows_in_shorts(Context& context, const Layer& layer) {
   const Product whole = matrix_product(layer);
-  if (whole.rows <= int8_rows->few_rows) return kInt8Groups.run(context, layer);
+  if (whole.rows <= int8_rows[context.cpu].few_rows) return kInt8Groups.run(context, layer);
   const int64_t each = whole.depth / 2 + 1;
   const IntegerWork work(context, whole.rows, whole.columns, whole.depth);
   const WorkerScratch scratch(context, std::min(whole.rows, kMaxBlockRows) * each);
@@ -77,8 +79,8 @@ void run_int8_rows_in_shorts(Context& context, const Layer& layer) {
     if (block.rows == 0) return;
     const bool is_new = scratch.needs_filling(worker, block.first_row);
     for (int64_t row = 0; is_new && row < block.rows; ++row) {
-      (*round_to_shorts)(whole.a + (block.first_row + row) * whole.a_stride, whole.depth,
-                         scratch.of(worker) + row * each);
+      round_to_shorts[context.cpu](whole.a + (block.first_row + row) * whole.a_stride, whole.depth,
+                                   scratch.of(worker) + row * each);
     }
     Term moved[kMaxTerms];
     const Product part{.rows = block.rows,
@@ -91,7 +93,7 @@ void run_int8_rows_in_shorts(Context& context, const Layer& layer) {
                        .out_stride = whole.out_stride};
     const StoredRows b = stored_rows(layer).from(block.first_column);
     b.map_pages(block.columns);
-    (*multiply_shorts)(part, b);
+    multiply_shorts[context.cpu](part, b);
     part.epilogue.activate(part.out, part.out_stride, part.rows, part.columns);
   });
 }

@@ -56,7 +56,7 @@ class Reduction {
           const int64_t part = piece % parts;
           const int64_t start = term_tiles * part / parts;
           Cursor term(terms_, start);
-          fold_tiles(partial[piece], Cursor(results_, piece / parts), term,
+          fold_tiles(context.cpu, partial[piece], Cursor(results_, piece / parts), term,
                      term_tiles * (part + 1) / parts - start);
         }
       });
@@ -66,10 +66,10 @@ class Reduction {
       Cursor term(terms_, 0);
       for (Cursor at(results_, first); first < last; ++first, at.advance()) {
         Results totals;
-        fold_tiles(totals, at, term, partial != nullptr ? 0 : term_tiles);
+        fold_tiles(context.cpu, totals, at, term, partial != nullptr ? 0 : term_tiles);
         if (partial != nullptr)
           merge(totals, merge_all(partial + first * parts, parts, at.extent(0)), at.extent(0));
-        move_tile(at.data(1), totals.bytes.data(), element_,
+        move_tile(context.cpu, at.data(1), totals.bytes.data(), element_,
                   {at.extent(0), results_.axes[0].steps[1], element_}, {});
       }
     });
@@ -95,15 +95,16 @@ class Reduction {
   }
 
   // Sets `totals` from the next `tiles` tiles of terms.
-  [[gnu::noinline]] void fold_tiles(Results& totals, const Cursor& at, Cursor& term, int64_t tiles) const {
+  [[gnu::noinline]] void fold_tiles(const Cpu& cpu, Results& totals, const Cursor& at, Cursor& term,
+                                    int64_t tiles) const {
     const int64_t count = at.extent(0);
     if (tiles > 4) {
       Results second_half;
-      fold_tiles(totals, at, term, tiles / 2);
-      fold_tiles(second_half, at, term, tiles - tiles / 2);
+      fold_tiles(cpu, totals, at, term, tiles / 2);
+      fold_tiles(cpu, second_half, at, term, tiles - tiles / 2);
       return merge(totals, second_half, count);
     }
-    fill_elements(totals.bytes.data(), static_cast<const std::byte*>(folds_.identity), element_,
+    fill_elements(cpu, totals.bytes.data(), static_cast<const std::byte*>(folds_.identity), element_,
                   round_up(count, 16));
     for (; tiles > 0; --tiles, term.advance()) {
       fold_(&totals, at.data(0) + (term.data(0) - terms_.data[0]), count, result_stride_, term.extent(0),
@@ -133,8 +134,8 @@ class Reduction {
 };
 
 void reduce_with(Context& context, const Folds& folds, const View& x, const View& out) {
-  Ints reduced_shape;
-  for (int64_t dim = 0; dim < x.rank; ++dim) reduced_shape.push_back(out.shape[dim] == 1 ? x.shape[dim] : 1);
+  std::array<int64_t, kMaxRank> reduced_shape;
+  for (int64_t dim = 0; dim < x.rank; ++dim) reduced_shape[dim] = out.shape[dim] == 1 ? x.shape[dim] : 1;
   View reduced = x;
   reduced.shape = reduced_shape.data();
   // An empty `x` is never read, and may have no address to count from.
@@ -211,7 +212,10 @@ template <Combine How, class T, const PerLevel<FoldFunction>& Columns, const Per
 void reduce_as(Context& context, const View& x, const View& out) {
   if constexpr (std::is_same_v<T, float>) {
     const T identity = identity_of<How, T>();
-    reduce_with(context, {&identity, fold_strided<How, T>, *Columns, *Runs, *Columns}, x, out);
+    reduce_with(
+        context,
+        {&identity, fold_strided<How, T>, Columns[context.cpu], Runs[context.cpu], Columns[context.cpu]}, x,
+        out);
   } else {
     reduce_plainly<How, T>(context, x, out);
   }

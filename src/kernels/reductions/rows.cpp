@@ -31,7 +31,7 @@ void for_row_batches(Context& context, const View& x, const View& out, const Nor
       batch.out = out.as<float>() + first * width;
       batch.weight = batch.bias = nullptr;
       normalise(batch);
-      (*rescale_rows)(batch);
+      rescale_rows[context.cpu](batch);
     }
   });
 }
@@ -42,18 +42,18 @@ void fold_into_centres(RowBatch& batch, FoldFunction& fold, float identity) {
 }
 
 // A row with NaN or +inf, or with nothing but -inf, sums to NaN, and so is all NaN as in PyTorch.
-RowSums sum_exponentials_from_peak(RowBatch& batch, float* terms) {
-  fold_into_centres(batch, *max_runs, -std::numeric_limits<float>::infinity());
+RowSums sum_exponentials_from_peak(const Cpu& cpu, RowBatch& batch, float* terms) {
+  fold_into_centres(batch, max_runs[cpu], -std::numeric_limits<float>::infinity());
   RowSums sums;
-  (*sum_exponentials)(batch, terms, sums.data());
+  sum_exponentials[cpu](batch, terms, sums.data());
   return sums;
 }
 
 }  // namespace
 
 void softmax_rows(Context& context, const View& x, const View& out) {
-  for_row_batches(context, x, out, [](RowBatch& batch) {
-    const RowSums sums = sum_exponentials_from_peak(batch, batch.out);
+  for_row_batches(context, x, out, [&](RowBatch& batch) {
+    const RowSums sums = sum_exponentials_from_peak(context.cpu, batch, batch.out);
     batch.x = batch.out;
     batch.stride = batch.width;
     for (int64_t row = 0; row < batch.rows; ++row) {
@@ -64,8 +64,8 @@ void softmax_rows(Context& context, const View& x, const View& out) {
 }
 
 void log_softmax_rows(Context& context, const View& x, const View& out) {
-  for_row_batches(context, x, out, [](RowBatch& batch) {
-    const RowSums sums = sum_exponentials_from_peak(batch, nullptr);
+  for_row_batches(context, x, out, [&](RowBatch& batch) {
+    const RowSums sums = sum_exponentials_from_peak(context.cpu, batch, nullptr);
     for (int64_t row = 0; row < batch.rows; ++row) {
       batch.offset[row] = std::log(static_cast<float>(sums[row]));
       batch.scale[row] = 1;
@@ -75,14 +75,14 @@ void log_softmax_rows(Context& context, const View& x, const View& out) {
 
 void layer_norm_rows(Context& context, const View& x, const float* weight, const float* bias, float epsilon,
                      const View& out) {
-  for_row_batches(context, x, out, [=](RowBatch& batch) {
+  for_row_batches(context, x, out, [&](RowBatch& batch) {
     // The centre is a rough mean. The deviations from it correct it, however far the row lies from 0.
     const auto width = static_cast<double>(batch.width);
-    fold_into_centres(batch, *sum_runs, 0);
+    fold_into_centres(batch, sum_runs[context.cpu], 0);
     for (float& centre : batch.centre) centre /= static_cast<float>(width);
     RowSums sums;
     RowSums squares;
-    (*sum_deviations)(batch, sums.data(), squares.data());
+    sum_deviations[context.cpu](batch, sums.data(), squares.data());
     const double share = 1 / width;
     for (int64_t row = 0; row < batch.rows; ++row) {
       const double offset = sums[row] * share;

@@ -92,8 +92,9 @@ void pair_row(const float* from, int64_t count, float* to, [[maybe_unused]] bool
   std::memcpy(halves + at, rest, (count - at + 1) / 2 * sizeof(float));
 }
 
-void pair_along(const float* from, int64_t from_stride, int64_t rows, int64_t count, float* to) {
-  const bool has_instruction = uses_any(cpu::kAvx512BFloat16);
+void pair_along(const Cpu& cpu, const float* from, int64_t from_stride, int64_t rows, int64_t count,
+                float* to) {
+  const bool has_instruction = cpu.uses_any(cpu::kAvx512BFloat16);
   if (from_stride == count && count % 2 == 0) return pair_row(from, rows * count, to, has_instruction);
   for (int64_t row = 0; row < rows; ++row)
     pair_row(from + row * from_stride, count, to + row * ((count + 1) / 2), has_instruction);

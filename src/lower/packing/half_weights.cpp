@@ -1,7 +1,6 @@
 // Keeps float16 and bfloat16 weights at their size, where they lie or once they are packed. Packing only
 // moves elements, so rounding its result loses nothing.
 #include "kernels/products/half_gemm.h"
-#include "kernels/products/matrix_unit.h"
 #include "kernels/products/stored_rows.h"
 #include "lower/packing/packed.h"
 #include "lower/packing/upstream.h"
@@ -11,6 +10,7 @@
 #include "ops/products/attention.h"
 #include "ops/products/matmul.h"
 #include "ops/products/recurrent_steps.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
 
@@ -62,8 +62,10 @@ Arg in_bfloat16_or_by_winograd(const Node& layer) {
   if (!stored_weights(layer).may_round_activations || !suits_winograd(layer)) return {};
   const WeightFormat& format =
       layer.sensitive ? kernels::kBFloat16OrSmallWinograd : kernels::kBFloat16OrLargeWinograd;
+  const bool needs_plain =
+      Tracer::current().catalog().modes().portable || format.on(host_cpu(), weight_shape(layer)).needs_plain;
   return multiply_packed(format, layer, layer.operand(0), pack_layer(format, layer),
-                         kernels::matrix_unit() != nullptr ? Value() : layer.operand(1));
+                         needs_plain ? layer.operand(1) : Value());
 }
 
 Value before_widening(Value weights) {  // NOLINT(misc-no-recursion): stored_weights has walked the views

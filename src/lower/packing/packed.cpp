@@ -5,6 +5,7 @@
 #include "ops/images/convolution.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
 namespace {
@@ -31,16 +32,19 @@ Ints geometry_of(const Node& layer) {
 // Weights of three dimensions are several matrices.
 TensorType pack_type(Value weights, const WeightFormat* format, const Ints& geometry) {
   checked_mul(weights.numel().fixed(), kAlignment * kAlignment);
-  return {DType::kFloat32,
-          {weights.rank() == 3 ? weights.size(0) : 1, format->packed_size(shape_of(geometry))}};
+  const kernels::WeightShape shape = shape_of(geometry);
+  if (!Tracer::current().catalog().modes().portable) format = &format->on(host_cpu(), shape);
+  return {DType::kFloat32, {weights.rank() == 3 ? weights.size(0) : 1, format->packed_size(shape)}};
 }
 
 void pack_kernel(Context& context, Strided weights, const WeightFormat* format, Extents geometry, Dense out) {
+  const kernels::WeightShape shape = shape_of(geometry);
+  format = &format->on(context.cpu, shape);
   const int32_t skipped = weights.rank == 3 ? 1 : 0;
   for (int64_t at = 0; at < out.size(0); ++at) {
     const View one{reinterpret_cast<std::byte*>(weights.as<float>() + at * weights.stride(0)),
                    weights.shape + skipped, weights.strides + skipped, weights.rank - skipped};
-    format->pack(context, shape_of(geometry), one, out.as<float>() + at * out.size(1));
+    format->pack(context, shape, one, out.as<float>() + at * format->packed_size(shape));
   }
 }
 
@@ -75,9 +79,11 @@ void packed_product_kernel(Context& context, const Maybe<Rows>& rows, const Mayb
   const kernels::Epilogue epilogue = {{terms, operands.size()},
                                       static_cast<float>(min),
                                       static_cast<float>(max),
-                                      activation ? (*activation)->function() : nullptr};
-  format->run(context, {shape_of(geometry), rows ? View(*rows) : View(*images), packed,
-                        plain.value_or(Strided()), epilogue, out, kOnBytes ? &bytes : nullptr});
+                                      activation ? (*activation)->function(context.cpu) : nullptr};
+  const kernels::WeightShape shape = shape_of(geometry);
+  format->on(context.cpu, shape)
+      .run(context, {shape, rows ? View(*rows) : View(*images), packed, plain.value_or(Strided()), epilogue,
+                     out, kOnBytes ? &bytes : nullptr});
 }
 
 // By the textbook's count, which Winograd's method undercuts.

@@ -1,11 +1,22 @@
-#include "core/heap_context.h"
+#include "runtime/heap_context.h"
 
 #include <exception>
 #include <mutex>
 
 #include "core/fail.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
+
+Threads threads_of(ThreadPool* pool) {
+  const auto run = [](void* erased, int64_t tasks, Threads::Task task, void* job) {
+    // Context's one task is noexcept.
+    static_cast<ThreadPool*>(erased)->run(tasks, reinterpret_cast<ThreadPool::Task>(task), job);
+  };
+  return {pool != nullptr ? pool->size() : 1, run, pool};
+}
+
+HeapContext::HeapContext(ThreadPool* pool) : Context(host_cpu(), threads_of(pool), grow) {}
 
 std::byte* HeapContext::grow(Context& context, int64_t bytes) {
   return static_cast<HeapContext&>(context).memory_.reserve(bytes);

@@ -1,0 +1,174 @@
+#include "compile/compile.h"
+
+#include <algorithm>
+
+#include "api/programs.h"
+#include "compile/c_text.h"
+#include "compile/code.h"
+#include "compile/project.h"
+#include "compile/weights_writer.h"
+#include "core/fail.h"
+#include "lower/size_search.h"
+#include "runtime/host_cpu.h"
+#include "tailor/library_sources.h"
+
+namespace taper::compile {
+namespace {
+
+namespace fs = std::filesystem;
+using tailor::Words;
+
+std::string library_name(const Request& request) {
+  const std::string name =
+      request.name.empty() ? Identifiers().take(fs::path(request.models[0]).stem().string()) : request.name;
+  if (!is_identifier(name)) fail("--name {} cannot begin a name in C: use letters, digits and _", name);
+  if (name == "taper" || name == "run") fail("the name '{}' is taken: give another with --name", name);
+  return name;
+}
+
+// Packing follows this process's choice of level, so that is made to be the request's.
+const kernels::SimdLevel* choose_level(const std::string& name) {
+  for (const kernels::SimdLevel* level : kernels::kKnownLevels) {
+    if (name != level->name) continue;
+    limit_cpu_features(up_to(*level));
+    return level;
+  }
+  return nullptr;
+}
+
+std::vector<Model> load_archive(const Request& request, const std::string& path) {
+  auto file = std::make_unique<MappedFile>(path);
+  const Bytes bytes = file->bytes();
+  const Words names = request.programs.empty() ? Pt2(bytes, path, "").programs() : request.programs;
+  const LoadOptions options = {.program = names.at(0), .int8 = request.int8, .exact = request.exact};
+  const auto first = std::make_shared<Model::Impl>(std::move(file), bytes, path, options,
+                                                   tailor::inference_registry(), nullptr, true);
+  first->prepare();
+  std::vector<Model> programs;
+  for (const std::string& name : names) programs.push_back(Model(first).program(name));
+  return programs;
+}
+
+void add_archive(const Request& request, const std::string& path, std::deque<CompiledProgram>& programs) {
+  const std::vector<Model> loaded = load_archive(request, path);
+  const std::vector<std::vector<int64_t>> read_state = read_state_of(loaded);
+  const std::string stem = fs::path(path).stem();
+  for (size_t at = 0; at < loaded.size(); ++at) {
+    const std::string_view own = loaded[at].impl()->archive.program_name();
+    std::string name =
+        request.models.size() == 1 ? std::string(own) : text(loaded.size() == 1 ? "{}" : "{}_{}", stem, own);
+    if (std::ranges::count(programs, name, &CompiledProgram::name) > 0)
+      append(name, "_{}", programs.size() + 1);
+    programs.emplace_back(name, loaded[at], written_by_others(read_state[at]).get(), request.shapes);
+  }
+}
+
+// Weights may hold layouts that only this build of the kernels reads.
+std::string kit_identity(const tailor::Kit& kit) {
+  std::string hashes;
+  for (const char* library : {"libtaper.a", "libtaper_device.a"})
+    append(hashes, "{} ", std::hash<std::string_view>()(chars_of(MappedFile(kit / library).bytes())));
+  return hashes;
+}
+
+void say_arenas(const std::deque<CompiledProgram>& programs, const CompiledImage& image, tailor::Say say) {
+  for (size_t at = 0; at < programs.size(); ++at) {
+    const CompiledProgram& program = programs[at];
+    const ArenaSizes& arena = image.arenas[at];
+    const std::string prefix = programs.size() > 1 ? program.name + ": " : "";
+    say(text("{}arena{}: {} bytes of tensors, against a lower bound of {}; {} with outputs and scratch",
+             prefix, program.sizes.empty() ? "" : " at the exported sizes", arena.tensors, arena.lower_bound,
+             arena.all));
+    if (!program.has_all_paths) {
+      say(
+          text("{}note: its sizes lead to over {} plans, and those without one will be refused; --shape "
+               "fixes sizes",
+               prefix, SizeSearch::kMaxPaths));
+    }
+  }
+}
+
+}  // namespace
+
+std::deque<CompiledProgram> lower_programs(const Request& request) {
+  std::deque<CompiledProgram> programs;
+  for (const std::string& path : request.models) {
+    try {
+      add_archive(request, path, programs);
+    } catch (const Error& error) {
+      if (std::string_view(error.what()).starts_with(path)) throw;
+      fail("{}: {}", path, error.what());
+    }
+  }
+  for (const auto& shape : request.shapes) {
+    const auto takes_it = [&](const CompiledProgram& program) {
+      return std::ranges::count(program.model.inputs(), shape.first, &Port::name) > 0;
+    };
+    if (std::ranges::none_of(programs, takes_it))
+      fail("there is no input '{}': the model takes {}", shape.first,
+           programs[0].impl().signature.describe());
+  }
+  return programs;
+}
+
+std::vector<tailor::ByteShare> compile(const Request& request, tailor::Say say) {
+  const std::string name = library_name(request);
+  const tailor::Kit kit;
+  const tailor::ScratchFolder scratch(fs::temp_directory_path());
+  Words objects = tailor::compile_libraries(request.libraries, kit, scratch.path, true);
+  const kernels::SimdLevel* const level = choose_level(request.cpu);
+  const std::deque<CompiledProgram> programs = lower_programs(request);
+  const Assembly assembly(programs, level);
+  const std::string kit_id = kit_identity(kit);
+  std::string identity = kit_id;
+  for (const CompiledProgram& program : programs) identity += program.impl().signature.describe();
+  const CompiledImage image(assembly, programs, identity);
+
+  std::vector<tailor::ByteShare> shares;
+  tailor::write_folder(request.folder, [&](const fs::path& folder) {
+    const int64_t weight_bytes = write_weights(assembly, image.fingerprint, folder / "weights");
+    if (request.weights_only) return;
+    const Interface interface(name, programs, assembly, image,
+                              chars_of(MappedFile(kit / "src/device/c_types.h").bytes()),
+                              request.embed ? weight_bytes : 0);
+    const fs::path source = folder / (name + ".cpp");
+    const fs::path weights_source = folder / (name + "_weights.cpp");
+    tailor::write_text(folder / (name + ".h"), interface.header);
+    tailor::write_text(source, interface.source);
+    if (request.embed) tailor::write_text(weights_source, interface.weights_source);
+    if (!request.source_only)
+      kit.compile(source, objects.emplace_back(scratch.path / "interface.o"), {"-Os", "-fno-exceptions"});
+    const Code code(kit, assembly, objects);
+    const std::string salt = code.salt(kit_id);
+    write_project({name, salt, request.cpu, code.library_sources, code.runner_sources, interface.functions,
+                   request.libraries, scratch.path, request.embed},
+                  kit, folder);
+    if (request.source_only) return;
+
+    Words linked = {scratch.path / (name + ".o")};
+    if (request.embed) {
+      fs::create_symlink(folder / "weights", scratch.path / "weights");  // a path that needs no quoting
+      kit.compile(weights_source, linked.emplace_back(scratch.path / "embedded-weights.o"),
+                  {"-DTAPER_WEIGHTS=\"" + (scratch.path / "weights").string() + '"'});
+    }
+    tailor::write_text(linked[0], code.library_object(interface.functions, salt));
+    tailor::Kit::archive(linked, folder / text("lib{}.a", name));
+    tailor::write_text(linked[0], code.runner_object());
+    kit.link_c_runner(linked, folder / "run", request.is_static);
+    const auto runner_bytes =
+        static_cast<int64_t>(fs::file_size(folder / "run")) - (request.embed ? weight_bytes : 0);
+    if (request.report) shares = code.shares(interface.functions, std::ssize(image.packed), runner_bytes);
+  });
+
+  say_arenas(programs, image, say);
+  if (level != nullptr && level != &host_cpu().level())
+    say(text("note: this CPU lacks {}, so the weights are packed when the model opens", level->name));
+  for (const char* file : {"weights", "run"}) {
+    const fs::path path = fs::path(request.folder) / file;
+    say(text("{}: {} bytes", path.string(), fs::file_size(path)));
+    if (request.weights_only || request.source_only) break;
+  }
+  return shares;
+}
+
+}  // namespace taper::compile

@@ -1,0 +1,29 @@
+#include "device/image.h"
+
+namespace taper::device {
+namespace {
+
+uint64_t take_number(const uint8_t*& packed) {
+  uint64_t number = 0;
+  for (int shift = 0;; shift += 7) {
+    number |= static_cast<uint64_t>(*packed & 0x7F) << shift;
+    if (*packed++ < 0x80) return number;
+  }
+}
+
+}  // namespace
+
+Image& unpack_image(const uint8_t* packed, uint64_t* words, int64_t count) {
+  for (uint64_t* word = words; word < words + count;) {
+    for (uint64_t left = take_number(packed); left > 0; --left) *word++ = lengthened(take_number(packed));
+    uint64_t left = take_number(packed);
+    for (const uint64_t* earlier = word - take_number(packed); left > 0; --left) *word++ = *earlier++;
+  }
+  asm volatile("" : : : "memory");  // from here on the words have their rows' types
+  Image& image = *reinterpret_cast<Image*>(words);
+  Plan* plan = image.first_plan();
+  for (int64_t at = 0; at < image.plans; ++at, plan = plan_after(*plan)) convert_indices<false>(*plan);
+  return image;
+}
+
+}  // namespace taper::device
