@@ -119,6 +119,8 @@ function(taper_add_simd_level level highway_target)
   target_compile_definitions(taper_${level} PRIVATE TAPER_LEVEL=${level} HWY_BASELINE_TARGETS=${highway_target})
   # Nothing here calls what throws, either.
   target_compile_options(taper_${level} PRIVATE -fno-asynchronous-unwind-tables)
+  # A second copy of each loop's test would be 6% of the code.
+  target_compile_options(taper_${level} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ch>)
   target_include_directories(taper_${level} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 endfunction()
 

@@ -82,7 +82,8 @@ void conv(benchmark::State& state, const kernels::WeightFormat* format) {
   const int64_t out_channels = state.range(2);
   const int64_t size = state.range(3);
   const int64_t stride = state.range(4);
-  const int64_t groups = format == &kernels::kDepthwiseFilters ? in_channels : 1;
+  const int64_t groups = format == &kernels::kDepthwiseThrees ? in_channels : 1;
+  if (groups > 1 && size == 7) format = &kernels::kDepthwiseSevens;
   const kernels::Window window = {
       .size = {size, size}, .stride = {stride, stride}, .padding = {size / 2, size / 2}};
   const int64_t out_side = ceil_div(side, stride);
@@ -127,7 +128,7 @@ void add_benchmarks() {
              {{224, 3, 64, 7, 2}, {56, 64, 128, 3, 2}, {28, 192, 32, 1, 1}});
   add_shapes(RegisterBenchmark("winograd", conv, &kernels::kLargeWinogradFilters), names,
              {{56, 64, 64, 3, 1}, {14, 256, 256, 3, 1}});
-  add_shapes(RegisterBenchmark("depthwise", conv, &kernels::kDepthwiseFilters), names,
+  add_shapes(RegisterBenchmark("depthwise", conv, &kernels::kDepthwiseThrees), names,
              {{56, 144, 144, 3, 1}, {28, 192, 192, 7, 1}});
   add_shapes(RegisterBenchmark("attention", attention), {"heads", "queries", "keys", "depth"},
              {{12, 128, 128, 32}, {6, 1500, 1500, 64}, {8, 1, 2048, 64}});

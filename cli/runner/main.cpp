@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/nearest.h"
 #include "core/threads.h"
+#include "formats/inflate.h"
 #include "formats/strings.h"
 #include "shared/calls.h"
 #include "shared/numbers.h"
@@ -120,13 +121,16 @@ Session open_session(const Model& model, const SessionOptions& options) {
 
 }  // namespace taper::cli
 
-// `taper build` links without the index of the unwinding tables, which is 2% of a runner, and says where the
-// tables are. The unwinder then sorts them at the first exception.
-extern "C" [[gnu::weak]] char taper_unwinding_tables[];
+// `taper build` deflates the unwinding tables, and leaves out their index, which is 2% of a runner. The
+// unwinder then sorts them at the first exception.
+extern "C" [[gnu::weak]] std::byte taper_unwinding_start[], taper_unwinding_end[];
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): libgcc's name
 extern "C" void __register_frame(void* tables);
 
 int main(int argc, char** argv) {
-  if (taper_unwinding_tables != nullptr) __register_frame(taper_unwinding_tables);
+  if (const std::span<std::byte> tables(+taper_unwinding_start, +taper_unwinding_end); !tables.empty()) {
+    taper::inflate_exactly(taper::bytes_of(std::string(taper::chars_of(tables))), tables);
+    __register_frame(tables.data());
+  }
   return taper::cli::run_program(taper::cli::run_runner, argc, argv);
 }

@@ -92,6 +92,7 @@ Assembly::Assembly(const std::deque<CompiledProgram>& all, const kernels::SimdLe
   add_state(all);
   for (const CompiledProgram& program : all) add_program(program);
   for (PlanRows& plan : plans) {
+    plan.tidy_buffers();
     plan.drop_unused_exprs();
     has_plain_sizes = has_plain_sizes && std::ranges::all_of(plan.exprs, is_plain);
   }

@@ -123,10 +123,12 @@ std::string Code::salt(std::string_view kit_identity) const {
 }
 
 std::string Code::library_object(const Words& functions, const std::string& salt) const {
-  return object_of(graph_, needed_by(functions), kit_end_, salt, functions);
+  return object_of(graph_, needed_by(functions), {functions, kit_end_, salt});
 }
 
-std::string Code::runner_object() const { return object_of(graph_, needed_by({"main"}), 0, "", {"main"}); }
+std::string Code::runner_object() const {
+  return object_of(graph_, needed_by({"main"}), {{"main"}, 0, "", true});
+}
 
 std::vector<tailor::ByteShare> Code::shares(const Words& functions, int64_t plan_bytes,
                                             int64_t runner_bytes) const {

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "compile/arena_rounds.h"
 #include "core/fail.h"
 #include "core/index.h"
 #include "device/model.h"
@@ -118,20 +119,6 @@ void for_each_cpu(const kernels::SimdLevel* only, device::Model& model, const st
   }
 }
 
-int64_t most_alive(const Executor& executor) {
-  const Plan& plan = *executor.linked().plan;
-  std::map<int64_t, int64_t> changes;
-  for (const Buffer& buffer : std::span(plan.buffers.begin(), plan.stages[1].buffers)) {
-    if (buffer.kind != Buffer::Kind::kArena) continue;
-    changes[buffer.first_step] += round_up(executor.value(buffer.bytes), kAlignment);
-    changes[buffer.last_step + 1] -= round_up(executor.value(buffer.bytes), kAlignment);
-  }
-  int64_t alive = 0;
-  int64_t most = 0;
-  for (const auto& [step, change] : changes) most = std::max(most, alive += change);
-  return most;
-}
-
 }  // namespace
 
 std::vector<uint8_t> pack_words(std::span<const int64_t> words) {
@@ -200,7 +187,7 @@ CompiledImage::CompiledImage(const Assembly& assembly, const std::deque<Compiled
       if (model.bind(at, program.first_sizes.data()) == TAPER_COMPILED_OK) {
         arena.all = std::max(arena.all, model.arena_bytes());
         arena.tensors = model.executor().arena_bytes();
-        arena.lower_bound = most_alive(model.executor());
+        arena.lower_bound = arena_lower_bound(*model.executor().linked().plan, program.first_symbols);
       } else if (program.sizes.empty()) {
         fail("{}", model.message());
       }

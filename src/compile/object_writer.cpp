@@ -107,15 +107,15 @@ Elf64_Sym symbol_at_start(const CodeGraph::Section& section, int binding, bool i
 
 }  // namespace
 
-std::string object_of(const CodeGraph& code, const std::vector<size_t>& sections, size_t shared_end,
-                      const std::string& salt, const std::vector<std::string>& exported) {
+std::string object_of(const CodeGraph& code, const std::vector<size_t>& sections,
+                      const ObjectLayout& layout) {
   ElfWriter elf;
   // The linker merges equal constants and strings by itself.
   const auto is_shared = [&](size_t at) {
-    return at < shared_end && (code.sections()[at].header.sh_flags & SHF_MERGE) == 0;
+    return at < layout.shared_end && (code.sections()[at].header.sh_flags & SHF_MERGE) == 0;
   };
   const auto is_exported = [&](size_t at) {
-    return std::ranges::count(exported, code.sections()[at].symbol) > 0;
+    return std::ranges::count(layout.exported, code.sections()[at].symbol) > 0;
   };
   std::map<size_t, uint32_t> symbols;
   for (const bool is_local : {true, false}) {  // ELF has those first
@@ -124,7 +124,7 @@ std::string object_of(const CodeGraph& code, const std::vector<size_t>& sections
       if (is_local != (!is_shared(at) && !is_exported(at))) continue;
       const int binding = is_local ? STB_LOCAL : is_exported(at) ? STB_GLOBAL : STB_WEAK;
       const std::string_view name = section.symbol.empty() ? "taper.data" : section.symbol;
-      symbols[at] = elf.add_symbol(binding == STB_WEAK ? text("{}.{}.{}", name, at, salt) : name,
+      symbols[at] = elf.add_symbol(binding == STB_WEAK ? text("{}.{}.{}", name, at, layout.salt) : name,
                                    symbol_at_start(section, binding, binding == STB_WEAK));
     }
   }
@@ -149,11 +149,14 @@ std::string object_of(const CodeGraph& code, const std::vector<size_t>& sections
                       bytes_of_records(group));
     Elf64_Shdr header = section.header;
     header.sh_flags = (header.sh_flags & ~uint64_t{SHF_GROUP}) | grouping;
-    elf.add_section(section.name, header, chars_of(section.contents));
+    const bool is_constant = layout.has_fixed_address && section.name.starts_with(".data.rel.ro");
+    if (is_constant) header.sh_flags &= ~uint64_t{SHF_WRITE};
+    const std::string_view own_name = is_constant ? ".rodata" : section.name;
+    elf.add_section(own_name, header, chars_of(section.contents));
     elf.set_section_of(symbols[at], own);
     if (relocations.empty()) continue;
     elf.add_section(
-        text(".rela{}", section.name),
+        text(".rela{}", own_name),
         {0, SHT_RELA, SHF_INFO_LINK | grouping, 0, 0, 0, ElfWriter::kSymbols, own, 8, sizeof(Elf64_Rela)},
         bytes_of_records(relocations));
   }

@@ -8,10 +8,19 @@
 
 namespace taper::compile {
 
-// Sections below `shared_end` go into groups that are named after them and `salt`, so that a program keeps
-// one copy, however many compiled models have them. Only `exported` can be seen outside. There are no tables
-// for unwinding, since nothing throws.
-std::string object_of(const tailor::CodeGraph& code, const std::vector<size_t>& sections, size_t shared_end,
-                      const std::string& salt, const std::vector<std::string>& exported);
+struct ObjectLayout {
+  std::vector<std::string> exported;  // the only symbols that can be seen outside
+
+  // Sections below this one go into groups that are named after them and the salt, so that a program keeps
+  // one copy, however many compiled models have them.
+  size_t shared_end = 0;
+  std::string salt;
+
+  bool has_fixed_address = false;  // so tables of pointers are plain constants
+};
+
+// It has no tables for unwinding, since nothing throws.
+std::string object_of(const tailor::CodeGraph& code, const std::vector<size_t>& sections,
+                      const ObjectLayout& layout);
 
 }  // namespace taper::compile

@@ -1,7 +1,9 @@
 #include "compile/plan_rows.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <numeric>
 
 #include "core/memory.h"
 
@@ -95,6 +97,37 @@ void PlanRows::drop_unused_exprs() {
   for (int64_t& row : symbols) move_row(row);
   for (Check& check : checks) move_row(check.known_after);
   for (Stage& stage : stages) move_row(stage.symbol);
+}
+
+void PlanRows::tidy_buffers() {
+  std::vector<size_t> first_views(buffers.size(), views.size());
+  for (size_t at = views.size(); at-- > 0;) first_views[views[at].buffer] = at;
+  // Those of the arena keep their order, which is that of their first steps.
+  size_t next = views.size();
+  for (size_t at = buffers.size(); at-- > 0;) {
+    if (buffers[at].kind == Buffer::Kind::kArena) first_views[at] = next = std::min(next, first_views[at]);
+  }
+  std::vector<int64_t> order(buffers.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (size_t stage = 0; stage + 1 < stages.size(); ++stage) {
+    std::ranges::stable_sort(order.begin() + stages[stage].buffers, order.begin() + stages[stage + 1].buffers,
+                             {}, [&](int64_t at) { return first_views[at]; });
+  }
+  std::vector<Buffer> sorted;
+  std::vector<int64_t> places(buffers.size());
+  int64_t step = 0;
+  for (const int64_t at : order) {
+    places[at] = std::ssize(sorted);
+    Buffer& buffer = sorted.emplace_back(buffers[at]);
+    if (buffer.kind == Buffer::Kind::kArena) {
+      step = buffer.first_step;
+    } else {
+      buffer = {buffer.kind, buffer.index, buffer.kind == Buffer::Kind::kOutput ? buffer.bytes : 0, step,
+                step};
+    }
+  }
+  buffers = std::move(sorted);
+  for (PlannedView& view : views) view.buffer = places[view.buffer];
 }
 
 void PlanRows::append_to(WordBlock& block) const {

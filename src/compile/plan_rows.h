@@ -31,6 +31,10 @@ struct PlanRows {
   // Lowering leaves many that nothing reads.
   void drop_unused_exprs();
 
+  // Puts them in the order of their first use, and forgets what the executor does not read of them. Equal
+  // layers then look alike.
+  void tidy_buffers();
+
   void append_to(WordBlock& block) const;
 
   int64_t body_state_bytes = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/arena_rounds.h"
 #include "core/fail.h"
 #include "lower/size_search.h"
 
@@ -127,6 +128,7 @@ struct PathSearch final : SizeSearch {
   // Sizes whose path ends in an error have no plan, and so are refused.
   void lower_at(std::span<const int64_t> sizes) override try {
     program.plans.push_back(program.impl().lower_at(sizes, variant));
+    choose_arena_rounds(program.plans.back()->edit(), paths().empty() ? program.first_symbols : sizes);
   } catch (const Error&) {
     if (paths().empty()) throw;
   }
@@ -147,6 +149,7 @@ CompiledProgram::CompiledProgram(std::string own_name, Model loaded, const Varia
   std::vector<int64_t> values(exported.begin(), exported.end());
   for (size_t at = 0; at < values.size(); ++at)
     values[at] = std::clamp(values[at], symbols[at].range.min, symbols[at].range.max);
+  first_symbols = values;
 
   // As in a Session, the export's plan goes first wherever it holds, which gives the same bits.
   const bool export_holds = HeapExecutor(*impl().lowered_for(exported, variant)).bind(values);

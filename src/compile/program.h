@@ -25,8 +25,9 @@ struct CompiledProgram {
   std::string name;
   Model model;
   std::vector<Signature::Symbol> symbols;  // with the ranges that are left
+  std::vector<int64_t> first_symbols;      // as near to the export's as those allow
   std::vector<Signature::Extent> sizes;
-  std::vector<int64_t> first_sizes;  // their values in the export
+  std::vector<int64_t> first_sizes;  // at the first symbols
   PlanRows gate;                     // see device::ProgramPlans
   std::vector<std::unique_ptr<HeapPlan>> plans;
   bool has_all_paths = true;

@@ -40,18 +40,22 @@ void ZipWriter::add(std::string_view name, Blob contents) {
   add_entry(name, plain, 0, std::move(contents));
 }
 
-void ZipWriter::add_deflated(std::string_view name, Blob contents) {
+Blob deflated(Bytes plain) {
   // zlib's own format is the zip's, between a header and a checksum.
   constexpr size_t kHeaderBytes = 2;
   constexpr size_t kChecksumBytes = 4;
-  const Bytes plain = contents.bytes;
   uLongf size = plain.size() - plain.size() / 32;
   const auto packed = std::make_shared_for_overwrite<std::byte[]>(size);
   if (compress(reinterpret_cast<Bytef*>(packed.get()), &size, reinterpret_cast<const Bytef*>(plain.data()),
                plain.size()) != Z_OK)
-    return add(name, std::move(contents));
-  add_entry(name, plain, Z_DEFLATED,
-            {{packed.get() + kHeaderBytes, size - kHeaderBytes - kChecksumBytes}, packed});
+    return {};
+  return {{packed.get() + kHeaderBytes, size - kHeaderBytes - kChecksumBytes}, packed};
+}
+
+void ZipWriter::add_deflated(std::string_view name, Blob contents) {
+  Blob packed = deflated(contents.bytes);
+  if (packed.bytes.empty()) return add(name, std::move(contents));
+  add_entry(name, contents.bytes, Z_DEFLATED, std::move(packed));
 }
 
 void ZipWriter::add_entry(std::string_view name, Bytes plain, uint64_t method, Blob packed) {

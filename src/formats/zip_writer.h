@@ -10,6 +10,9 @@
 
 namespace taper {
 
+// As inflate_exactly takes it. It is empty if deflating saves next to nothing.
+Blob deflated(Bytes plain);
+
 class ZipWriter {
  public:
   void add(std::string_view name, Blob contents);

@@ -107,6 +107,7 @@ class FlowLowering {
         buffer = {Buffer::Kind::kInput, flow_.carried + buffer.index};
       } else if (buffer.kind == Buffer::Kind::kOutput) {
         buffer.kind = Buffer::Kind::kArena;
+        buffer.index = 0;
         buffer.last_step = INT64_MAX;
       }
     }

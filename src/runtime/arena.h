@@ -10,6 +10,7 @@ class ArenaLayout {
   struct Block {
     int64_t begin;
     int64_t end;
+    int64_t first_step;
     int64_t last_step;
   };
 
@@ -19,9 +20,9 @@ class ArenaLayout {
   // `room` has a Block for each buffer that will be placed.
   explicit ArenaLayout(Block* room) : alive_(room), end_(room) {}
 
-  // Returns the lowest aligned offset that is free from `first_step` to `last_step`. Buffers are placed in
-  // the order of their first steps.
-  int64_t place(int64_t bytes, int64_t first_step, int64_t last_step);
+  // Returns the lowest aligned offset that is free from `first_step` to `last_step`. With `is_earliest`, no
+  // buffer that is still to come starts before this one, so that the dead can be forgotten.
+  int64_t place(int64_t bytes, int64_t first_step, int64_t last_step, bool is_earliest = true);
 
   int64_t size() const { return size_; }
 

@@ -117,10 +117,13 @@ Status Executor::lay_out_stage(int64_t stage) {
     if (count > kMaxSize) return {"a tensor would have {} elements", count};
   }
   ArenaLayout layout(blocks_);
-  for (int64_t at = begin.buffers; at < end.buffers; ++at) {
-    const Buffer& buffer = plan_.buffers[at];
-    if (buffer.kind != Buffer::Kind::kArena) continue;
-    offsets_[at] = layout.place(value_of(buffer.bytes, values_), buffer.first_step, buffer.last_step);
+  for (int64_t round = Buffer::kRounds - 1; round >= 0; --round) {
+    for (int64_t at = begin.buffers; at < end.buffers; ++at) {
+      const Buffer& buffer = plan_.buffers[at];
+      if (buffer.kind != Buffer::Kind::kArena || buffer.index != round) continue;
+      offsets_[at] =
+          layout.place(value_of(buffer.bytes, values_), buffer.first_step, buffer.last_step, round == 0);
+    }
   }
   arena_bytes_[stage] = layout.size();
   return layout.size() < ArenaLayout::kTooLarge ? Status() : kTooLargeMessage;

@@ -28,8 +28,12 @@ void append_text(std::string& out, const Origin& origin);
 struct Buffer {
   enum class Kind : uint8_t { kUnused, kArena, kInput, kOutput, kConstant, kLiteral };
 
+  static constexpr int64_t kRounds = 4;
+
   Kind kind = Kind::kArena;
-  int64_t index = 0;  // among the inputs, outputs or constants; for a literal, its bits
+  // Among the inputs, outputs or constants; for a literal, its bits. The arena's are placed in rounds, those
+  // with the highest first, and within a round in the order of their first steps.
+  int64_t index = 0;
   SymInt bytes = 0;
   int64_t first_step = -1;
   int64_t last_step = -1;

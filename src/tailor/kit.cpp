@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/platform.h"
 #include "formats/strings.h"
+#include "tailor/unwinding.h"
 
 namespace taper::tailor {
 namespace {
@@ -76,16 +77,19 @@ void Kit::link_runner(const Words& objects, const fs::path& runner) const {
            objects,
            {folder_ / "libtaper_runner.a", folder_ / "libtaper.a", folder_ / "libz.a", "-o", runner},
            flags("link_flags"),
-           // See cli/runner/main.cpp.
-           {"-Wl,--no-eh-frame-hdr", "-Wl,--defsym=taper_unwinding_tables=ADDR(.eh_frame)"}});
+           {"-Wl,--no-eh-frame-hdr", "-T", folder_ / "runner.ld"}});
+  deflate_unwinding_tables(runner);
 }
 
 void Kit::link_c_runner(const Words& objects, const fs::path& runner, bool is_static) const {
-  execute({program_from("CC", "cc"),
-           objects,
-           {"-lm", "-o", runner},
-           flags("link_flags"),
-           Words(is_static, "-static")});
+  execute(
+      {program_from("CC", "cc"),
+       objects,
+       {"-lm", "-o", runner},
+       flags("link_flags"),
+
+       // Nothing but the loader's own tables is left for it to protect, and it pads the file by up to a page.
+       {is_static ? "-static" : "-Wl,-z,norelro"}});
 }
 
 void Kit::archive(const Words& objects, const fs::path& library) {

@@ -22,15 +22,22 @@ void pack_depthwise(Context& context, const WeightShape& shape, const View& weig
   }
 }
 
+template <const PerLevel<SlidingFunction>& kSlide>
 void run_depthwise(Context& context, const Layer& layer) {
   if (context.measuring) return;
-  slide(context, slide_weights[context.cpu], layer.shape.window, layer.x, layer.packed.as<float>(),
-        layer.epilogue, layer.out);
+  slide(context, kSlide[context.cpu], layer.shape.window, layer.x, layer.packed.as<float>(), layer.epilogue,
+        layer.out);
 }
+
+template <const PerLevel<SlidingFunction>& kSlide>
+constexpr WeightFormat kDepthwise = {"depthwise_conv", depthwise_packed_size, pack_depthwise,
+                                     run_depthwise<kSlide>};
 
 }  // namespace
 
-constinit const WeightFormat kDepthwiseFilters = {"depthwise_conv", depthwise_packed_size, pack_depthwise,
-                                                  run_depthwise};
+constinit const WeightFormat kDepthwiseFilters = kDepthwise<slide_weights>;
+constinit const WeightFormat kDepthwiseThrees = kDepthwise<slide_threes>;
+constinit const WeightFormat kDepthwiseFives = kDepthwise<slide_fives>;
+constinit const WeightFormat kDepthwiseSevens = kDepthwise<slide_sevens>;
 
 }  // namespace taper::kernels

@@ -35,6 +35,18 @@ TAPER_SIMD_ROUTINE(SlidingFunction, slide_weights);
 TAPER_SIMD_ROUTINE(SlidingFunction, slide_max);
 TAPER_SIMD_ROUTINE(SlidingFunction, slide_sum);
 
+// As slide_weights, for windows whose unrolled_taps() are so many.
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_threes);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_fives);
+TAPER_SIMD_ROUTINE(SlidingFunction, slide_sevens);
+
+// 3, 5 or 7, or else 0.
+inline int64_t unrolled_taps(const Window& window) {
+  const int64_t taps = window.dilation[1] == 1 ? window.size[1] : 0;
+  if (taps == 3) return window.size[0] <= 3 && window.stride[1] <= 2 ? taps : 0;
+  return (taps == 5 || taps == 7) && window.stride[1] == 1 ? taps : 0;
+}
+
 // Calls `function` on every run of `out`.
 void slide(Context& context, SlidingFunction& function, const Window& window, const View& x,
            const float* weights, const Epilogue& epilogue, const View& out);

@@ -79,8 +79,8 @@ extern const WeightFormat kHalfFilters;  // the same, rounded to float16 or bflo
 // For one group, where much of a window is padding, which it leaves out.
 extern const WeightFormat kTapwiseFilters;
 
-// For one filter on each channel.
-extern const WeightFormat kDepthwiseFilters;
+// For one filter on each channel. The others pack as the first does, and are for so many unrolled_taps().
+extern const WeightFormat kDepthwiseFilters, kDepthwiseThrees, kDepthwiseFives, kDepthwiseSevens;
 
 // For 3x3 filters in one group, without stride or dilation, and with whole cache lines of channels. The large
 // tile saves more multiplies, but its rounding errors reach outputs whose exact value is a zero or an

@@ -24,4 +24,7 @@ void reduce_min(Context& context, const View& x, const View& out);
 // From uint8 or bool to int64.
 void sum_bytes(Context& context, const View& x, const View& out);
 
+// In float32, from contiguous [images, pixels, channels] to their sums over the pixels, divided.
+void channel_means(Context& context, const View& images, float divisor, const View& out);
+
 }  // namespace taper::kernels

@@ -199,20 +199,29 @@ HWY_INLINE void slide_last_channels(const SlidingRun& run) {
   }
 }
 
+// The baseline has too few registers to gain from `function`.
+HWY_INLINE void slide_unrolled(const SlidingRun& run, void (*function)(const SlidingRun&, int64_t, int64_t)) {
+  if constexpr (HWY_TARGET == HWY_SSSE3) return TAPER_LEVEL::slide_weights(run);
+  function(run, 0, vector_channels(run.channels));
+  slide_last_channels<Fold::kWeights>(run);
+}
+
 }  // namespace
 
 void slide_weights(const SlidingRun& run) {
-  auto* function = slide_channels<Fold::kWeights, WholeTag, 4>;
-  if constexpr (HWY_TARGET != HWY_SSSE3) {
-    const int64_t taps = run.window.dilation[1] == 1 ? run.window.size[1] : 0;
-    const int64_t stride = run.window.stride[1];
-    if (taps == 3 && run.rows <= 3 && stride == 1) function = slide_three<1>;
-    if (taps == 3 && run.rows <= 3 && stride == 2) function = slide_three<2>;
-    if (taps == 5 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 8, 5, 1>;
-    if (taps == 7 && stride == 1) function = slide_channels<Fold::kWeights, WholeTag, 7, 7, 1>;
-  }
-  function(run, 0, vector_channels(run.channels));
+  slide_channels<Fold::kWeights, WholeTag, 4>(run, 0, vector_channels(run.channels));
   slide_last_channels<Fold::kWeights>(run);
+}
+
+void slide_threes(const SlidingRun& run) {
+  slide_unrolled(run, run.window.stride[1] == 1 ? slide_three<1> : slide_three<2>);
+}
+
+void slide_fives(const SlidingRun& run) {
+  slide_unrolled(run, slide_channels<Fold::kWeights, WholeTag, 8, 5, 1>);
+}
+void slide_sevens(const SlidingRun& run) {
+  slide_unrolled(run, slide_channels<Fold::kWeights, WholeTag, 7, 7, 1>);
 }
 
 void slide_max(const SlidingRun& run) {

@@ -1,4 +1,5 @@
 // Which format a convolution's float32 filters get. The answer does not depend on the CPU.
+#include "kernels/images/sliding.h"
 #include "kernels/tasks.h"
 #include "lower/packing/packed.h"
 #include "ops/images/convolution.h"
@@ -6,10 +7,19 @@
 namespace taper {
 namespace {
 
-Arg convolve_depthwise(const Node& node) {
+// With 0 taps, any window will do.
+bool is_depthwise(const Node& node, int64_t taps) {
   const kernels::WeightShape shape = weight_shape(node);
-  if (shape.groups != shape.in_channels || shape.groups != shape.out_channels) return {};
-  return in_format(kernels::kDepthwiseFilters, node);
+  return shape.groups == shape.in_channels && shape.groups == shape.out_channels &&
+         (taps == 0 || taps == unrolled_taps(shape.window));
+}
+
+template <const WeightFormat& kFormat, int64_t kTaps>
+constexpr Rewrite depthwise() {
+  return rewrite(
+      Entry::Kind::kSpecialPath, kConv,
+      [](const Node& node) { return is_depthwise(node, kTaps) ? in_format(kFormat, node) : Arg(); },
+      kDepthwisePriority + kTaps);
 }
 
 Arg convolve_by_large_tiles(const Node& node) {
@@ -54,8 +64,10 @@ bool suits_winograd(const Node& conv) {
          shape.out_channels % kernels::kLineFloats == 0;
 }
 
-extern constexpr Rewrite kConvDepthwise =
-    rewrite(Entry::Kind::kSpecialPath, kConv, convolve_depthwise, kDepthwisePriority);
+extern constexpr Rewrite kConvDepthwise = depthwise<kernels::kDepthwiseFilters, 0>();
+extern constexpr Rewrite kConvDepthwiseThrees = depthwise<kernels::kDepthwiseThrees, 3>();
+extern constexpr Rewrite kConvDepthwiseFives = depthwise<kernels::kDepthwiseFives, 5>();
+extern constexpr Rewrite kConvDepthwiseSevens = depthwise<kernels::kDepthwiseSevens, 7>();
 extern constexpr Rewrite kConvWinograd = rewrite(Entry::Kind::kSpecialPath, kConv, convolve_by_large_tiles,
                                                  kLargeWinogradPriority, Rewrite::When::kUnlessExact);
 extern constexpr Rewrite kConvSmallWinograd =

@@ -36,7 +36,7 @@ enum FormatPriority {
   kSmallWinogradPriority = 10,
   kLargeWinogradPriority,
   kBFloat16OrWinogradPriority,
-  kDepthwisePriority = 30
+  kDepthwisePriority = 30  // and the next seven
 };
 
 // Each matrix in the last two dimensions. For weights, this is folded at load.

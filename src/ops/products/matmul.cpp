@@ -95,6 +95,13 @@ extern constexpr Kernel kMatmulFloat64 =
     impl<kMatmul, matmul_kernel<kernels::wide_gemm<double>>>(DType::kFloat64);
 extern constexpr Kernel kMatmulInt64 =
     impl<kMatmul, matmul_kernel<kernels::wide_gemm<int64_t>>>(DType::kInt64);
+// Rotary embeddings multiply positions by frequencies so.
+extern constexpr Rewrite kOuterProduct = rewrite(
+    Entry::Kind::kSpecialPath, kMatmul,
+    [](const Node& node) {
+      return node.operand(0).size(-1).is(1) ? Arg(node.operand(0) * node.operand(1)) : Arg();
+    },
+    -1);
 extern constexpr ShardingRule kMatmulSharding = sharding(kMatmul, matmul_split);
 extern constexpr Cost kMatmulCost = cost(kMatmul, matmul_flops);
 
