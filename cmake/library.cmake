@@ -111,6 +111,13 @@ function(taper_add_kernels name)
 endfunction()
 
 taper_add_kernels(taper_kernels ${kernel_sources})
+# These only steer the loops of others, and nearly every compiled model has them.
+set(steering elementwise/chain images/depthwise_conv images/direct_conv images/sliding images/taps layout/copy loop_nest
+  products/attention products/gemm products/product)
+list(TRANSFORM steering REPLACE "(.+)" "src/kernels/\\1.cpp")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT TAPER_SANITIZE)
+  set_source_files_properties(${steering} PROPERTIES COMPILE_OPTIONS "-Os;-mstringop-strategy=vector_loop")
+endif()
 # It includes the other files' headers with a macro of its own.
 set_source_files_properties(src/kernels/dispatch.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -119,8 +126,8 @@ function(taper_add_simd_level level highway_target)
   target_compile_definitions(taper_${level} PRIVATE TAPER_LEVEL=${level} HWY_BASELINE_TARGETS=${highway_target})
   # Nothing here calls what throws, either.
   target_compile_options(taper_${level} PRIVATE -fno-asynchronous-unwind-tables)
-  # A second copy of each loop's test would be 6% of the code.
-  target_compile_options(taper_${level} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ch>)
+  # Padding before loops, and a second copy of their tests, would be 7% of the code and gain no time.
+  target_compile_options(taper_${level} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ch -fno-align-loops>)
   target_include_directories(taper_${level} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
 endfunction()
 

@@ -4,7 +4,7 @@ model = taper.load("model.pt2")
 logits = model(images)
 """
 
-from ._commands import build, check, quantize, train
+from ._commands import build, check, compile, quantize, train
 from ._model import Model, Port, load
 from ._native import CacheFull, Cancelled, Error
 from ._native import version as _version
@@ -20,6 +20,7 @@ __all__ = [
     "Port",
     "build",
     "check",
+    "compile",
     "load",
     "quantize",
     "train",

@@ -1,4 +1,4 @@
-"""check, build, quantize and train. Each runs the `taper` command that comes with the package."""
+"""check, build, compile, quantize and train. Each runs the `taper` command that comes with the package."""
 
 import json
 import os
@@ -31,6 +31,10 @@ class Command:
         for item in value if isinstance(value, list | tuple) else [value]:
             if item is not None and item is not False:
                 self.words.append(flag if item is True else f"{flag}={item}")
+
+    def add_shapes(self, shapes: Mapping[str, Sequence[int | None]] | None) -> None:
+        for name, shape in (shapes or {}).items():
+            self.add("shape", f"{name}={','.join('_' if size is None else str(size) for size in shape)}")
 
     def new_file(self, suffix: str) -> Path:
         return self.scratch / f"{len(self.words)}{suffix}"
@@ -91,8 +95,7 @@ def check(
     with tempfile.TemporaryDirectory() as scratch:
         command = Command("check", scratch, {**options, "json": True})
         command.words.append(command.model_path(model))
-        for name, shape in (shapes or {}).items():
-            command.add("shape", f"{name}={','.join('_' if size is None else str(size) for size in shape)}")
+        command.add_shapes(shapes)
         lines: list[str] = []
         refusal = command.run(lines.append)
     if refusal and not lines:
@@ -112,6 +115,28 @@ def build(*models: Source, output: str | os.PathLike[str], **options: Any) -> Pa
             command.words.append(command.model_path(model))
         is_asked = options.get("report") or options.get("why")
         if refusal := command.run(lambda line: print(line, end="") if is_asked else None):
+            raise refusal
+    return Path(output)
+
+
+def compile(
+    *models: Source,
+    output: str | os.PathLike[str],
+    shapes: Mapping[str, Sequence[int | None]] | None = None,
+    **options: Any,
+) -> Path:
+    """Compiles these models into a C library, as `taper compile` does, and gives its folder.
+
+    `shapes` is as for check(). Other keywords are the command's options, as name="digits" or embed=True.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        command = Command("compile", scratch, {**options, "output": output})
+        command.add_shapes(shapes)
+        for model in models:
+            command.words.append(command.model_path(model))
+        if not isinstance(next(iter(models), None), str | os.PathLike) and not options.get("name"):
+            command.add("name", "model")
+        if refusal := command.run(lambda line: print(line, end="") if options.get("report") else None):
             raise refusal
     return Path(output)
 

@@ -199,7 +199,7 @@ bool Assembly::waits_for_cpu(const Constants& constants, int64_t identity) {
   if (std::ranges::any_of(plan.constant_ids, [&](int64_t used) { return waits_for_cpu(constants, used); }))
     return true;
   const auto packs = [](KernelFunction* run) {
-    return std::ranges::count(kSteps, run) == 0 && kernel_of(run).op->name() == "taper::pack";
+    return std::ranges::count(kSteps, run) == 0 && is_packer(kernel_of(run));
   };
   if (std::ranges::none_of(plan.kernels, packs)) return false;
   const auto is_chosen = [](const void* object) {

@@ -74,6 +74,9 @@ class Assembly {
   std::map<std::pair<const Model::Impl*, int64_t>, int64_t> state_places_;
 };
 
+// Whether a kernel gives weights the layout that a CPU wants.
+inline bool is_packer(const Entry& kernel) { return kernel.op->name() == "taper::pack"; }
+
 // For each of the programs, the weights that it only reads and that another of its archive writes.
 std::vector<std::vector<int64_t>> read_state_of(const std::vector<Model>& programs);
 

@@ -56,7 +56,10 @@ Code::Code(const tailor::Kit& kit, const Assembly& assembly, const Words& object
                               std::inserter(runner_sources, runner_sources.end()));
 
   graph_.keep_level(assembly.level != nullptr ? assembly.level->name : "");
-  packs_ = std::ranges::any_of(assembly.blocks, [](const device::Block& block) { return block.recipe >= 0; });
+  // Only one kernel calls a format's `pack`.
+  packs_ = std::ranges::any_of(
+      std::span(assembly.symbols).first(assembly.kernel_count),
+      [](const CodeSymbol& symbol) { return is_packer(*static_cast<const Entry*>(symbol.address)); });
   if (packs_) return;
   std::set<std::string> formats;
   for (const CodeSymbol& symbol :

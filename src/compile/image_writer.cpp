@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
-#include <unordered_map>
-#include <utility>
 
 #include "compile/arena_rounds.h"
+#include "compile/word_packer.h"
 #include "core/fail.h"
 #include "core/index.h"
 #include "device/model.h"
@@ -16,56 +15,6 @@ namespace taper::compile {
 namespace {
 
 using device::Image;
-
-void put_number(std::vector<uint8_t>& out, uint64_t number) {
-  for (; number >= 0x80; number >>= 7) out.push_back(static_cast<uint8_t>(number | 0x80));
-  out.push_back(static_cast<uint8_t>(number));
-}
-
-int64_t number_bytes(uint64_t number) { return std::max<int64_t>(ceil_div(std::bit_width(number), 7), 1); }
-
-// Finds the earlier run that saves the most bytes.
-class RunFinder {
- public:
-  struct Run {
-    int64_t length = 0;
-    int64_t distance = 0;
-    int64_t saved = 0;
-  };
-
-  explicit RunFinder(std::span<const int64_t> words) : words_(words), earlier_(words.size(), -1) {
-    std::unordered_map<std::string_view, int64_t> latest;
-    for (int64_t at = 0; at < std::ssize(words); ++at) {
-      costs_.push_back(costs_.back() + number_bytes(device::shortened(words[at])));
-      if (at + kShortest > std::ssize(words)) continue;
-      const auto [found, is_new] = latest.emplace(as_key(words.subspan(at, kShortest)), at);
-      if (!is_new) earlier_[at] = std::exchange(found->second, at);
-    }
-  }
-
-  Run at(int64_t place) const {
-    Run best;
-    if (place >= std::ssize(words_)) return best;
-    for (int64_t from = earlier_[place], tries = 0; from >= 0 && tries < kMostTries;
-         from = earlier_[from], ++tries) {
-      const auto rest = words_.subspan(place);
-      const int64_t length =
-          std::mismatch(rest.begin(), rest.end(), words_.begin() + from).first - rest.begin();
-      const int64_t saved =
-          costs_[place + length] - costs_[place] - 1 - number_bytes(length) - number_bytes(place - from);
-      if (saved > best.saved) best = {length, place - from, saved};
-    }
-    return best;
-  }
-
- private:
-  static constexpr int64_t kShortest = 3;
-  static constexpr int64_t kMostTries = 512;
-
-  std::span<const int64_t> words_;
-  std::vector<int64_t> earlier_;      // the last place that starts with the same words
-  std::vector<int64_t> costs_ = {0};  // of all words before each, one by one
-};
 
 WordBlock image_words(const Assembly& assembly) {
   WordBlock block;
@@ -120,26 +69,6 @@ void for_each_cpu(const kernels::SimdLevel* only, device::Model& model, const st
 }
 
 }  // namespace
-
-std::vector<uint8_t> pack_words(std::span<const int64_t> words) {
-  const RunFinder finder(words);
-  std::vector<uint8_t> packed;
-  for (int64_t start = 0, at = 0; start < std::ssize(words); start = at) {
-    RunFinder::Run run = finder.at(at);
-    while (at < std::ssize(words)) {
-      const RunFinder::Run next = finder.at(at + 1);
-      if (run.saved > 0 && run.saved >= next.saved) break;
-      run = next;
-      ++at;
-    }
-    put_number(packed, at - start);
-    for (; start < at; ++start) put_number(packed, device::shortened(words[start]));
-    put_number(packed, run.length);
-    put_number(packed, run.distance);
-    at += run.length;
-  }
-  return packed;
-}
 
 device::Description CompiledImage::description() const {
   return {

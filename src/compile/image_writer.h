@@ -32,7 +32,4 @@ struct CompiledImage {
   std::vector<const void*> addresses;
 };
 
-// The inverse of device::unpack_image, once the indices are distances.
-std::vector<uint8_t> pack_words(std::span<const int64_t> words);
-
 }  // namespace taper::compile

@@ -233,14 +233,24 @@ class ProgramWriter {
 
   void add_output(const Port& port) {
     add_port_info(port);
-    const bool has_shape = !port.is_none && !port.shape.empty();
-    append(results_, "{nullptr, {}}, ", has_shape ? text("outputs->{}_shape", port.name) : "nullptr");
+    const auto place = &port - program_.model.outputs().data();
+    auto highest = static_cast<int32_t>(port.shape.size());
+    bool varies = false;  // as after a squeeze
+    for (const std::unique_ptr<HeapPlan>& own : program_.plans) {
+      const int32_t rank = port.is_none ? 0 : own->plan->views[own->plan->outputs[place]].rank;
+      varies = varies || rank != std::ssize(port.shape);
+      highest = std::max(highest, rank);
+    }
+    append(results_, "{nullptr, {}, 0}, ", highest > 0 ? text("outputs->{}_shape", port.name) : "nullptr");
     if (port.is_none) return;
     append(outputs_, "  {}* {}; /* {}{} */\n", c_type(port.dtype), port.name,
            comment_text(port.path.empty() ? "" : port.path + ": "), comment_text(type_of(port)));
-    if (has_shape) append(outputs_, "  int64_t {}_shape[{}];\n", port.name, port.shape.size());
+    if (highest > 0) append(outputs_, "  int64_t {}_shape[{}];\n", port.name, highest);
     append(copies_, "  outputs->{} = static_cast<{}*>(results[{}].data);\n", port.name, c_type(port.dtype),
-           &port - program_.model.outputs().data());
+           place);
+    if (!varies) return;
+    append(outputs_, "  int {}_rank; /* which depends on the sizes */\n", port.name);
+    append(copies_, "  outputs->{}_rank = results[{}].rank;\n", port.name, place);
   }
 
   void add_fixed_inputs() {

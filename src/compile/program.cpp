@@ -127,8 +127,17 @@ struct PathSearch final : SizeSearch {
 
   // Sizes whose path ends in an error have no plan, and so are refused.
   void lower_at(std::span<const int64_t> sizes) override try {
-    program.plans.push_back(program.impl().lower_at(sizes, variant));
-    choose_arena_rounds(program.plans.back()->edit(), paths().empty() ? program.first_symbols : sizes);
+    std::unique_ptr<HeapPlan> lowered = program.impl().lower_at(sizes, variant);
+    Plan& plan = lowered->edit();
+    // Promotion treats a tensor that was squeezed to no dimensions apart.
+    for (const Port& port : program.model.outputs()) {
+      const int64_t view = plan.outputs[&port - program.model.outputs().data()];
+      if (view >= 0 && plan.views[view].dtype != port.dtype)
+        fail("at these sizes {} is {}, and not {} as exported", port.name, plan.views[view].dtype,
+             port.dtype);
+    }
+    choose_arena_rounds(plan, paths().empty() ? program.first_symbols : sizes);
+    program.plans.push_back(std::move(lowered));
   } catch (const Error&) {
     if (paths().empty()) throw;
   }

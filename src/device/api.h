@@ -34,10 +34,11 @@ struct Description {
 extern const SizeRules kAllSizeRules;
 extern const SizeRules kPlainSizeRules;
 
-// `shape` has room for its rank.
+// `shape` has room for the highest rank that any plan gives it.
 struct Output {
   void* data;
   int64_t* shape;
+  int rank;
 };
 
 taper_compiled_status open(const Description& description, Model** model, void* memory, size_t bytes,

@@ -11,13 +11,22 @@ uint64_t take_number(const uint8_t*& packed) {
   }
 }
 
+uint64_t take_count(const uint8_t*& packed, uint64_t start, uint64_t most) {
+  return start < most ? start : most + take_number(packed);
+}
+
 }  // namespace
 
 Image& unpack_image(const uint8_t* packed, uint64_t* words, int64_t count) {
+  uint64_t distance = 0;
   for (uint64_t* word = words; word < words + count;) {
-    for (uint64_t left = take_number(packed); left > 0; --left) *word++ = lengthened(take_number(packed));
-    uint64_t left = take_number(packed);
-    for (const uint64_t* earlier = word - take_number(packed); left > 0; --left) *word++ = *earlier++;
+    const uint8_t head = *packed++;
+    for (uint64_t left = take_count(packed, head & PieceHead::kMostWords, PieceHead::kMostWords); left > 0;
+         --left)
+      *word++ = lengthened(take_number(packed));
+    uint64_t left = take_count(packed, head >> PieceHead::kLengthShift, PieceHead::kMostLength);
+    if ((head & PieceHead::kNewDistance) != 0) distance = take_number(packed);
+    for (; left > 0; --left, ++word) *word = *(word - distance);
   }
   asm volatile("" : : : "memory");  // from here on the words have their rows' types
   Image& image = *reinterpret_cast<Image*>(words);

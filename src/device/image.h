@@ -91,8 +91,16 @@ constexpr uint64_t shortened(uint64_t word) {
 }
 constexpr uint64_t lengthened(uint64_t code) { return std::rotr(code >> 1 ^ (0 - (code & 1)), 1); }
 
-// `packed` is numbers of 7 bits to a byte: a count, so many shortened words, and then the length and the
-// distance of a run that repeats earlier words, again and again. Its indices are distances.
+// The words are stored as pieces: some words as they are, shortened, and then a run that repeats earlier
+// ones. A piece begins with this byte. Its other numbers have 7 bits to a byte.
+struct PieceHead {
+  static constexpr uint8_t kMostWords = 3;    // with this many, the rest of the count follows
+  static constexpr uint8_t kMostLength = 31;  // and the same after the words
+  static constexpr int kLengthShift = 3;
+  static constexpr uint8_t kNewDistance = 4;  // which comes last; otherwise it stays
+};
+
+// Its indices are stored as distances.
 Image& unpack_image(const uint8_t* packed, uint64_t* words, int64_t count);
 
 }  // namespace taper::device

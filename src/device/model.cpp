@@ -80,8 +80,7 @@ taper_compiled_status Model::choose_cpu(int64_t only_level) {
   }
   if (!is_named) return refuse(TAPER_COMPILED_BAD_ARGUMENT, "no instruction set has that name");
   if (!cpu.choose(usable) || (only != nullptr && &cpu.level() != only))
-    return refuse(TAPER_COMPILED_BAD_CPU,
-                  "this CPU lacks the instruction set that the model was compiled for");
+    return refuse(TAPER_COMPILED_BAD_CPU, "this CPU lacks the model's instruction set");
   return TAPER_COMPILED_OK;
 }
 
@@ -125,7 +124,7 @@ taper_compiled_status Model::load(const void* weights, size_t bytes, std::byte* 
   if (reinterpret_cast<uintptr_t>(weights) % kAlignment != 0)
     return refuse(TAPER_COMPILED_BAD_ARGUMENT, "the weights must be aligned to 64 bytes");
   if (weights == nullptr || bytes < kAlignment || header->magic != WeightsHeader::kMagic)
-    return refuse(TAPER_COMPILED_BAD_WEIGHTS, "these are not the weights of a compiled model");
+    return refuse(TAPER_COMPILED_BAD_WEIGHTS, "these are no compiled model's weights");
   if (header->fingerprint != image_->fingerprint)
     return refuse(TAPER_COMPILED_BAD_WEIGHTS,
                   "the weights are for another graph, other options or another taper");
@@ -238,6 +237,7 @@ taper_compiled_status Model::run(const void* const* inputs, Output* outputs, voi
     if (plan.outputs[at] < 0) continue;
     const View& view = executor_->output(at);
     outputs[at].data = view.data;
+    outputs[at].rank = view.rank;
     for (int32_t dim = 0; dim < view.rank; ++dim) outputs[at].shape[dim] = view.shape[dim];
   }
   return TAPER_COMPILED_OK;

@@ -9,7 +9,7 @@
 #include "core/fail.h"
 #include "core/platform.h"
 #include "formats/strings.h"
-#include "tailor/unwinding.h"
+#include "tailor/executables.h"
 
 namespace taper::tailor {
 namespace {
@@ -90,6 +90,7 @@ void Kit::link_c_runner(const Words& objects, const fs::path& runner, bool is_st
 
        // Nothing but the loader's own tables is left for it to protect, and it pads the file by up to a page.
        {is_static ? "-static" : "-Wl,-z,norelro"}});
+  drop_section_headers(runner);
 }
 
 void Kit::archive(const Words& objects, const fs::path& library) {

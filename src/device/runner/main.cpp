@@ -116,7 +116,7 @@ class Call {
     if (path != nullptr) return write_tensors(path, ports, outputs_);
     for (size_t at = 0; at < ports.size(); ++at) {
       char shape[kLongestShape];
-      put_shape(shape, outputs_[at].shape, ports[at].rank);
+      put_shape(shape, outputs_[at].shape, outputs_[at].rank);
       if (ports[at].name != nullptr) dprintf(STDOUT_FILENO, "%s: %s\n", ports[at].name, shape);
     }
   }

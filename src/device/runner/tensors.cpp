@@ -139,11 +139,11 @@ void write_tensors(const char* path, std::span<const PortInfo> ports, const Outp
       if (ports[at].name == nullptr || element_size(dtype) != element) continue;
       const std::string_view type = spell(dtype, Spelling::kSafetensors);
       if (type.empty()) quit("'%s' has a dtype that safetensors lacks", ports[at].name);
-      const size_t bytes = bytes_of(dtype, outputs[at].shape, ports[at].rank);
+      const size_t bytes = bytes_of(dtype, outputs[at].shape, outputs[at].rank);
       if (count > 1) *to++ = ',';
       to += sprintf(to, R"("%s":{"dtype":"%.*s","data_offsets":[%zu,%zu],"shape":)", ports[at].name,
                     static_cast<int>(type.size()), type.data(), offset, offset + bytes);
-      to = put_shape(to, outputs[at].shape, ports[at].rank);
+      to = put_shape(to, outputs[at].shape, outputs[at].rank);
       *to++ = '}';
       parts[count++] = {static_cast<const char*>(outputs[at].data), bytes};
       offset += bytes;
