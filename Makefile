@@ -15,8 +15,8 @@
 #   make differential    the same for random programs; DIFFERENTIAL="--count 20000" for more
 #   make sweep      the same for whole models of torchvision, timm and transformers; SWEEP narrows it
 #   make operators  rewrites docs/operators.md
-#   make tailor     the checks of tailored builds, with their size budget
-#   make cross      a tailored runner for 64-bit Arm, under qemu-user
+#   make tailor     the checks of tailored builds and compiled models, with their size budgets
+#   make cross      a tailored runner and compiled models for 64-bit Arm, under qemu-user
 #   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
 #                   to the first alone
 #   make bench-operators    each operator against PyTorch, the worst first; BENCH="--only sort" narrows it

@@ -32,12 +32,12 @@ def peer_size(peer: str, scratch: Path) -> Record:
 def largest_runner(taper: Path, scratch: Path) -> Record:
     sizes = {}
     for model in sorted((CACHE / "models").glob("*/model.pt2")):
-        subprocess.run([taper, "build", model, "-o", scratch], check=True, stdout=subprocess.DEVNULL)
-        sizes[model.parent.name] = stripped_size(scratch / "run", scratch)
+        subprocess.run([taper, "compile", model, "-o", scratch], check=True, stdout=subprocess.DEVNULL)
+        sizes[model.parent.name] = (scratch / "run").stat().st_size
     if not sizes:
         sys.exit("error: no model is exported yet; run bench/export.py")
     name = max(sizes, key=lambda model: sizes[model])
-    return {"file": f"the largest of {len(sizes)} tailored runners, for `{name}`", "bytes": sizes[name]}
+    return {"file": f"the largest of {len(sizes)} compiled runners, for `{name}`", "bytes": sizes[name]}
 
 
 def main() -> None:

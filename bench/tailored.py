@@ -60,12 +60,16 @@ def demo_bytes(taper: Path, runner: Path, *options: str) -> int:
     return runner.stat().st_size
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def parse_options(usage: str) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=usage, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--taper", type=Path, default=Path("build/taper"))
-    parser.add_argument("--seconds", type=float, default=0.3, help="for each timing; 0 leaves the times out")
-    args = parser.parse_args()
+    parser.add_argument("--seconds", type=float, default=0.3, help="for each timing")
+    return parser.parse_args()
+
+
+def main() -> int:
+    args = parse_options(__doc__)
     table = Table("Model", "Bytes", "With `--cpu avx2`", "Build (CPU s)", "Same bits", "Time against full")
     all_same = True
     with tempfile.TemporaryDirectory() as scratch:
@@ -79,9 +83,7 @@ def main() -> int:
             took = cpu_seconds() - start
             same = has_same_bits(args.taper, runner, model.parent)
             all_same = all_same and same
-            ratio = (
-                f"{time_ratio(args.taper, runner, model.parent, args.seconds):.2f}" if args.seconds else ""
-            )
+            ratio = f"{time_ratio(args.taper, runner, model.parent, args.seconds):.2f}"
             sizes = f"{runner.stat().st_size:,}", f"{narrow:,}"
             table.add(model.parent.name, *sizes, f"{took:.1f}", "yes" if same else "NO", ratio)
         plain, training = (demo_bytes(args.taper, runner, *options) for options in ([], ["--train"]))

@@ -7,7 +7,7 @@ file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */
 list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE folders)
 list(REMOVE_DUPLICATES folders)
 if(NOT TAPER_TOOLS)
-  list(REMOVE_ITEM folders cli)
+  list(REMOVE_ITEM folders cli compile)
 endif()
 if(NOT TARGET taper_mpi)
   list(REMOVE_ITEM folders mpi)
@@ -30,6 +30,10 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 if(TAPER_TOOLS)
+  # The compiler finds the names of weight formats among the program's exports.
+  set_target_properties(compile_test PROPERTIES ENABLE_EXPORTS ON)
+  target_link_libraries(compile_test PRIVATE taper_tools)
+  target_compile_definitions(compile_test PRIVATE TAPER_KIT="${kit}")
   add_dependencies(cli_test taper_cli acme)
   target_compile_definitions(cli_test PRIVATE TAPER_TOOL="$<TARGET_FILE:taper_cli>"
     TAPER_ACME="$<TARGET_FILE:acme>" TAPER_SOURCE="${PROJECT_SOURCE_DIR}" TAPER_COMPILER="${CMAKE_CXX_COMPILER}")

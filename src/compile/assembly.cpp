@@ -129,7 +129,7 @@ void Assembly::add_program(const CompiledProgram& program) {
     if (state.first == &model) inputs[state.second] = {Buffer::Kind::kConstant, block};
   }
   const int64_t gate = std::ssize(plans);
-  programs.push_back({gate, gate + 1 + std::ssize(program.plans), std::ssize(program.symbols), ports});
+  programs.push_back({gate, gate + 1 + std::ssize(program.plans), std::ssize(program.symbols)});
   plans.push_back(program.gate);
   plans.resize(programs.back().end);
   for (int64_t at = 0; at < std::ssize(program.plans); ++at)

@@ -102,12 +102,8 @@ std::set<std::string> Code::sources_of(const std::vector<size_t>& roots) const {
 }
 
 void Code::require_plain(const CodeSymbol& symbol) const {
-  const auto& entry = *static_cast<const Entry*>(symbol.address);
-  const bool measures = entry.kind != Entry::Kind::kKernel || static_cast<const Kernel&>(entry).takes_scratch;
   for (const size_t at : needed_by({symbol.mangled()})) {
     const CodeGraph::Section& section = graph_.sections()[at];
-    if (!measures && contains(section.symbol, "7Context15reserve_scratch"))
-      fail("{} takes scratch, which a compiled model must know ahead: list it with_scratch", symbol.label);
     for (const CodeGraph::Reference& reference : section.references) {
       if (reference.target != CodeGraph::kOutside || !is_of_cxx_runtime(reference.symbol)) continue;
       fail(
@@ -147,17 +143,14 @@ std::vector<tailor::ByteShare> Code::shares(const Words& functions, int64_t plan
       add_user(std::array{"copies", "chains of elementwise loops", "numbers as tensors"}[at],
                kStepSymbols[at]);
   }
-  int64_t library = 0;
   int64_t executor = -plan_bytes;
-  for (const size_t at : needed_by(functions)) {
-    library += graph_.sections()[at].bytes;
-    executor += is_used[at] ? 0 : graph_.sections()[at].bytes;
-  }
-  std::vector<tailor::ByteShare> shares = {
-      {"the runner: options, files, threads and ELF headers", runner_bytes - library, {}},
-      {"the executor", executor, {}},
-      {"the plans", plan_bytes, {}}};
-  for (const tailor::ByteShare& share : share_among(users, graph_)) shares.push_back(share);
+  for (const size_t at : needed_by(functions)) executor += is_used[at] ? 0 : graph_.sections()[at].bytes;
+  std::vector<tailor::ByteShare> shares = share_among(users, graph_);
+  int64_t rest = runner_bytes - executor - plan_bytes;
+  for (const tailor::ByteShare& share : shares) rest -= share.bytes;
+  shares.insert(shares.begin(), {{"the runner: options, files, threads and ELF headers", rest, {}},
+                                 {"the executor", executor, {}},
+                                 {"the plans", plan_bytes, {}}});
   return shares;
 }
 

@@ -1,6 +1,7 @@
 #include "compile/compile.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "api/programs.h"
 #include "compile/c_text.h"
@@ -8,6 +9,7 @@
 #include "compile/project.h"
 #include "compile/weights_writer.h"
 #include "core/fail.h"
+#include "device/weights.h"
 #include "lower/size_search.h"
 #include "runtime/host_cpu.h"
 #include "tailor/library_sources.h"
@@ -71,6 +73,22 @@ std::string kit_identity(const tailor::Kit& kit) {
   return hashes;
 }
 
+// New weights must not replace ones that a library takes by ones that it refuses.
+void require_same_graph(const fs::path& weights, int64_t fingerprint) {
+  if (!fs::is_regular_file(weights)) return;
+  const MappedFile file(weights);
+  device::WeightsHeader header;
+  if (file.bytes().size() >= sizeof(header)) std::memcpy(&header, file.bytes().data(), sizeof(header));
+  if (header.magic != device::WeightsHeader::kMagic || header.fingerprint == 0 ||
+      header.fingerprint == fingerprint)
+    return;
+  fail(
+      "the library that {} is for would not take the new weights\n  the graph, the options or taper itself "
+      "have changed: "
+      "compile without --weights-only",
+      weights.string());
+}
+
 void say_arenas(const std::deque<CompiledProgram>& programs, const CompiledImage& image, tailor::Say say) {
   for (size_t at = 0; at < programs.size(); ++at) {
     const CompiledProgram& program = programs[at];
@@ -124,6 +142,7 @@ std::vector<tailor::ByteShare> compile(const Request& request, tailor::Say say) 
   for (const CompiledProgram& program : programs) identity += program.impl().signature.describe();
   const CompiledImage image(assembly, programs, identity);
 
+  if (request.weights_only) require_same_graph(fs::path(request.folder) / "weights", image.fingerprint);
   std::vector<tailor::ByteShare> shares;
   tailor::write_folder(request.folder, [&](const fs::path& folder) {
     const int64_t weight_bytes = write_weights(assembly, image.fingerprint, folder / "weights");

@@ -24,8 +24,7 @@ WordBlock image_words(const Assembly& assembly) {
   block.begin_table(offsetof(Image, objects) / sizeof(int64_t), assembly.objects.size());
   for (const device::Object& row : assembly.objects) block.add({row.symbol, row.index});
   block.begin_table(offsetof(Image, programs) / sizeof(int64_t), assembly.programs.size());
-  for (const device::ProgramPlans& row : assembly.programs)
-    block.add({row.gate, row.end, row.symbols, row.inputs});
+  for (const device::ProgramPlans& row : assembly.programs) block.add({row.gate, row.end, row.symbols});
   for (const PlanRows& plan : assembly.plans) plan.append_to(block);
 
   Image& image = *reinterpret_cast<Image*>(block.words.data());

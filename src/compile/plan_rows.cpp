@@ -122,7 +122,7 @@ void PlanRows::tidy_buffers() {
     if (buffer.kind == Buffer::Kind::kArena) {
       step = buffer.first_step;
     } else {
-      buffer = {buffer.kind, buffer.index, buffer.kind == Buffer::Kind::kOutput ? buffer.bytes : 0, step,
+      buffer = {buffer.kind, buffer.index, buffer.kind == Buffer::Kind::kConstant ? 0 : buffer.bytes, step,
                 step};
     }
   }

@@ -58,6 +58,7 @@ void write_project(const Project& project, const tailor::Kit& kit, const fs::pat
   copier.copy(kit / "src/device/api.h", "taper/src/device/api.h");
   for (size_t at = 0; at < project.libraries.size(); ++at) {
     const std::string own = text("operators{}", at);
+    copier.copy(kit / "src/device/escape.h", "taper/src/device/escape.h");
     copier.copy(project.libraries[at], own + "/library.cpp");
     const MappedFile copies(project.scratch / text("library{}.cpp", at));
     tailor::write_text(folder / (own + ".cpp"),

@@ -37,6 +37,11 @@ class Context {
   // Gives an aligned block of this size in place of the last, or null.
   using GrowScratch = std::byte*(Context& context, int64_t bytes);
 
+  // Where nothing can throw, this is how a GrowScratch that has no memory leaves a user's kernel.
+  struct Escape {
+    void (*leave)(Escape& own);
+  };
+
   Context(const kernels::Cpu& processor, const Threads& threads, GrowScratch* grow)
       : cpu(processor), threads_(threads), grow_(grow) {}
 
@@ -84,7 +89,8 @@ class Context {
   bool measuring = false;
   int64_t most_scratch = 0;                   // the most bytes asked for, since it was last reset
   void (*poll)(Context&) noexcept = nullptr;  // called between steps, and between the tasks of worker 0
-  Executor* executor = nullptr;               // the innermost that is running, or that has failed
+  Escape* escape = nullptr;
+  Executor* executor = nullptr;  // the innermost that is running, or that has failed
 
  private:
   using ErasedTask = void(const void* body, int64_t task, int worker);

@@ -1,4 +1,4 @@
-// Every call to the operating system. A port replaces platform.cpp and nothing else.
+// The calls to the operating system, but for threads and the clock.
 #pragma once
 
 #include <array>

@@ -33,7 +33,6 @@ struct ProgramPlans {
   int64_t gate;
   int64_t end;
   int64_t symbols;
-  int64_t inputs;
 };
 
 // The head of the block. All plans index the same kernels, loops, objects and constants.

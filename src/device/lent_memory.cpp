@@ -8,9 +8,7 @@ namespace taper::device {
 
 LentMemory::LentMemory(const kernels::Cpu& processor, const taper_compiled_options& options,
                        std::span<Slot> slots, void* block, size_t bytes)
-    : Context(
-          processor, {std::max(options.threads, 1), options.run_tasks, options.user},
-          [](Context& context, int64_t wanted) { return static_cast<LentMemory&>(context).take(wanted); }),
+    : Context(processor, {std::max(options.threads, 1), options.run_tasks, options.user}, grow),
       options_(options),
       slots_(slots.data()),
       free_(reinterpret_cast<uintptr_t>(block)),
@@ -35,6 +33,12 @@ std::byte* LentMemory::take(int64_t bytes) {
   }
   lacked_ = asked_;
   return nullptr;
+}
+
+std::byte* LentMemory::grow(Context& context, int64_t bytes) {
+  std::byte* const block = static_cast<LentMemory&>(context).take(bytes);
+  if (block == nullptr && context.escape != nullptr) context.escape->leave(*context.escape);
+  return block;
 }
 
 std::byte* LentMemory::arena(int64_t slot, int64_t bytes) {

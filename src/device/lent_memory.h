@@ -32,6 +32,7 @@ class LentMemory final : public Context, public RunMemory {
   int64_t lacked() const { return lacked_; }
 
  private:
+  static std::byte* grow(Context& context, int64_t bytes);
   std::byte* take(int64_t bytes);
 
   const taper_compiled_options& options_;

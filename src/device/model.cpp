@@ -221,14 +221,15 @@ int64_t Model::arena_bytes() {
 
 taper_compiled_status Model::run(const void* const* inputs, Output* outputs, void* arena, size_t bytes) {
   const Plan& plan = *executor_->linked().plan;
-  const auto count = static_cast<size_t>(inputs != nullptr ? image_->programs[program_].inputs : 0);
-  for (const void* const input : std::span(inputs, count)) {
-    if (reinterpret_cast<uintptr_t>(input) - reinterpret_cast<uintptr_t>(arena) < bytes)
-      return refuse(TAPER_COMPILED_BAD_ARGUMENT, "an input lies in the arena: copy it out first");
+  for (const Buffer& buffer : plan.buffers) {
+    if (buffer.kind != Buffer::Kind::kInput || executor_->value(buffer.bytes) == 0) continue;
+    const auto input = reinterpret_cast<uintptr_t>(inputs[buffer.index]);
+    if (input == 0 || input - reinterpret_cast<uintptr_t>(arena) < bytes)
+      return refuse(TAPER_COMPILED_BAD_ARGUMENT, {"input {} is null, or lies in the arena", buffer.index});
   }
   LentMemory memory = lend(arena, bytes);
   memory.random = random_;
-  const Status status = executor_->run(memory, memory, {const_cast<void* const*>(inputs), count});
+  const Status status = executor_->run(memory, memory, const_cast<void* const*>(inputs));
   if (memory.lacked() > 0)
     return refuse(TAPER_COMPILED_NO_MEMORY, {"the arena needs at least {} bytes", memory.lacked()});
   random_ = memory.random;

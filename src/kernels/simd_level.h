@@ -39,7 +39,7 @@
 namespace taper::kernels {
 
 struct SimdLevel {
-  const char* name;
+  char name[12];
   CpuFeatures needs;
   CpuFeatures extras;  // what single kernels of the level use where the CPU has it: see uses_any
 };

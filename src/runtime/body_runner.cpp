@@ -72,7 +72,7 @@ class FlowRun {
   Status run_body(size_t which, bool first_time) {
     Executor& body = *state_->bodies[which];
     const Status status = first_time ? body.bind(symbols_) : Status();
-    return status.ok() ? body.run_as_body(context_, inputs_) : status;
+    return status.ok() ? body.run_as_body(context_, inputs_.data()) : status;
   }
 
   Status run_cond() {

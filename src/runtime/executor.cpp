@@ -157,7 +157,7 @@ int64_t Executor::scratch_bytes(Context& context) {
   return first_scratch_;
 }
 
-bool Executor::attach_memory(int64_t stage, std::span<void* const> inputs) {
+bool Executor::attach_memory(int64_t stage, void* const* inputs) {
   const Stage& begin = plan_.stages[stage];
   const Stage& end = plan_.stages[stage + 1];
   std::byte* const arena = memory_->arena(first_slot_ + stage, arena_bytes_[stage]);
@@ -204,7 +204,7 @@ Status Executor::run_steps(int64_t stage, Context& context) {
   return {};
 }
 
-Status Executor::run_stages(Context& context, std::span<void* const> inputs) {
+Status Executor::run_stages(Context& context, void* const* inputs) {
   step_ = -1;
   context.executor = this;
   for (int64_t stage = 0; stage + 1 < plan_.stages.size(); ++stage) {
@@ -224,14 +224,14 @@ Status Executor::run_stages(Context& context, std::span<void* const> inputs) {
   return {};
 }
 
-Status Executor::run(Context& context, RunMemory& memory, std::span<void* const> inputs) {
+Status Executor::run(Context& context, RunMemory& memory, void* const* inputs) {
   memory_ = &memory;
   context.measuring = false;
   return run_stages(context, inputs);
 }
 
 // Bodies that lie equally deep never run at the same time, so they share their slots.
-Status Executor::run_as_body(Context& context, std::span<void* const> inputs) {
+Status Executor::run_as_body(Context& context, void* const* inputs) {
   if (context.is_cancelled()) return Context::kCancelledMessage;
   outer_ = context.executor;
   memory_ = outer_->memory_;

@@ -53,10 +53,10 @@ class Executor {
 
   // `inputs` point to contiguous tensors of the bound sizes. After a failure, Context::executor is where it
   // was.
-  Status run(Context& context, RunMemory& memory, std::span<void* const> inputs);
+  Status run(Context& context, RunMemory& memory, void* const* inputs);
 
   // The same for a body, from a step of Context::executor.
-  Status run_as_body(Context& context, std::span<void* const> inputs);
+  Status run_as_body(Context& context, void* const* inputs);
 
   const LinkedPlan& linked() const { return linked_; }
   const Executor* outer() const { return outer_; }
@@ -79,9 +79,9 @@ class Executor {
   Status check(int64_t known_after) const;
   Status lay_out_stage(int64_t stage);
   int64_t measure_scratch(int64_t stage, Context& context);
-  bool attach_memory(int64_t stage, std::span<void* const> inputs);
+  bool attach_memory(int64_t stage, void* const* inputs);
   Status run_steps(int64_t stage, Context& context);
-  Status run_stages(Context& context, std::span<void* const> inputs);
+  Status run_stages(Context& context, void* const* inputs);
 
   const LinkedPlan& linked_;
   const Plan& plan_;

@@ -73,7 +73,7 @@ std::vector<Tensor> HeapExecutor::run(Workspace& workspace, std::span<void* cons
 void HeapExecutor::run(Workspace& workspace, std::span<void* const> inputs, std::span<Tensor> outputs) {
   HeapRunMemory memory(workspace, outputs);
   try {
-    require_ok(executor_.run(workspace.context, memory, inputs));
+    require_ok(executor_.run(workspace.context, memory, inputs.data()));
   } catch (const Error& error) {
     std::string places;
     for (const Executor* in = workspace.context.executor; in != nullptr; in = in->outer()) {

@@ -7,6 +7,20 @@
 
 namespace taper::tailor {
 
+namespace {
+
+std::string copy_for_device(const Entry& entry, const std::string& pointer) {
+  const char* const pattern =
+      entry.kind == Entry::Kind::kKernel ? "namespace taper { extern constexpr Kernel {}{} = "
+                                           "device::with_escape<*static_cast<const Kernel*>({})>(); }\n"
+      : entry.kind == Entry::Kind::kLoop
+          ? "namespace taper { extern constexpr Loop {}{} = *static_cast<const Loop*>({}); }\n"
+          : "";
+  return text(pattern, pointer, kCopySuffix, pointer);
+}
+
+}  // namespace
+
 Words compile_libraries(const Words& sources, const Kit& kit, const std::filesystem::path& scratch,
                         bool for_device) {
   Words objects;
@@ -20,17 +34,12 @@ Words compile_libraries(const Words& sources, const Kit& kit, const std::filesys
     const Registry entries = open_library(loaded.back()).entries;
 
     // The entries may have no names outside their file, so this gives each a pointer that has one.
-    std::string pointers;
+    std::string pointers = for_device ? "#include \"device/escape.h\"\n\n" : "";
     for (size_t at = 0; at < entries.size(); ++at) {
       const std::string symbol = text("kLibrary{}Entry{}", objects.size(), at);
       append(pointers, "namespace taper { extern constexpr const Entry* {} = taper_library.entries[{}]; }\n",
              symbol, at);
-      const Entry::Kind kind = entries[at]->kind;
-      if (for_device && (kind == Entry::Kind::kKernel || kind == Entry::Kind::kLoop)) {
-        const char* const type = kind == Entry::Kind::kKernel ? "Kernel" : "Loop";
-        append(pointers, "namespace taper { extern constexpr {} {}{} = *static_cast<const {}*>({}); }\n",
-               type, symbol, kCopySuffix, type, symbol);
-      }
+      if (for_device) pointers += copy_for_device(*entries[at], symbol);
       add_library_entry(*entries[at], symbol);
     }
     write_file(stem + ".cpp", {{bytes_of(pointers)}});

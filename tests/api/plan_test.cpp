@@ -108,7 +108,7 @@ TEST_P(Plans, RunFromACopyOfTheirBytesWithoutAllocating) {
 
   const int64_t before = heap.allocations;
   Executor& executor = bound_executor(linked);
-  require_ok(executor.run(context, memory, session.impl().addresses));
+  require_ok(executor.run(context, memory, session.impl().addresses.data()));
   EXPECT_EQ(heap.allocations, before);
   expect_the_sessions_bits(executor);
 }
@@ -120,7 +120,7 @@ TEST_P(Plans, RunOnTheLinksOfAnotherLoadOfTheModel) {
   linked.plan = plan->plan;
   FixedContext context(nullptr, memory);
   Executor& executor = bound_executor(linked);
-  require_ok(executor.run(context, memory, session.impl().addresses));
+  require_ok(executor.run(context, memory, session.impl().addresses.data()));
   expect_the_sessions_bits(executor);
 }
 
@@ -128,7 +128,7 @@ TEST_P(Plans, FailByAStatusWhenMemoryRunsOut) {
   FixedContext context(nullptr, memory);
   Executor& executor = bound_executor(*plan);
   memory.limit = 0;
-  EXPECT_STREQ(executor.run(context, memory, session.impl().addresses).message, "out of memory");
+  EXPECT_STREQ(executor.run(context, memory, session.impl().addresses.data()).message, "out of memory");
 }
 
 const LinkedPlan* watched_plan = nullptr;
@@ -161,7 +161,7 @@ TEST_P(Plans, AnnounceTheScratchThatEachStepTakes) {
   watched_plan = plan.get();
   FixedContext context(pool.get(), memory);
   Executor& executor = bound_executor(linked);
-  require_ok(executor.run(context, memory, session.impl().addresses));
+  require_ok(executor.run(context, memory, session.impl().addresses.data()));
   expect_the_sessions_bits(executor);
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "runtime/heap_context.h"
+#include "runtime/host_cpu.h"
 
 namespace taper {
 namespace {
@@ -52,7 +53,7 @@ TEST(Context, RethrowsTheLowestTasksErrorAndStaysUsable) {
 }
 
 TEST(Context, WhileMeasuringNotesTheMostScratchAndRunsNothing) {
-  Context context(nullptr, nullptr);
+  Context context(host_cpu(), {}, nullptr);
   context.measuring = true;
   EXPECT_EQ(context.scratch<float>(100), nullptr);
   context.scratch<double>(10);

@@ -30,6 +30,14 @@ class Installed(Case):
         error = self.call(built / "digits", "absent.pt2", DEMO.with_name("held_out.txt"), status=1)
         self.assertIn("cannot open absent.pt2", error)
 
+    def test_a_project_compiles_a_model_into_a_c_program(self):
+        built = self.build_project(
+            ROOT / "examples/compiled", "compiled", f"-DCMAKE_PREFIX_PATH={self.prefix}"
+        )
+        read = self.call("sh", "-c", '"$0" < "$1"', built / "read_digits", DEMO.with_name("held_out.txt"))
+        self.assertIn("199 of 200", read)
+        self.assertNotIn("stdc++", self.call("readelf", "-d", built / "read_digits"))
+
     def test_pkg_config_gives_both_libraries_to_strict_c(self):
         for query, linking in (([], []), (["--static"], ["-static"])):
             path = "moved/lib/pkgconfig"

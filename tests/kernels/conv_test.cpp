@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "kernels/images/pool.h"
+#include "kernels/images/sliding.h"
 #include "kernels/products.h"
 #include "kernels/products/half_gemm.h"
 
@@ -186,17 +187,23 @@ TEST(DepthwiseConv, EqualsThePlainLoopForAnyWindow) {
   check_conv(random, kDepthwiseFilters, {.size = {3, 3}, .padding = {1, 1}}, {1, 3, 300, 24}, 24, 24);
 }
 
-TEST(DepthwiseConv, EqualsThePlainLoopForWindowsOfThreeColumns) {
+TEST(DepthwiseConv, EqualsThePlainLoopForUnrolledWindows) {
   Random random;
-  for (int trial = 0; trial < 100; ++trial) {
+  for (int trial = 0; trial < 160; ++trial) {
     const int64_t channels = random.pick({5, 16, 27});
-    const Window window = {{random.integer(1, 4), 3},
-                           {random.integer(1, 2), random.integer(1, 2)},
+    const int64_t taps = random.pick({3, 3, 5, 7});
+    const Window window = {{random.integer(1, taps == 3 ? 3 : 4), taps},
+                           {random.integer(1, 2), taps == 3 ? random.integer(1, 2) : 1},
                            {random.integer(1, 2), 1},
                            {random.integer(0, 3), random.integer(0, 4)}};
-    check_conv(random, kDepthwiseFilters, window, {1, random.integer(7, 9), random.integer(3, 9), channels},
+    ASSERT_EQ(unrolled_taps(window), taps);
+    const WeightFormat& format = taps == 3   ? kDepthwiseThrees
+                                 : taps == 5 ? kDepthwiseFives
+                                             : kDepthwiseSevens;
+    check_conv(random, format, window, {1, random.integer(7, 9), random.integer(taps, 4 * taps), channels},
                channels, channels);
   }
+  check_conv(random, kDepthwiseThrees, {.size = {3, 3}, .padding = {1, 1}}, {1, 3, 300, 24}, 24, 24);
 }
 
 constexpr std::array kWinogradFormats = {&kSmallWinogradFilters, &kLargeWinogradFilters};

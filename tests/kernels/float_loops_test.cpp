@@ -66,7 +66,7 @@ std::vector<Out> apply_loop(const Loop& loop, std::vector<In> a, std::vector<In>
   b.resize(padded);
   c.resize(padded);
   std::vector<Out> out(padded);
-  (*loop)(out.data(), a.data(), b.data(), c.data(), count);
+  loop[host_cpu()](out.data(), a.data(), b.data(), c.data(), count);
   out.resize(count);
   return out;
 }

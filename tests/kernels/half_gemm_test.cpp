@@ -63,14 +63,15 @@ TEST(HalfGemm, RecurrentStepsEqualThePlainLoop) {
                     .a_stride = depth,
                     .out_stride = columns};
     const auto check = [&] {
-      const Tensor packed = random.tensor({format.packed_size(shape)});
+      const WeightFormat& way = format.on(host_cpu(), shape);
+      const Tensor packed = random.tensor({way.packed_size(shape)});
       const Tensor spare = random.tensor({format.spare_floats(product.rows, product.depth)});
       HeapContext packing;
-      format.pack(packing, shape, view_of(weights), floats_of(packed));
+      way.pack(packing, shape, view_of(weights), floats_of(packed));
       product.b = floats_of(packed);
       expect_result({product.rows, product.columns}, sums, 1e-4, [&](Context& context, const View& out) {
         product.out = out.as<float>();
-        format.multiply(&context, product, floats_of(spare));
+        way.multiply(context.cpu, &context, product, floats_of(spare));
       });
     };
     in_each_bfloat16_way([&] { for_each_simd_level(check); });

@@ -103,10 +103,12 @@ void in_each_bfloat16_way(const Body& body) {
 }
 
 // Packs `weights` on three threads, and expects what running them gives.
-inline void expect_layer(const WeightFormat& format, const WeightShape& shape, const Tensor& x,
+inline void expect_layer(const WeightFormat& offered, const WeightShape& shape, const Tensor& x,
                          const Tensor& weights, const Epilogue& epilogue, const Shape& output,
                          const std::vector<double>& expected, double tolerance,
                          DType stored = DType::kFloat32) {
+  const WeightFormat& format = offered.on(host_cpu(), shape);
+  EXPECT_GE(offered.packed_size(shape), format.packed_size(shape));
   Tensor packed = Tensor::empty(DType::kFloat32, Shape{format.packed_size(shape)});
   HeapContext threads(three_threads());
   format.pack(threads, shape, view_of(weights), floats_of(packed));

@@ -80,6 +80,21 @@ const std::vector<Value (*)(Value)> kPrograms = {
     [](Value x) { return (dense(x) + small_weights({19})) * 0.1 + 1e8 + dense(x * 2); },
     [](Value x) { return clamp(dense(x), 3, -3) + clamp(dense(-x), -3, 3); },
     [](Value x) { return hardswish(dense(x)); },
+    [](Value x) { return tanh(dense(x)); },
+    [](Value x) { return aten("aten::sigmoid", {dense(x)}); },
+    [](Value x) { return matmul(slice(x, 3, 7, 1), slice(transpose(x, 2, 3), 2, 9, 1)); },
+    [](Value x) {
+      return mean(convolved(x, small_weights({300, 16, 1, 1})), {2, 3});
+    },
+    [](Value x) {
+      return convolved(x, small_weights({16, 1, 1, 1}), 16);
+    },
+    [](Value x) {
+      return convolved(x, small_weights({16, 1, 5, 5}) + 3, 16);
+    },
+    [](Value x) {
+      return convolved(x, small_weights({16, 1, 7, 7}) + 3, 16);
+    },
     [](Value x) { return aten("aten::silu", {dense(x)}); },
     [](Value x) {
       return aten("aten::gelu", {dense(x), std::string_view("none")});

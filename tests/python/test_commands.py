@@ -48,6 +48,13 @@ class Package(Case):
         with self.assertRaisesRegex(taper.Error, "acme::blur"):
             taper.build(model("custom_ops"), output=self.folder / "none")
 
+    def test_compile_takes_bytes_and_shapes(self):
+        built = taper.compile(model("cnn").read_bytes(), output=self.folder / "compiled", cpu="baseline")
+        self.assert_answers_as_pytorch([built / "run"], "cnn", built / "weights")
+        self.assertNotIn("ARENA_BYTES", (built / "model.h").read_text())
+        taper.compile(DEMO, output=built, shapes={"pixels": (1, None, 8)}, source_only=True)
+        self.assertIn("DIGITS_ARENA_BYTES", (built / "digits.h").read_text())
+
     def test_quantize_calibrates_on_arrays(self):
         pixels = load_arrays(DEMO.with_name("held_out.safetensors"))["pixels"].astype(np.float32)
         small = self.folder / "small.pt2"

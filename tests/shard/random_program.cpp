@@ -123,7 +123,7 @@ Value RandomProgram::layer(Value x, int64_t dim) {
     case 2: return x + linear(x, floats({x.size(-1), x.size(-1)}), {});
     case 3: return softmax(x, dim);
     case 4: return log_softmax(x, dim);
-    case 5: return normalize_rows(as_matrix(x), 0.1);
+    case 5: return normalize_groups(as_matrix(x), 1, 0.1);
     case 6:
       return aten("aten::conv2d", {images, floats({groups * width, 2, 2, 2}), floats({groups * width}),
                                    Ints{1}, Ints{1}, Ints{1}, groups});

@@ -1,18 +1,20 @@
 """Builds a project for 64-bit Arm and runs it under qemu-user. TAPER_ARM_ROOT holds the zlib for Arm."""
 
 import os
+import shutil
 
-from common import BUILD, PROJECT, ROOT, TAPER, Case, model
+from common import BUILD, DEMO, PROJECT, ROOT, TAPER, Case, model
 
 NAMES = ("cnn", "transformer", "recurrent", "lookup", "writes")
 QEMU = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+TOOLCHAIN = f"-DCMAKE_TOOLCHAIN_FILE={ROOT / 'cmake/aarch64-linux-gnu.cmake'}"
 
 
 class Arm(Case):
     def test_a_cross_built_runner_uses_neon_and_answers_as_pytorch(self):
         built = BUILD / "aarch64"
         options = [
-            f"-DCMAKE_TOOLCHAIN_FILE={ROOT / 'cmake/aarch64-linux-gnu.cmake'}",
+            TOOLCHAIN,
             f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}/usr",
             "-DZLIB_USE_STATIC_LIBS=ON",
             f"-DTAPER_SOURCE={ROOT}",
@@ -28,3 +30,28 @@ class Arm(Case):
         for name in NAMES:
             self.assert_answers_as_pytorch([*QEMU, runner], name)
         self.assert_app_runs_only([*QEMU, built / "app"], "cnn", "norm")
+
+    def test_a_compiled_models_project_builds_under_a_toolchain_file(self):
+        for name in NAMES:
+            shutil.copy(model(name), self.folder / f"{name}.pt2")
+        self.call(TAPER, "compile", *(f"{name}.pt2" for name in NAMES), "--source-only", "-o", "all")
+        built = self.build_project("all", "all-arm", TOOLCHAIN)
+        for name in NAMES:
+            self.assert_answers_as_pytorch([*QEMU, built / "run", "--program", name], name, "all/weights")
+        self.assertNotRegex(
+            self.call("aarch64-linux-gnu-nm", "-u", built / "libcnn.a"), r"_Z|alloc|__cxa|_Unwind"
+        )
+
+    def test_taper_compile_builds_the_example_under_a_toolchain_file(self):
+        self.call("cmake", "--install", BUILD, "--prefix", "host")
+        options = [
+            TOOLCHAIN,
+            f"-Dtaper_DIR={self.folder}/host/lib/cmake/taper",
+            f"-DTAPER_EXECUTABLE={TAPER}",
+        ]
+        options += [f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}/usr", "-DZLIB_USE_STATIC_LIBS=ON"]
+        built = self.build_project(ROOT / "examples/compiled", "digits-arm", *options)
+        read = self.call(
+            "sh", "-c", '"$@" < "$0"', DEMO.with_name("held_out.txt"), *QEMU, built / "read_digits"
+        )
+        self.assertIn("199 of 200", read)

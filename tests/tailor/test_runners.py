@@ -8,8 +8,8 @@ import zipfile
 
 from common import BUILD, DEMO, FIXTURES, PROJECT, ROOT, TAPER, Case, forge, model, operators_in, read_tensors
 
-# Transformers need up to 17 KB more than the demo, and must stay under 400,000.
-DEMO_BUDGET = 380_000
+# Transformers need up to 17 KB more than the demo, and must stay under 380,000.
+DEMO_BUDGET = 360_000
 LEVELS = ("baseline", "avx2", "avx512")
 
 
