@@ -63,7 +63,12 @@ def draw(race: Record, sizes: Record) -> str:
         style = f'text-anchor="{"start" if side > 0 else "end"}" fill="{colour}"'
         parts += [
             f'<circle cx="{x:.0f}" cy="{y:.0f}" r="7" fill="{colour}"/>',
-            text(x + 12 * side, y - 3, "taper, compiled" if name == "taper" else NAMES[name], f'{style} font-weight="bold"'),
+            text(
+                x + 12 * side,
+                y - 3,
+                "taper, compiled" if name == "taper" else NAMES[name],
+                f'{style} font-weight="bold"',
+            ),
             text(x + 12 * side, y + 12, figures, style),
         ]
     return "\n".join([*parts, "</svg>\n"])

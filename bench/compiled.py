@@ -83,7 +83,10 @@ def row(taper: Path, case: Path, folder: Path, seconds: float) -> tuple[str, ...
     size = (folder / "run").stat().st_size
     same = same and has_same_bits(taper, runner, case, LEVELS)
     turns = [
-        (timing([*runner, *given, "--bench"], seconds), timing([taper, "bench", case / "model.pt2", *given], seconds))
+        (
+            timing([*runner, *given, "--bench"], seconds),
+            timing([taper, "bench", case / "model.pt2", *given], seconds),
+        )
         for _ in range(ROUNDS)
     ]
     starts = [start_ms([*runner, *given], seconds)]
@@ -101,7 +104,9 @@ def row(taper: Path, case: Path, folder: Path, seconds: float) -> tuple[str, ...
 
 def main() -> int:
     args = parse_options(__doc__)
-    table = Table("Model", "Runner", "Library", "Arena", "Same bits", "Time", "Start (ms)", "With `--cpu` (ms)")
+    table = Table(
+        "Model", "Runner", "Library", "Arena", "Same bits", "Time", "Start (ms)", "With `--cpu` (ms)"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         for model in sorted(args.folder.glob("*/model.pt2")):
             table.add(model.parent.name, *row(args.taper, model.parent, Path(scratch), args.seconds))

@@ -89,8 +89,15 @@ std::vector<size_t> Code::needed_by(const Words& symbols) const {
 
 // The kit's archives name each object by its path: see cmake/library.cmake.
 std::set<std::string> Code::sources_of(const std::vector<size_t>& roots) const {
-  std::set<std::string> sources;
+  std::vector<size_t> defining = roots;
   for (const size_t at : graph_.needed_from(roots, true)) {
+    for (const CodeGraph::Reference& reference : graph_.sections()[at].references) {
+      if (!reference.has_own_copy && reference.target != CodeGraph::kOutside)
+        defining.push_back(reference.target);
+    }
+  }
+  std::set<std::string> sources;
+  for (const size_t at : defining) {
     std::string_view object = graph_.sections()[at].object;
     if (!contains(object, ".dir/")) continue;  // a user's, or the interface
     take_until(object, ".dir/");

@@ -57,10 +57,9 @@ taper_compiled_status #_run(@_model* model, const #_inputs* inputs, #_outputs* o
 )";
 
 constexpr const char* kSourceStart = R"(// The plans of @, as taper compile wrote them.
-#include "@.h"
-
-#include "device/api.h"
-{}
+)"
+                                     "#include \"@.h\"\n\n#include \"device/api.h\"\n"
+                                     R"({}
 {}
 namespace device = taper::device;
 

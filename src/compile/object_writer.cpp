@@ -132,7 +132,7 @@ std::string object_of(const CodeGraph& code, const std::vector<size_t>& sections
   for (const size_t at : sections) {
     const CodeGraph::Section& section = code.sections()[at];
     std::vector<Elf64_Rela> relocations;
-    for (const auto& [relocation, target, name] : section.references) {
+    for (const auto& [relocation, target, name, has_own_copy] : section.references) {
       if (target == CodeGraph::kOutside && !outside.contains(name))
         outside[name] = elf.add_symbol(name, {0, ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE), 0, SHN_UNDEF, 0, 0});
       const uint64_t symbol = target == CodeGraph::kOutside ? outside[name] : symbols.at(target);

@@ -151,7 +151,8 @@ void CodeGraph::read_object(Bytes object, std::string_view name) {
     if (sections_[from].name == ".eh_frame") continue;  // nothing refers to it
     for (const Elf64_Rela& relocation : records_in<Elf64_Rela>(contents(header))) {
       const Elf64_Sym& symbol = symbols.at(ELF64_R_SYM(relocation.r_info));
-      Reference reference = {relocation, kOutside, {}};
+      Reference reference = {
+          relocation, kOutside, {}, is_here(symbol) && ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL};
       int64_t& addend = reference.relocation.r_addend;
       if (is_global(symbol)) {
         reference.symbol = string_at(names, symbol.st_name);

@@ -23,7 +23,8 @@ class CodeGraph {
   struct Reference {
     Elf64_Rela relocation;  // whose addend counts from the start of the target
     size_t target = kOutside;
-    std::string_view symbol;  // if it is a global one
+    std::string_view symbol;    // if it is a global one
+    bool has_own_copy = false;  // its object defines that too, as with an inline function
   };
 
   // A constant or a string of a pool that the linker merges is a section of its own.

@@ -169,6 +169,7 @@ class OpsLists::Reader {
       if (entry->kind == Entry::Kind::kUnselected || name_of(*entry) != name) continue;
       if (source_of(*entry) == Source::kGradients && !flags.trains) continue;
       bool is_listed = entry->op == nullptr || (entry->kind == Entry::Kind::kGradient && flags.trains);
+      if (is_second_gradient(*entry)) is_listed = features_.contains(feature_of(*entry));
       if (is_for_running(*entry)) {
         is_listed = is_shortcut(*entry) ? features_.contains(feature_of(*entry))
                                         : kernels_[kernel_tag_of(*entry)].contains(scalar_type_of(*entry));

@@ -29,7 +29,13 @@ inline std::string kernel_tag_of(const Entry& entry) {
   return text("{}->{}", entry.op->name(), spell(loop->result, Spelling::kScalarType));
 }
 
-// A fusion or a special path among the build_features.
+// The rule of an operator that only gradients use, which is_used_for_training cannot tell from that operator.
+inline bool is_second_gradient(const Entry& entry) {
+  return entry.kind == Entry::Kind::kGradient && source_of(*entry.op) == Source::kGradients &&
+         name_of(entry).starts_with("taper::");
+}
+
+// One of those, a fusion or a special path among the build_features.
 inline std::string feature_of(const Entry& entry) { return text("taper::{}", symbol_of(entry).substr(1)); }
 
 }  // namespace taper::tailor

@@ -24,7 +24,7 @@ std::string to_yaml(const Selection& selection) {
   for (const Entry* entry : selection.entries()) {
     trains[std::string(name_of(*entry))] |=
         entry->kind == Entry::Kind::kGradient || source_of(*entry) == Source::kGradients;
-    if (is_shortcut(*entry)) {
+    if (is_shortcut(*entry) || is_second_gradient(*entry)) {
       features.insert(feature_of(*entry));
     } else if (is_for_running(*entry)) {
       kernels[kernel_tag_of(*entry)].insert(scalar_type_of(*entry));

@@ -15,7 +15,7 @@ TEST_F(Usage, EveryHelpHasAnExample) {
   int count = 0;
   for (std::string name; commands >> name; ++count)
     EXPECT_THAT(output_of("taper " + name + " --help"), mentions("Examples:\n  taper " + name));
-  EXPECT_EQ(count, 11);
+  EXPECT_EQ(count, 12);
   EXPECT_THAT(output_of("taper --help"), mentions("Examples:\n  taper"));
   EXPECT_THAT(output_of("taper --version"), testing::MatchesRegex("taper [0-9.]+\n"));
 }
