@@ -39,7 +39,8 @@ int main(int argc, char** argv) {
 def added_bytes(folder: Path) -> int:
     (folder / "app.c").write_text(C_PROGRAM)
     sizes = []
-    for more in ([], ["-DUSES_THE_MODEL", folder / "libmodel.a", "-lm"]):
+    using: Command = ["-DUSES_THE_MODEL", folder / "libmodel.a", "-lm"]
+    for more in ([], using):
         call(["cc", "-O2", folder / "app.c", *more, "-o", folder / "app"])
         sizes.append(int(call(["size", folder / "app"]).splitlines()[1].split()[3]))
     return sizes[1] - sizes[0]

@@ -184,7 +184,7 @@ def measure(name: str, call: Call, dtype: torch.dtype, args: argparse.Namespace)
         program.example_inputs = None
         torch.export.save(program, model)
         save_file(dict(zip(program.graph_signature.user_inputs, call.inputs, strict=True)), given)
-        options = [model, "-i", given, f"--threads={args.threads}"]
+        options: list[str | Path] = [model, "-i", given, f"--threads={args.threads}"]
         subprocess.run([args.taper, "run", *options, "-o", answer], check=True)
         is_random = torch.Tag.nondeterministic_seeded in call.overload.tags and "attention" not in name
         if not is_random and not re.match(LAPACK_LIKE, name):  # their signs are arbitrary

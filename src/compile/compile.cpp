@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 using tailor::Words;
 
 std::string library_name(const Request& request) {
-  const std::string name =
+  std::string name =
       request.name.empty() ? Identifiers().take(fs::path(request.models[0]).stem().string()) : request.name;
   if (!is_identifier(name)) fail("--name {} cannot begin a name in C: use letters, digits and _", name);
   if (name == "taper" || name == "run") fail("the name '{}' is taken: give another with --name", name);

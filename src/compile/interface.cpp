@@ -309,6 +309,8 @@ std::string source_start(const Names& names, const Assembly& assembly, const Com
 Interface::Interface(const std::string& name, const std::deque<CompiledProgram>& programs,
                      const Assembly& assembly, const CompiledImage& image, std::string_view c_types,
                      int64_t embedded_bytes) {
+  c_types.remove_prefix(c_types.find("/*"));
+  c_types.remove_suffix(c_types.size() - c_types.rfind("//"));
   Names names = {name, name};
   const std::string embedded =
       text(names("\n#define $_WEIGHT_BYTES {}u\nextern const unsigned char @_weights[];\n").c_str(),

@@ -1,3 +1,5 @@
+// Each compiled model's header has a copy of what lies between these two lines.
+// NOLINTBEGIN(modernize-use-using, readability-identifier-naming): this is C
 /* What all compiled models share. */
 #ifndef TAPER_COMPILED_TYPES_H
 #define TAPER_COMPILED_TYPES_H
@@ -35,3 +37,4 @@ typedef struct taper_compiled_options {
 } taper_compiled_options;
 
 #endif
+// NOLINTEND(modernize-use-using, readability-identifier-naming)

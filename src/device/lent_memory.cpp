@@ -23,7 +23,7 @@ std::byte* LentMemory::take(int64_t bytes) {
     const uintptr_t start = (free_ + kAlignment - 1) & ~uintptr_t{kAlignment - 1};
     if (free_ != 0 && start <= end_ && wanted <= end_ - start) {
       free_ = start + wanted;
-      return reinterpret_cast<std::byte*>(start);
+      return reinterpret_cast<std::byte*>(start);  // NOLINT(performance-no-int-to-ptr)
     }
     // As much again as so far, so that there are few blocks.
     const auto more = static_cast<size_t>(asked_);

@@ -28,6 +28,8 @@ char* put_number(char* to, int64_t number) {
 
 }  // namespace
 
+// In integers, since linked_bytes() has no memory to point into.
+// NOLINTBEGIN(performance-no-int-to-ptr)
 void Model::place(const Image& image, int64_t image_words) {
   uintptr_t free = reinterpret_cast<uintptr_t>(this) + kImageStart + image_words * sizeof(uint64_t);
   const auto take = [&]<class T>(T*& array, int64_t count) {
@@ -56,6 +58,7 @@ int64_t Model::linked_bytes(const Image& image, int64_t image_words) {
 uint64_t* Model::image_words() {
   return reinterpret_cast<uint64_t*>(reinterpret_cast<uintptr_t>(this) + kImageStart);
 }
+// NOLINTEND(performance-no-int-to-ptr)
 
 taper_compiled_status Model::open(const Description& description, const void* weights, size_t bytes,
                                   const taper_compiled_options* options, std::byte* end) {

@@ -16,6 +16,7 @@ uint64_t weights_checksum(Context& context, const std::byte* weights, int64_t by
     uint64_t lanes[8] = {1, 2, 3, 4, 5, 6, 7, 8};
     const std::byte* const end = weights + std::min(bytes, (part + 1) * kPartBytes);
     for (const std::byte* line = weights + part * kPartBytes; line < end; line += sizeof(lanes)) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end
       __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(line) + 2048));
 #pragma GCC unroll 8
       for (size_t lane = 0; lane < std::size(lanes); ++lane) {

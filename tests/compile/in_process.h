@@ -65,6 +65,7 @@ class InProcess {
     const std::vector<Port>& ports = own.model.outputs();
     std::vector<std::array<int64_t, kMaxRank>> shapes(ports.size());
     std::vector<device::Output> results;
+    results.reserve(shapes.size());
     for (auto& shape : shapes) results.push_back({nullptr, shape.data(), 0});
     if (const taper_compiled_status status = device::run(model, program, sizes.data(), data.data(),
                                                          results.data(), arena.data(), arena.size()))

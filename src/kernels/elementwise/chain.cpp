@@ -165,9 +165,10 @@ class Chain {
         const int64_t ahead = &step - program_.data() - 1;
         if (is_large && ahead >= 0 && ahead < nest_.operands && spacing_[ahead] == Spacing::kDense) {
           const int64_t bytes = count * nest_.element_bytes[ahead];
+          const uintptr_t next = reinterpret_cast<uintptr_t>(at.data(ahead)) + bytes;
           for (int64_t line = 0; line < bytes; line += kAlignment)
             __builtin_prefetch(
-                reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at.data(ahead)) + bytes + line));
+                reinterpret_cast<const void*>(next + line));  // NOLINT(performance-no-int-to-ptr)
         }
         if (loop.plain != nullptr) {
           loop.plain(out, registers[a], registers[b], registers[c], count);

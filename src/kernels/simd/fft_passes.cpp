@@ -118,6 +118,7 @@ struct Passes {
     }
   }
 
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a single lane is a T
   static constexpr FftPasses kTable = {sizeof(V) / sizeof(T), transform, weigh, unpair};
 };
 

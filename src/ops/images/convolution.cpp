@@ -152,8 +152,7 @@ Sliding conv_sliding(Value weight, const Ints& stride, const Ints& padding, cons
 }
 
 Value convolve_images(Value images, Value weight, Maybe<Value> bias, Sliding sliding, int64_t groups) {
-  return (weight.rank() == 5 ? convolve_volumes : convolve_planes)(images, weight, bias, std::move(sliding),
-                                                                   groups);
+  return (weight.rank() == 5 ? convolve_volumes : convolve_planes)(images, weight, bias, sliding, groups);
 }
 
 extern constexpr Operator kAtenConvolution =
