@@ -97,7 +97,7 @@ TEST_F(OpsCommand, HasARowForEachOverload) {
   EXPECT_THAT(json, mentions(R"("aten::relu","kind":"composite","gradient":"own")",
                              R"("aten::linear","kind":"composite","gradient":"derived")",
                              R"("taper::iota","kind":"primitive","gradient":null)",
-                             R"("taper::filter_gradient","kind":"gradient-only")"));
+                             R"("taper::max_pool_gradient","kind":"gradient-only")"));
   EXPECT_THAT(json, mentions(R"("sharding":"own","schema":"taper::matmul()",
                              R"("sharding":"derived","schema":"aten::linear()",
                              R"("sharding":null,"schema":"taper::iota()"));

@@ -38,6 +38,19 @@ TEST(Copy, ConvertsToAndFromChannelsLast) {
   });
 }
 
+TEST(Copy, MirrorsRows) {
+  for_each_simd_level([] {
+    Random random;
+    for (const DType dtype : {DType::kUInt8, DType::kFloat16, DType::kFloat32, DType::kInt64}) {
+      for (const int64_t width : {2, 3, 4, 8, 15, 16, 17, 4099}) {
+        const Shape shape = {3, width};
+        expect_copied(strided(random.tensor(shape, dtype), shape, {width, -1}, width - 1),
+                      random.tensor(shape, dtype));
+      }
+    }
+  });
+}
+
 TEST(Copy, LeavesTheGapsBetweenRowsAlone) {
   for_each_simd_level([] {
     Random random;

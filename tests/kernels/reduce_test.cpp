@@ -128,7 +128,7 @@ TEST(Reduce, TakesBytesAsTheyAre) {
       for (const Tensor& layout : {x, random.relayout(x)}) {
         HeapContext context(three_threads());
         const Tensor totals = Tensor::empty(DType::kInt64, reduced);
-        sum_bytes(context, view_of(layout), view_of(totals));
+        sum_widely<uint8_t, int64_t>(context, view_of(layout), view_of(totals));
         EXPECT_EQ(elements<int64_t>(totals), sums);
         const Tensor peaks = Tensor::empty(DType::kUInt8, reduced);
         reduce_max<uint8_t>(context, view_of(layout), view_of(peaks));

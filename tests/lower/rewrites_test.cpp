@@ -134,6 +134,9 @@ const std::vector<Value (*)(Value)> kPrograms = {
     [](Value x) {
       return cast(sum(cast(x > 0, DType::kInt64), {1, 3}), DType::kFloat32);
     },
+    [](Value x) {
+      return cast(sum(cast(x, DType::kFloat64), {1, 3}), DType::kFloat32);
+    },
     over_a_cache<false>,
     over_a_cache<true>,
     [](Value x) {

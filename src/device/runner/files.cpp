@@ -37,12 +37,13 @@ void* allocate(size_t bytes) {
   return block;
 }
 
-std::span<const char> map_whole_file(const char* path) {
+std::span<const char> map_whole_file(const char* path, bool reads_all) {
   const int file = open(path, O_RDONLY);
   struct stat status;
   if (file < 0 || fstat(file, &status) != 0) quit("cannot open %s: %m", path);
   auto size = static_cast<size_t>(status.st_size);
-  const void* const mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  const void* const mapped =
+      mmap(nullptr, size, PROT_READ, MAP_PRIVATE | (reads_all ? MAP_POPULATE : 0), file, 0);
   if (mapped != MAP_FAILED) return {static_cast<const char*>(mapped), size};
   char* block = nullptr;
   size = 0;

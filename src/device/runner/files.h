@@ -18,7 +18,7 @@ T* allocate_array(size_t count) {
 }
 
 // Read-only. What cannot be mapped, such as a pipe, is read into memory.
-std::span<const char> map_whole_file(const char* path);
+std::span<const char> map_whole_file(const char* path, bool reads_all = true);
 
 // Whole, or not at all.
 void write_whole_file(const char* path, std::span<const std::span<const char>> parts);

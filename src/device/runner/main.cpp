@@ -167,7 +167,7 @@ class Call {
 Model* open_model(const char* path, taper_compiled_options& options) {
   const std::span<const char> weights =
       path != nullptr
-          ? map_whole_file(path)
+          ? map_whole_file(path, options.trust_weights == 0)
           : std::span(reinterpret_cast<const char*>(kRunnerInfo.weights), kRunnerInfo.weight_bytes);
   options.user =
       new (allocate(sizeof(Crew))) Crew(options.threads, allocate(Crew::memory_bytes(options.threads)));

@@ -90,8 +90,6 @@ class Indexing {
   }
 }
 
-using CombineRun = void(std::byte* to, const std::byte* from, Sweep run);
-
 template <Combine How, class T>
 void combine_run(std::byte* to, const std::byte* from, Sweep run) {
   int64_t i = 0;
@@ -110,16 +108,18 @@ void combine_run(std::byte* to, const std::byte* from, Sweep run) {
   }
 }
 
-// On one thread, because any two writes may meet.
-template <class Write>
-Status scatter_with(int64_t dim, const View& index, const View& source, const View& out, const Write& write) {
-  Indexing indexing(source, index, out, dim);
+template <Combine How, class T>
+void combine_all(Indexing& indexing) {
   const Axis& row = indexing.nest.axes[0];
-  const int64_t element = indexing.nest.element_bytes[kWalked];
-  indexing.for_runs(0, indexing.nest.tile_count(), [&](const std::byte* from, std::byte* to, int64_t count) {
-    write(to, from, element, Sweep{count, row.steps[kIndexed], row.steps[kWalked]});
+  const int64_t tiles = indexing.nest.tile_count();
+  if (row.steps[kIndex] != 0) {
+    return indexing.for_runs(0, tiles, [](const std::byte* from, std::byte* to, int64_t) {
+      combine_run<How, T>(to, from, {1, 0, 0});
+    });
+  }
+  indexing.for_runs(0, tiles, [&](const std::byte* from, std::byte* to, int64_t count) {
+    combine_run<How, T>(to, from, {count, row.steps[kIndexed], row.steps[kWalked]});
   });
-  return indexing.failure.status();
 }
 
 }  // namespace
@@ -142,24 +142,31 @@ Status gather(Context& context, const View& x, int64_t dim, const View& index, c
   return indexing.failure.status();
 }
 
+// On one thread, because any two writes may meet.
 Status scatter(Context& context, int64_t dim, const View& index, const View& source, const View& out) {
-  return scatter_with(dim, index, source, out,
-                      [&](std::byte* to, const std::byte* from, int64_t element, const Sweep& run) {
-                        move_run(context.cpu, to, from, element, run);
-                      });
+  Indexing indexing(source, index, out, dim);
+  const Axis& row = indexing.nest.axes[0];
+  const int64_t element = indexing.nest.element_bytes[kWalked];
+  const int64_t tiles = indexing.nest.tile_count();
+  if (element == 4 && row.steps[kIndex] != 0) {
+    indexing.for_runs(0, tiles,
+                      [](const std::byte* from, std::byte* to, int64_t) { std::memcpy(to, from, 4); });
+  } else {
+    indexing.for_runs(0, tiles, [&](const std::byte* from, std::byte* to, int64_t count) {
+      move_run(context.cpu, to, from, element, {count, row.steps[kIndexed], row.steps[kWalked]});
+    });
+  }
+  return indexing.failure.status();
 }
 
 template <class T>
 Status scatter_combine(Context& /*context*/, int64_t dim, const View& index, const View& source,
                        Combine combine, const View& out) {
-  const std::array<CombineRun*, 4> runs = {combine_run<Combine::kSum, T>, combine_run<Combine::kProduct, T>,
-                                           combine_run<Combine::kMax, T>, combine_run<Combine::kMin, T>};
-  CombineRun* const general = runs[static_cast<size_t>(combine)];
-  return scatter_with(dim, index, source, out,
-                      [&](std::byte* to, const std::byte* from, int64_t, const Sweep& run) {
-                        if (run.size > 1 || combine != Combine::kSum) return general(to, from, run);
-                        combine_run<Combine::kSum, T>(to, from, {1, 0, 0});
-                      });
+  static constexpr std::array kWays = {combine_all<Combine::kSum, T>, combine_all<Combine::kProduct, T>,
+                                       combine_all<Combine::kMax, T>, combine_all<Combine::kMin, T>};
+  Indexing indexing(source, index, out, dim);
+  kWays[static_cast<size_t>(combine)](indexing);
+  return indexing.failure.status();
 }
 template Status scatter_combine<float>(Context&, int64_t, const View&, const View&, Combine, const View&);
 template Status scatter_combine<double>(Context&, int64_t, const View&, const View&, Combine, const View&);

@@ -135,22 +135,37 @@ void order_rows(const View& x, const View& out) {
 
 template <class T>
 void search_sorted(Context& context, const View& sorted, const View& values, bool right, const View& out) {
+  // Each step of a search waits for the one before, so several searches take turns.
+  constexpr int64_t kTogether = 8;
+  if (out.numel() == 0) return;
   const int64_t width = sorted.size(-1);
-  const int64_t cost = out.numel() * kComparisonCost * std::bit_width(static_cast<uint64_t>(width));
-  for_each_item(context, out.numel(), cost, [&](int64_t at, int /*worker*/) {
-    const T* const row = sorted.as<T>() + at / values.size(-1) * width;
-    const T value = values.as<T>()[at];
-    // Not std::lower_bound: nothing promises that the row is in order.
-    int64_t low = 0;
-    for (int64_t high = width; low < high;) {
-      const int64_t middle = (low + high) / 2;
-      // As a mask, since a branch would be mispredicted half of the time.
-      const int64_t below = -static_cast<int64_t>(right ? row[middle] > value : row[middle] >= value);
-      high += (middle - high) & below;
-      low += (middle + 1 - low) & ~below;
-    }
-    out.as<int64_t>()[at] = low;
-  });
+  const int64_t length = values.size(-1);
+  const int64_t groups = ceil_div(length, kTogether);
+  const int64_t steps = std::bit_width(static_cast<uint64_t>(width));
+  for_each_item(context, out.numel() / length * groups, out.numel() * kComparisonCost * steps,
+                [&](int64_t item, int) {
+                  const T* const row = sorted.as<T>() + item / groups * width;
+                  const int64_t first = item / groups * length + item % groups * kTogether;
+                  const int64_t count = std::min(kTogether, length - item % groups * kTogether);
+                  const T* const sought = values.as<T>() + first;
+                  // Not std::lower_bound: nothing promises that the row is in order.
+                  std::array<int64_t, kTogether> lows{};
+                  std::array<int64_t, kTogether> highs;
+                  highs.fill(width);
+                  for (int64_t step = 0; step < steps; ++step) {
+                    for (int64_t at = 0; at < count; ++at) {
+                      // A search that has ended probes again to no effect.
+                      const int64_t middle = std::min((lows[at] + highs[at]) >> 1, width - 1);
+                      // As masks, since a branch would be mispredicted half of the time.
+                      const int64_t open = -static_cast<int64_t>(lows[at] < highs[at]);
+                      const int64_t below =
+                          -static_cast<int64_t>(right ? row[middle] > sought[at] : row[middle] >= sought[at]);
+                      highs[at] += (middle - highs[at]) & below & open;
+                      lows[at] += (middle + 1 - lows[at]) & ~below & open;
+                    }
+                  }
+                  std::copy_n(lows.begin(), count, out.as<int64_t>() + first);
+                });
 }
 
 template void order<float>(Context&, const View&, bool, Ordering, const View&);

@@ -28,6 +28,8 @@ void move_tile(const Cpu& cpu, std::byte* to, const std::byte* from, int64_t ele
       inner.size * element >= kMinRowBytes) {
     return move_rows[cpu](to, from, element, inner, outer);
   }
+  if (inner.to_step == element && inner.from_step == -element && inner.size * element >= kMinRowBytes)
+    return move_reversed[cpu](to, from, element, inner, outer);
   if (transposes(element, inner, outer)) {
     if (inner.size >= 4) return move_transposed[cpu](to, from, element, inner, outer);
     if (inner.size == 3 && outer.to_step == 12)

@@ -33,6 +33,9 @@ inline constexpr int64_t kMinRowBytes = 16;
 // `inner` covers kMinRowBytes or more. It is contiguous in `to`, and contiguous or broadcast in `from`.
 TAPER_SIMD_ROUTINE(MoveFunction, move_rows);
 
+// The same where `inner` runs backwards through `from`.
+TAPER_SIMD_ROUTINE(MoveFunction, move_reversed);
+
 // Elements have 4 bytes, `inner` is contiguous in `to`, and `outer` in `from`. Both sizes are at least 4.
 TAPER_SIMD_ROUTINE(MoveFunction, move_transposed);
 

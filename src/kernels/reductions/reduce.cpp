@@ -157,7 +157,8 @@ void fold_strided(void* results, const void* x, int64_t count, int64_t result_st
 
 // What follows is shaped for the compiler to vectorise. Bytes add up in 16 bits, which a tile cannot fill.
 template <class T, class Total>
-using Lanes = std::array<std::conditional_t<sizeof(T) < sizeof(Total), uint16_t, T>, sizeof(T) == 1 ? 16 : 4>;
+using Lanes = std::array<std::conditional_t<sizeof(T) == 1 && sizeof(Total) != 1, uint16_t, Total>,
+                         sizeof(T) == 1 ? 16 : 4>;
 
 template <Combine How, class T, class Total>
 Lanes<T, Total> fold_lanes(const T* x, int64_t terms, int64_t stride) {
@@ -231,9 +232,12 @@ template void reduce_sum<float>(Context&, const View&, const View&);
 template void reduce_sum<double>(Context&, const View&, const View&);
 template void reduce_sum<int64_t>(Context&, const View&, const View&);
 
-void sum_bytes(Context& context, const View& x, const View& out) {
-  reduce_plainly<Combine::kSum, uint8_t, int64_t>(context, x, out);
+template <class T, class Total>
+void sum_widely(Context& context, const View& x, const View& out) {
+  reduce_plainly<Combine::kSum, T, Total>(context, x, out);
 }
+template void sum_widely<uint8_t, int64_t>(Context&, const View&, const View&);
+template void sum_widely<float, double>(Context&, const View&, const View&);
 
 template <class T>
 void reduce_product(Context& context, const View& x, const View& out) {

@@ -21,8 +21,9 @@ void reduce_max(Context& context, const View& x, const View& out);
 template <class T>
 void reduce_min(Context& context, const View& x, const View& out);
 
-// From uint8 or bool to int64.
-void sum_bytes(Context& context, const View& x, const View& out);
+// From uint8_t to int64_t, or from float to double.
+template <class T, class Total>
+void sum_widely(Context& context, const View& x, const View& out);
 
 // In float32, from contiguous [images, pixels, channels] to their sums over the pixels, divided.
 void channel_means(Context& context, const View& images, float divisor, const View& out);

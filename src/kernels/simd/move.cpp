@@ -86,6 +86,21 @@ void move_rows(std::byte* to, const std::byte* from, int64_t element, const Swee
   move_rows_by<kVectorBytes>(to, from, element, inner, outer);
 }
 
+void move_reversed(std::byte* to, const std::byte* from, int64_t element, const Sweep& inner,
+                   const Sweep& outer) {
+  const hn::FixedTag<uint8_t, kMinRowBytes> d;
+  const auto order = hn::Xor(hn::Iota(d, 0), hn::Set(d, static_cast<uint8_t>(kMinRowBytes - element)));
+  const int64_t last = inner.size * element - kMinRowBytes;
+  for (int64_t row = 0; row < outer.size; ++row) {
+    auto* const target = reinterpret_cast<uint8_t*>(to + row * outer.to_step);
+    const auto* const source =
+        reinterpret_cast<const uint8_t*>(from + (row * outer.from_step + element - kMinRowBytes));
+    for (int64_t i = 0; i < last; i += kMinRowBytes)
+      hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, source - i), order), d, target + i);
+    hn::StoreU(hn::TableLookupBytes(hn::LoadU(d, source - last), order), d, target + last);
+  }
+}
+
 void move_transposed(std::byte* to, const std::byte* from, int64_t, const Sweep& inner, const Sweep& outer) {
   const int64_t to_step = outer.to_step;
   const int64_t from_step = inner.from_step;

@@ -5,6 +5,7 @@
 #include "graph/implement.h"
 #include "graph/sources.h"
 #include "kernels/elementwise/float_loops.h"
+#include "ops/elementwise/float_parts.h"
 #include "ops/ops.h"
 
 namespace taper {
@@ -82,7 +83,7 @@ Value mish(Value x) {
 Value hardshrink(Value x, Scalar width) { return where(abs(x) <= width, 0, x); }
 Value softshrink(Value x, Scalar width) {
   require(width >= 0, "lambd must not be negative");
-  return where(abs(x) <= width, 0, where(x > 0, x - width, x + width));
+  return where(abs(x) <= width, 0, x - copysign(width, x));
 }
 
 Value threshold(Value x, Value limit, Value fill) {

@@ -2,6 +2,7 @@
 #include "graph/implement.h"
 #include "kernels/elementwise/elements.h"
 #include "kernels/elementwise/float_loops.h"
+#include "ops/elementwise/granular.h"
 #include "ops/elementwise/pointwise.h"
 #include "ops/elementwise/promotion.h"
 #include "ops/indexing/indexing.h"
@@ -11,13 +12,13 @@ namespace taper {
 namespace element = kernels::element;
 
 extern constexpr Loop kAddFloat32 = simd_loop(kAdd, kernels::add_loop);
-extern constexpr Loop kAddFloat64 = loop<element::add<double>>(kAdd);
+extern constexpr Loop kAddFloat64 = granular<element::add<double>>(kAdd, DType::kFloat64, DType::kFloat64);
 extern constexpr Loop kAddInt64 = loop<element::add<int64_t>>(kAdd);
 extern constexpr Loop kSubFloat32 = simd_loop(kSub, kernels::sub_loop);
-extern constexpr Loop kSubFloat64 = loop<element::sub<double>>(kSub);
+extern constexpr Loop kSubFloat64 = granular<element::sub<double>>(kSub, DType::kFloat64, DType::kFloat64);
 extern constexpr Loop kSubInt64 = loop<element::sub<int64_t>>(kSub);
 extern constexpr Loop kMulFloat32 = simd_loop(kMul, kernels::mul_loop);
-extern constexpr Loop kMulFloat64 = loop<element::mul<double>>(kMul);
+extern constexpr Loop kMulFloat64 = granular<element::mul<double>>(kMul, DType::kFloat64, DType::kFloat64);
 extern constexpr Loop kMulInt64 = loop<element::mul<int64_t>>(kMul);
 extern constexpr Loop kNegFloat32 = simd_loop(kNeg, kernels::neg_loop);
 extern constexpr Loop kNegFloat64 = loop<element::neg<double>>(kNeg);
@@ -58,7 +59,7 @@ extern constexpr Loop kBitAndInt64 = loop<element::bit_and>(kBitAnd);
 extern constexpr Loop kWrapIndexInt64 = loop<element::wrap_index>(kWrapIndex);
 
 extern constexpr Loop kDivFloat32 = simd_loop(kDiv, kernels::div_loop);
-extern constexpr Loop kDivFloat64 = loop<element::div<double>>(kDiv);
+extern constexpr Loop kDivFloat64 = granular<element::div<double>>(kDiv, DType::kFloat64, DType::kFloat64);
 extern constexpr Loop kFloorFloat32 = simd_loop(kFloor, kernels::floor_loop);
 extern constexpr Loop kFloorFloat64 = loop<element::floor<double>>(kFloor);
 extern constexpr Loop kRoundFloat32 = simd_loop(kRound, kernels::round_loop);
@@ -83,9 +84,11 @@ extern constexpr Loop kLog1pFloat32 = simd_loop(kLog1p, kernels::log1p_loop);
 extern constexpr Loop kLog1pFloat64 = loop<element::log1p<double>>(kLog1p);
 
 // Lowering routes a cast that has no loop through the compute types, so these pairs are enough.
-extern constexpr Loop kFloat32ToFloat64 = loop<element::convert<float, double>>(kCast);
+extern constexpr Loop kFloat32ToFloat64 =
+    granular<element::convert<float, double>>(kCast, DType::kFloat32, DType::kFloat64);
 extern constexpr Loop kFloat32ToInt64 = loop<element::convert<float, int64_t>>(kCast);
-extern constexpr Loop kFloat64ToFloat32 = loop<element::convert<double, float>>(kCast);
+extern constexpr Loop kFloat64ToFloat32 =
+    granular<element::convert<double, float>>(kCast, DType::kFloat64, DType::kFloat32);
 extern constexpr Loop kFloat64ToInt64 = loop<element::convert<double, int64_t>>(kCast);
 extern constexpr Loop kInt64ToFloat32 = loop<element::convert<int64_t, float>>(kCast);
 extern constexpr Loop kInt64ToFloat64 = loop<element::convert<int64_t, double>>(kCast);

@@ -25,6 +25,10 @@ Value convolve_images(Value images, Value weight, std::optional<Value> bias, Sli
 Value spread_images(Value images, Value weight, std::optional<Value> bias, const Sliding& forward,
                     const Shape& output, int64_t groups);
 
+// The gradient of a convolution's filters, as [out_channels, the rest], from its images and its result's
+// gradient.
+Value filter_gradient(Value images, Value gradient, const Sliding& sliding, int64_t groups);
+
 Value conv_transpose(Value x, Value weight, std::optional<Value> bias, const Ints& stride,
                      const Ints& padding, const Ints& output_padding, int64_t groups, const Ints& dilation);
 

@@ -2,21 +2,10 @@
 // ignore `output_mask`, since a result that nothing uses is dropped anyway.
 #include "ops/images/convolution.h"
 #include "ops/ops.h"
-#include "ops/products/matmul.h"
 #include "ops/reductions/normalization.h"
 
 namespace taper {
 namespace {
-
-// Each window of `slid_over`, weighted by its pixel of `results`, summed over all the windows.
-Value correlate_images(Value slid_over, Value results, const Shape& filters, const Sliding& sliding,
-                       int64_t groups) {
-  const SymInt pixels = results.size(0) * product(sliding.output);
-  const SymInt depth = product(filters.slice(1));
-  const Value windows = reshape(sliding_windows(slid_over, sliding, 0), {pixels, groups, depth});
-  const Value weights = reshape(results, {pixels, groups, filters[0] / groups});
-  return reshape(matmul(permute(weights, {1, 2, 0}), transpose(windows, 0, 1)), filters);
-}
 
 std::array<Value, 3> convolution_backward(Value gradient, Value x, Value weight,
                                           const Maybe<Shape>& /*bias_sizes*/, const Ints& stride,
@@ -42,7 +31,7 @@ std::array<Value, 3> convolution_backward(Value gradient, Value x, Value weight,
     x_gradient = conv_transpose(gradient, weight, {}, stride, padding, spare, groups, dilation);
     for (int64_t dim = -rank; dim < 0; ++dim) x_gradient = slice(x_gradient, dim, 0, x.size(dim));
   }
-  return {x_gradient, correlate_images(slid_over, results, weight.shape(), sliding, groups),
+  return {x_gradient, reshape(filter_gradient(slid_over, results, sliding, groups), weight.shape()),
           sum(as_matrix(to_images(gradient, rank)), {0})};
 }
 

@@ -11,7 +11,7 @@
 
 namespace taper {
 
-extern const Operator kByteSum;
+extern const Operator kWideSum;
 
 namespace {
 
@@ -109,16 +109,18 @@ Value index_of_extreme(Value x, Maybe<int64_t> dim, bool keepdim) {
                  Shape::filled(keepdim ? x.rank() : 0, 1));
 }
 
-TensorType byte_sum_type(Value x, const Ints& dims) {
-  if (!is_mask_type(x.dtype())) fail("{} must be bool or uint8", x);
-  return {DType::kInt64, reduced_type(x, dims).shape};
+TensorType wide_sum_type(Value x, const Ints& dims) {
+  if (!is_mask_type(x.dtype()) && x.dtype() != DType::kFloat32) fail("{} must be bool, uint8 or float32", x);
+  return {is_float(x.dtype()) ? DType::kFloat64 : DType::kInt64, reduced_type(x, dims).shape};
 }
 
-// Counting needs no copy that is eight times as large.
+// Counting, or summing floats in float64, needs no wider copy.
 Arg sum_before_widening(const Node& node) {
   const Node& source = node.operand(0).node();
-  if (source.op != &kCast || !is_mask_type(source.dtype())) return {};
-  return call(kByteSum, {source.operand(0), node.args[1]});
+  if (source.op != &kCast) return {};
+  const bool has_kernel =
+      is_float(node.dtype()) ? source.dtype() == DType::kFloat32 : is_mask_type(source.dtype());
+  return has_kernel ? Arg(call(kWideSum, {source.operand(0), node.args[1]})) : Arg();
 }
 
 template <shard::Reduction kReduction>
@@ -140,10 +142,17 @@ extern constexpr Kernel kSumInt64 =
 extern constexpr ShardingRule kSumSharding = sharding(kSum, reduction_split<shard::Reduction::kSum>);
 extern constexpr Linearity kSumLinearity = linear_in(kSum, {0});
 
-extern constexpr Operator kByteSum = def<"taper::byte_sum(Tensor x, int[] dims) -> Tensor", byte_sum_type>();
-extern constexpr Kernel kByteSumKernel = with_scratch(impl<kByteSum, reduce_kernel<kernels::sum_bytes>>());
+extern constexpr Operator kWideSum = def<"taper::wide_sum(Tensor x, int[] dims) -> Tensor", wide_sum_type>();
+extern constexpr Kernel kWideSumBool =
+    with_scratch(impl<kWideSum, reduce_kernel<kernels::sum_widely<uint8_t, int64_t>>>(DType::kBool));
+extern constexpr Kernel kWideSumUInt8 =
+    with_scratch(impl<kWideSum, reduce_kernel<kernels::sum_widely<uint8_t, int64_t>>>(DType::kUInt8));
+extern constexpr Kernel kWideSumFloat32 =
+    with_scratch(impl<kWideSum, reduce_kernel<kernels::sum_widely<float, double>>>(DType::kFloat32));
 extern constexpr Rewrite kFuseByteSum =
     for_dtype(DType::kInt64, rewrite(Entry::Kind::kFusion, kSum, sum_before_widening));
+extern constexpr Rewrite kFuseFloatSum =
+    for_dtype(DType::kFloat64, rewrite(Entry::Kind::kFusion, kSum, sum_before_widening));
 
 extern constexpr Operator kProd = def<"taper::prod(Tensor x, int[] dims) -> Tensor", reduced_type>();
 extern constexpr Kernel kProdFloat32 =

@@ -18,6 +18,7 @@ def convolutions(x, weight):
     return (
         backward(x, weight, False, 2, [2, 3], [1, 0], [1, 2], [0, 0]),
         backward(x, weight, True, 2, [2, 1], [0, 1], [1, 2], [1, 0]),
+        backward(x, weight, True, 2, [1, 1], [0, 1], [3, 2], [2, 1]),
         backward(x[:, :2, 0], weight[..., 0, :], False, 1, [2], [0], [1], [0], [True, False, False]),
         backward(x[:, None], weight[:, None], False, 1, [1, 2, 2], [1, 1, 1], [1, 1, 1], [0, 0, 0]),
     )
