@@ -117,6 +117,8 @@ set(steering elementwise/chain images/depthwise_conv images/direct_conv images/s
 list(TRANSFORM steering REPLACE "(.+)" "src/kernels/\\1.cpp")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT TAPER_SANITIZE)
   set_source_files_properties(${steering} PROPERTIES COMPILE_OPTIONS "-Os;-mstringop-strategy=vector_loop")
+  # It copies whole lines of an image.
+  set_source_files_properties(src/kernels/images/taps.cpp PROPERTIES COMPILE_OPTIONS "-Os;-mstringop-strategy=libcall")
 endif()
 # It includes the other files' headers with a macro of its own.
 set_source_files_properties(src/kernels/dispatch.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
