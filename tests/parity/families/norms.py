@@ -17,7 +17,10 @@ def in_training(x, mean, variance):
 CASES = [
     case(
         "groups_of_channels_last_images",
-        nn.Sequential(nn.Conv2d(3, 6, 1), nn.SiLU(), nn.GroupNorm(2, 6), nn.InstanceNorm2d(6, affine=True)),
+        # Directly after the first norm, the second would undo it, and leave its gradients as rounding noise.
+        nn.Sequential(
+            nn.Conv2d(3, 6, 1), nn.SiLU(), nn.GroupNorm(2, 6), nn.SiLU(), nn.InstanceNorm2d(6, affine=True)
+        ),
         f32(Size(2, 3), 3, 5, Size(4, 7)),
     ),
     case("layer", nn.LayerNorm(37), f32(2, 5, 37)),
