@@ -25,7 +25,10 @@ set_target_properties(taper_runner PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${kit})
 file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/device/*.cpp)
 add_library(taper_device STATIC EXCLUDE_FROM_ALL ${device_sources})
 taper_build_small(taper_device)
-target_compile_options(taper_device PRIVATE -fno-exceptions -fno-rtti)
+target_compile_options(taper_device PRIVATE -fno-exceptions)
+if(NOT TAPER_SANITIZE)  # UBSan checks virtual calls by type information
+  target_compile_options(taper_device PRIVATE -fno-rtti)
+endif()
 target_link_libraries(taper_device PRIVATE taper_options taper)
 set_target_properties(taper_device PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${kit})
 

@@ -18,6 +18,7 @@ int64_t tapwise_packed_size(const WeightShape& shape) { return tap_count(shape) 
 
 void pack_tapwise(Context& context, const WeightShape& shape, const View& weights, float* packed) {
   const int64_t width = shape.window.size[1];
+  if (weights.numel() == 0) return;
   for (int64_t tap = 0; tap < tap_count(shape); ++tap) {
     View matrix = weights;
     matrix.data +=
