@@ -41,6 +41,8 @@ if(TAPER_TOOLS)
     add_subdirectory(python)
   endif()
   include(cmake/install.cmake)
+elseif(PROJECT_IS_TOP_LEVEL)
+  include(cmake/port.cmake)
 endif()
 
 if(TAPER_TESTS)

@@ -17,6 +17,8 @@
 #   make operators  rewrites docs/operators.md
 #   make tailor     the checks of tailored builds and compiled models, with their size budgets
 #   make cross      a tailored runner and compiled models for 64-bit Arm, under qemu-user
+#   make arm, armv7, windows, wasm   the runtime for that platform, in a folder such as build-arm
+#   make test-ports those four, and their tests
 #   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
 #                   to the first alone
 #   make bench-operators    each operator against PyTorch, the worst first; BENCH="--only sort" narrows it
@@ -38,6 +40,8 @@ DIFFERENTIAL ?=
 FUZZ ?=
 PREFIX ?= /usr/local
 
+PORTS := arm armv7 windows wasm
+
 BUILD_PACKAGES := $(shell cat cmake/debian-packages.txt) libopenmpi-dev openmpi-bin
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3 pkg-config zip dpkg-dev file
 LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14
@@ -52,7 +56,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 .PHONY: all install deb wheel demo demo-train test test-native test-python sanitize tsan fuzz parity sweep
 .PHONY: differential operators tailor cross bench microbench lint clean
-.PHONY: bench-operators bench-decode bench-python bench-process
+.PHONY: $(PORTS) test-ports bench-operators bench-decode bench-python bench-process
 .NOTPARALLEL:
 
 all:
@@ -162,9 +166,33 @@ tailor: all
 	$(compile) acme
 	$(tailor_tests)
 
+# What another target's build finds its zlib by.
+with_zlib = -DCMAKE_FIND_ROOT_PATH=$(abspath $(1)) -DCMAKE_PREFIX_PATH=$(abspath $(1))
+
+arm: toolchain = aarch64-linux-gnu
+arm: packages = g++-aarch64-linux-gnu qemu-user
+armv7: toolchain = arm-linux-gnueabihf
+armv7: packages = g++-arm-linux-gnueabihf qemu-user
+windows: toolchain = x86_64-w64-mingw32
+windows: packages = g++-mingw-w64-x86-64-posix wine wine64
+windows: targets = taper_shared
+wasm: toolchain = wasm32-emscripten
+wasm: launcher = scripts/with-emscripten
+
+$(PORTS):
+	@scripts/install-packages $(BUILD_PACKAGES) bzip2 $(packages)
+	$(launcher) scripts/cross-zlib cmake/$(toolchain).cmake $(BUILD)-$@/zlib
+	$(launcher) cmake -S . -B $(BUILD)-$@ --log-level=WARNING --toolchain $(abspath cmake/$(toolchain).cmake) \
+	  $(call with_zlib,$(BUILD)-$@/zlib) -DTAPER_TOOLS=OFF -DTAPER_QUICK_BUILD=ON $(CMAKE_FLAGS)
+	$(launcher) cmake --build $(BUILD)-$@ --parallel $(JOBS) --target taper_port $(targets)
+
+test-ports: all $(PORTS)
+	@scripts/install-packages python3
+	$(call unittest,python3) tests/ports
+
 cross: all
-	@scripts/install-packages python3 g++-aarch64-linux-gnu qemu-user
-	scripts/arm-zlib $(BUILD)/arm-zlib
+	@scripts/install-packages python3 bzip2 g++-aarch64-linux-gnu qemu-user
+	scripts/cross-zlib cmake/aarch64-linux-gnu.cmake $(BUILD)/arm-zlib
 	TAPER_ARM_ROOT=$(abspath $(BUILD))/arm-zlib $(tailor_tests) --pattern cross_aarch64.py
 
 bench: all
@@ -201,4 +229,4 @@ lint: $(venv)/.ready
 	scripts/lint $(BUILD)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan $(PORTS:%=$(BUILD)-%)

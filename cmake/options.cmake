@@ -10,9 +10,15 @@ target_compile_options(taper_options INTERFACE
   # Only a fused multiply-add that the code spells out, so that results do not depend on the optimiser.
   -ffp-contract=off -fno-math-errno
   # The same objects go into the static library, the shared one and the Python module.
-  -fPIC -fno-semantic-interposition
+  $<$<NOT:$<BOOL:${EMSCRIPTEN}>>:-fPIC$<SEMICOLON>-fno-semantic-interposition>
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_link_options(taper_options INTERFACE -Wl,--gc-sections)
+if(MINGW)
+  # GCC spills AVX registers as if the stack were aligned for them, which it is not on Windows.
+  target_compile_options(taper_options INTERFACE -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
+  # Windows has none of the compiler's own libraries.
+  target_link_options(taper_options INTERFACE -static)
+endif()
 
 if(TAPER_ALLOW_LIST)
   # A semicolon cannot pass through CMake's lists, so the string has it as an escape.

@@ -1,10 +1,10 @@
 #include "shared/numbers.h"
 
 #include <array>
+#include <cerrno>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <limits>
 #include <optional>
 
 #include "core/dtype.h"
@@ -12,19 +12,20 @@
 #include "formats/strings.h"
 
 namespace taper::cli {
-namespace {
-
-static_assert(std::numeric_limits<Number>::digits >= 63);
 
 std::optional<Number> read_number(const std::string& text) {
-  if (text == "true" || text == "True") return 1;
-  if (text == "false" || text == "False") return 0;
+  if (text == "true" || text == "True") return Number(1.0);
+  if (text == "false" || text == "False") return Number(0.0);
   char* end = nullptr;
-  const Number number = std::strtold(text.c_str(), &end);
+  errno = 0;
+  const int64_t whole = std::strtoll(text.c_str(), &end, 10);
+  const bool is_integer = *end == '\0';
+  if (is_integer && whole != 0 && errno == 0) return Number(whole);
+  const bool overflows = is_integer && errno == ERANGE;
+  Number number(std::strtod(text.c_str(), &end));
+  if (overflows) number.whole.reset();  // it may have been rounded into range
   return !text.empty() && *end == '\0' ? std::optional(number) : std::nullopt;
 }
-
-}  // namespace
 
 bool is_number(const std::string& text) { return read_number(text).has_value(); }
 
@@ -34,11 +35,12 @@ Tensor parse_number(const std::string& text, DType dtype) {
   return number && write_element(tensor, 0, *number) ? tensor : Tensor();
 }
 
-std::string number_text(Number number, DType dtype) {
-  if (dtype == DType::kBool) return number != 0 ? "true" : "false";
-  if (std::isnan(number)) return "nan";
+std::string number_text(const Number& number, DType dtype) {
+  if (dtype == DType::kBool) return number.real != 0 ? "true" : "false";
+  if (std::isnan(number.real)) return "nan";
+  if (!is_float(dtype) && number.whole) return text("{}", *number.whole);
   std::array<char, 32> digits{};
-  std::snprintf(digits.data(), digits.size(), is_float(dtype) ? "%.6Lg" : "%.0Lf", number);
+  std::snprintf(digits.data(), digits.size(), "%.6g", number.real);
   return digits.data();
 }
 

@@ -8,13 +8,14 @@
 namespace taper::cli {
 
 // Whether `text` is a number, true or false.
+std::optional<Number> read_number(const std::string& text);
 bool is_number(const std::string& text);
 
 // A zero-dimensional tensor, or an undefined one if `dtype` cannot hold the number. Floats round.
 Tensor parse_number(const std::string& text, DType dtype);
 
 // Integers in full, and floats to six digits.
-std::string number_text(Number number, DType dtype = DType::kFloat64);
+std::string number_text(const Number& number, DType dtype = DType::kFloat64);
 
 inline constexpr const char* kExactHelp = "Make no transformation that changes more than the order of a sum";
 inline constexpr const char* kMaxMemoryHelp =

@@ -17,10 +17,11 @@ volatile std::sig_atomic_t stop_signal = 0;
 
 // The first signal lets the step end and the checkpoint be saved. A second one kills.
 void stop_on_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int number) { stop_signal = number; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
+  const auto note = [](int number) {
+    stop_signal = number;
+    std::signal(number, SIG_DFL);
+  };
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, note);
 }
 
 // JSON has no infinities and no NaN.

@@ -15,30 +15,33 @@ constexpr int64_t kValuesShown = 10;
 
 // NaNs are counted, and left out of the other figures.
 std::string statistics(const Tensor& tensor) {
-  Number low = INFINITY;
-  Number high = -INFINITY;
-  Number sum = 0;
+  Number low(INFINITY);
+  Number high(-INFINITY);
+  const auto is_below = [](const Number& a, const Number& b) {
+    return a.whole && b.whole ? *a.whole < *b.whole : a.real < b.real;
+  };
+  long double sum = 0;
   int64_t count = 0;
   for (int64_t i = 0; i < tensor.numel(); ++i) {
     const Number value = read_element(tensor, i);
-    if (std::isnan(value)) continue;
-    low = std::min(low, value);
-    high = std::max(high, value);
-    sum += value;
+    if (std::isnan(value.real)) continue;
+    low = std::min(low, value, is_below);
+    high = std::max(high, value, is_below);
+    sum += value.real;
     ++count;
   }
   const DType dtype = tensor.dtype();
   if (dtype == DType::kBool) return text("{} of {} true", static_cast<int64_t>(sum), count);
   if (count == 0) return "all NaN";
-  const Number mean = sum / count;
-  Number squares = 0;
+  const long double mean = sum / count;
+  long double squares = 0;
   for (int64_t i = 0; i < tensor.numel(); ++i) {
-    const Number value = read_element(tensor, i);
+    const double value = read_element(tensor, i).real;
     if (!std::isnan(value)) squares += (value - mean) * (value - mean);
   }
-  std::string line =
-      text("min {}  max {}  mean {}  std {}", number_text(low, dtype), number_text(high, dtype),
-           number_text(mean), number_text(std::sqrt(squares / (count - 1))));
+  const auto shown = [](long double figure) { return number_text(Number(static_cast<double>(figure))); };
+  std::string line = text("min {}  max {}  mean {}  std {}", number_text(low, dtype),
+                          number_text(high, dtype), shown(mean), shown(std::sqrt(squares / (count - 1))));
   if (count < tensor.numel()) append(line, "  ({} NaN)", tensor.numel() - count);
   return line;
 }

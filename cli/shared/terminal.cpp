@@ -81,8 +81,10 @@ void print_error(std::string_view message) {
 }
 
 int run_program(int (*program)(int argc, char** argv), int argc, char** argv) {
+#ifndef _WIN32
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+#endif
   try {
     const int status = program(argc, argv);
     if (std::fflush(stdout) != 0) fail_to_write();

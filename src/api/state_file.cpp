@@ -36,7 +36,8 @@ uint32_t extend_crc(uint32_t crc, uint64_t word) {
 }
 
 Bytes bytes_in(const Tensor& dense) {
-  return {static_cast<const std::byte*>(dense.data()), dense.numel() * element_size(dense.dtype())};
+  return {static_cast<const std::byte*>(dense.data()),
+          static_cast<size_t>(dense.numel()) * element_size(dense.dtype())};
 }
 
 // Blocks of zeros are left out, since a cache is mostly those. A file's checksum is the sum of its tensors'.

@@ -24,7 +24,7 @@ bool spin_until(const std::atomic<int64_t>& value, bool zero) {
     if ((value.load() == 0) == zero) return true;
 #ifdef __x86_64__
     __builtin_ia32_pause();
-#else
+#elif defined(__ARM_ARCH)
     asm volatile("isb");
 #endif
   }

@@ -15,15 +15,22 @@ std::byte* element_address(const Tensor& tensor, int64_t index) {
   return static_cast<std::byte*>(tensor.data()) + index * traits_of(tensor.dtype()).bytes;
 }
 
-uint64_t float_bits(Number number, DType dtype) {
-  const auto single = static_cast<float>(number);
-  if (dtype == DType::kFloat64) return std::bit_cast<uint64_t>(static_cast<double>(number));
+uint64_t float_bits(const Number& number, DType dtype) {
+  // Not through a double, which would round an integer twice. A zero keeps its sign.
+  const float single =
+      number.whole.value_or(0) != 0 ? static_cast<float>(*number.whole) : static_cast<float>(number.real);
+  if (dtype == DType::kFloat64) return std::bit_cast<uint64_t>(number.real);
   if (dtype == DType::kFloat32) return std::bit_cast<uint32_t>(single);
   if (element_size(dtype) == 1) return to_float8(single, dtype);
   return dtype == DType::kFloat16 ? to_float16(single) : to_bfloat16(single);
 }
 
 }  // namespace
+
+Number::Number(double number) : real(number) {
+  if (number >= -0x1p63 && number < 0x1p63 && static_cast<double>(static_cast<int64_t>(number)) == number)
+    whole = static_cast<int64_t>(number);
+}
 
 Number read_element(const Tensor& tensor, int64_t index) {
   const DType dtype = tensor.dtype();
@@ -32,24 +39,24 @@ Number read_element(const Tensor& tensor, int64_t index) {
   if (!is_float(dtype)) {
     // The sign bit counts negatively.
     const auto sign = -static_cast<uint64_t>(lowest_integer(dtype));
-    return static_cast<int64_t>((bits ^ sign) - sign);
+    return Number(static_cast<int64_t>((bits ^ sign) - sign));
   }
-  if (dtype == DType::kFloat64) return std::bit_cast<double>(bits);
-  if (dtype == DType::kFloat32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  if (element_size(dtype) == 1) return from_float8(static_cast<uint8_t>(bits), dtype);
+  if (dtype == DType::kFloat64) return Number(std::bit_cast<double>(bits));
+  if (dtype == DType::kFloat32) return Number(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+  if (element_size(dtype) == 1) return Number(from_float8(static_cast<uint8_t>(bits), dtype));
   const auto half = static_cast<uint16_t>(bits);
-  return dtype == DType::kFloat16 ? from_float16(half) : from_bfloat16(half);
+  return Number(dtype == DType::kFloat16 ? from_float16(half) : from_bfloat16(half));
 }
 
-bool write_element(const Tensor& tensor, int64_t index, Number number) {
+bool write_element(const Tensor& tensor, int64_t index, const Number& number) {
   const DType dtype = tensor.dtype();
   std::array<uint64_t, 2> bits{};
   if (is_float(dtype)) {
     bits[0] = float_bits(number, real_type(dtype));
   } else {
-    const bool in_range = number >= lowest_integer(dtype) && number <= highest_integer(dtype);
-    if (!in_range || static_cast<int64_t>(number) != number) return false;
-    bits[0] = static_cast<int64_t>(number);
+    if (!number.whole || *number.whole < lowest_integer(dtype) || *number.whole > highest_integer(dtype))
+      return false;
+    bits[0] = *number.whole;
   }
   std::memcpy(element_address(tensor, index), bits.data(), element_size(dtype));
   return true;

@@ -8,7 +8,7 @@
 namespace taper {
 namespace {
 
-constinit std::mutex fork_gate;  // a fork holds it, so that no thread begins to hold a lock
+std::mutex fork_gate;  // a fork holds it, so that no thread begins to hold a lock
 constinit std::atomic<int> lock_holders = 0;
 constinit std::atomic<int64_t> forks = 0;
 constinit std::atomic<bool> watching = false;

@@ -11,12 +11,6 @@
 #endif
 
 namespace taper {
-namespace {
-
-// Beyond any address space. Allocators treat such a request as a bug, not as a shortage.
-constexpr int64_t kMaxBytes = int64_t{1} << 40;
-
-}  // namespace
 
 Memory::Memory(Memory&& other) noexcept { *this = std::move(other); }
 
@@ -37,7 +31,7 @@ std::byte* Memory::grow(int64_t bytes) {
   const size_t in_huge_pages = static_cast<size_t>(bytes) & -kHugePageBytes;
   const size_t alignment = in_huge_pages > 0 ? kHugePageBytes : kAlignment;
   // Aligned by hand: the aligned allocator is several times slower, which shows on the smallest models.
-  if (bytes < kMaxBytes) block_ = new (std::nothrow) std::byte[bytes + alignment - 1];
+  if (bytes < kMaxBlockBytes) block_ = new (std::nothrow) std::byte[bytes + alignment - 1];
   if (block_ == nullptr) throw OutOfMemory(text("out of memory: cannot allocate {} bytes", bytes));
   charge_.swap(charge);
   data_ = block_ + (-reinterpret_cast<uintptr_t>(block_) & (alignment - 1));

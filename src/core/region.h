@@ -20,11 +20,11 @@ class Region {
   ~Region();
 
   template <class T>
-  std::span<T> array(size_t count) {
-    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= alignof(void*));
+  std::span<T> array(uint64_t count) {
+    static_assert(std::is_trivially_destructible_v<T> && alignof(T) <= alignof(int64_t));
     T* items = static_cast<T*>(allocate(count, sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
     std::uninitialized_value_construct_n(items, count);
-    return {items, count};
+    return {items, static_cast<size_t>(count)};
   }
 
   template <class T>
@@ -42,10 +42,10 @@ class Region {
   std::string_view copy(std::string_view text);
 
  private:
-  struct Block {
+  struct alignas(int64_t) Block {
     Block* previous;
   };
-  void* allocate(size_t count, size_t size);
+  void* allocate(uint64_t count, size_t size);
 
   Charge charge_;
   Block* last_ = nullptr;

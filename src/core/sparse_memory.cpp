@@ -16,7 +16,7 @@ bool are_zeros(std::span<const std::byte> bytes) {
 SparseMemory::SparseMemory(int64_t size) {
   const bool is_small = size < int64_t{kLeastSparseBytes};
   if (!is_small) charge_.add(size);
-  std::byte* const data = is_small ? small_.reserve(size) : map_zeros(size);
+  std::byte* const data = is_small ? small_.reserve(size) : size < kMaxBlockBytes ? map_zeros(size) : nullptr;
   if (data == nullptr) throw OutOfMemory(text("out of memory: cannot allocate {} bytes", size));
   bytes_ = {data, static_cast<size_t>(size)};
 }

@@ -9,7 +9,8 @@ namespace {
 template <class Number>
 void append_digits(std::string& out, Number number) {
   std::array<char, 32> digits{};
-  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
+  out.append(digits.data(),
+             std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr - digits.data());
 }
 
 }  // namespace

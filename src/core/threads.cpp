@@ -62,7 +62,7 @@ std::shared_ptr<ThreadPool> make_thread_pool(int threads, PoolCounts* counts) {
 }
 
 std::shared_ptr<ThreadPool> shared_thread_pool() {
-  constinit static std::mutex mutex;
+  static std::mutex mutex;
   constinit static std::weak_ptr<ThreadPool>* latest = nullptr;  // never destroyed, so that none runs at exit
   const int threads = std::min(available_cpus(), kMaxThreads);
   const ForkSafeLock lock(mutex);

@@ -22,7 +22,7 @@ double round_to_digits(double x, int64_t digits) {
   const char* const end = std::to_chars(decimal.data(), decimal.data() + decimal.size(), x,
                                         std::chars_format::fixed, static_cast<int>(digits))
                               .ptr;
-  std::from_chars(decimal.data(), end, x);
+  parse_real({decimal.data(), end}, x);
   return x;
 }
 

@@ -1,7 +1,6 @@
 #include "fake/resolve.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "core/fail.h"
 #include "formats/strings.h"
@@ -116,7 +115,7 @@ Arg literal_of(std::string_view literal) {
   int64_t integer = 0;
   if (parse_integer(literal, integer)) return integer;
   double real = 0;
-  std::from_chars(literal.data(), literal.data() + literal.size(), real);
+  parse_real(literal, real);
   return real;
 }
 

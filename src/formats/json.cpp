@@ -10,7 +10,6 @@
 #include <rapidjson/reader.h>
 
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <vector>
 
@@ -150,7 +149,7 @@ double Json::real() const {
   double number = 0;
   const std::string_view digits = text();
   const char* end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, number);
+  const auto result = parse_real(digits, number);
   if (result.ec != std::errc() || result.ptr != end) fail_expecting("a number");
   return number;
 }

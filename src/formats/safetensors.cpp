@@ -64,7 +64,7 @@ std::vector<NamedTensor> read_safetensors(Bytes bytes, std::string_view label, b
   const Bytes data = bytes.subspan(kLengthBytes + length);
 
   Region region;
-  const Json& header = parse_json({file.data() + kLengthBytes, length}, region);
+  const Json& header = parse_json({file.data() + kLengthBytes, static_cast<size_t>(length)}, region);
   std::vector<NamedTensor> tensors(header.children().size());
   Index names;
   int64_t unclaimed = std::ssize(data);

@@ -1,7 +1,9 @@
 #include "formats/strings.h"
 
-#include <charconv>
+#include <clocale>
+#include <cstdlib>
 #include <cstring>
+#include <string>
 
 namespace taper {
 
@@ -45,6 +47,19 @@ bool parse_integer(std::string_view digits, int64_t& number) {
   const char* end = digits.data() + digits.size();
   const auto result = std::from_chars(digits.data(), end, number);
   return result.ec == std::errc() && result.ptr == end;
+}
+
+std::from_chars_result parse_real(std::string_view digits, double& number) {
+#ifdef _LIBCPP_VERSION
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  const std::string copy(digits.substr(0, digits.find_first_not_of("0123456789.+-eEinfatyINFATY")));
+  char* end = nullptr;
+  number = strtod_l(copy.c_str(), &end, plain);
+  return {digits.data() + (end - copy.data()),
+          end == copy.data() ? std::errc::invalid_argument : std::errc()};
+#else
+  return std::from_chars(digits.data(), digits.data() + digits.size(), number);
+#endif
 }
 
 uint64_t little_endian(std::string_view bytes) {

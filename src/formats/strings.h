@@ -1,6 +1,7 @@
 // Small operations on text, out of line because the readers use them often.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <string_view>
 
@@ -23,6 +24,9 @@ int find_word(const char* words, std::string_view word);
 
 // Whether all of `digits` is an integer that fits.
 bool parse_integer(std::string_view digits, int64_t& number);
+
+// As std::from_chars, which libc++ lacks for doubles.
+std::from_chars_result parse_real(std::string_view digits, double& number);
 
 // The number in up to 8 bytes.
 uint64_t little_endian(std::string_view bytes);

@@ -25,7 +25,7 @@ Tensor row_for(const Port& port, std::span<const int64_t> numbers) {
   if (!shape.empty()) shape.back() = std::ssize(numbers);
   Tensor row = Tensor::empty(port.dtype, Extents(shape.data(), shape.size()));
   for (int64_t at = 0; at < row.numel(); ++at) {
-    if (!write_element(row, at, numbers[at]))
+    if (!write_element(row, at, Number(numbers[at])))
       fail("input '{}' is {}, which cannot hold {}", port.name, port.dtype, numbers[at]);
   }
   return row;

@@ -40,7 +40,7 @@ void for_each_logit(const Tensor& logits, const Visit& visit) {
       case DType::kFloat32: logit = static_cast<const float*>(data)[first + id]; break;
       case DType::kBFloat16: logit = from_bfloat16(static_cast<const uint16_t*>(data)[first + id]); break;
       case DType::kFloat16: logit = from_float16(static_cast<const uint16_t*>(data)[first + id]); break;
-      default: logit = static_cast<double>(read_element(logits, first + id));
+      default: logit = read_element(logits, first + id).real;
     }
     visit(id, logit);
   }

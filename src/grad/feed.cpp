@@ -48,7 +48,7 @@ Tensor converted_to(DType dtype, const NamedTensor& named) {
   for (int64_t at = 0, count = from.numel(); at < count; ++at) {
     const Number number = read_element(from, at);
     if (!write_element(elements, at, number))
-      fail("{} must be {}, which cannot hold {}", named.name, dtype, static_cast<double>(number));
+      fail("{} must be {}, which cannot hold {}", named.name, dtype, number.real);
   }
   return to;
 }

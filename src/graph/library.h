@@ -10,7 +10,7 @@
 namespace taper {
 
 // Raise the first number when a change that keeps these sizes breaks compiled libraries.
-inline constexpr uint64_t kLibraryInterface = uint64_t{4} << 48 | sizeof(Operator) << 36 |
+inline constexpr uint64_t kLibraryInterface = uint64_t{4} << 48 | uint64_t{sizeof(Operator)} << 36 |
                                               sizeof(Node) << 24 | sizeof(ValueData) << 12 | sizeof(Tracer);
 
 struct Library {

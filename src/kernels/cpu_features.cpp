@@ -68,7 +68,7 @@ CpuFeatures detect_cpu_features() {
   return listed & ~lacking;
 }
 
-#elif defined(__aarch64__)
+#elif defined(__ARM_NEON) || defined(__wasm_simd128__)
 
 CpuFeatures detect_cpu_features() { return cpu::kBaseline; }
 

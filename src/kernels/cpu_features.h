@@ -9,7 +9,7 @@ using CpuFeatures = uint32_t;
 
 // A feature counts only where the operating system saves the registers that it needs.
 namespace cpu {
-inline constexpr CpuFeatures kBaseline = 1 << 0;        // SSSE3 on x86-64, and NEON on aarch64
+inline constexpr CpuFeatures kBaseline = 1 << 0;        // SSSE3, NEON, or the SIMD of WebAssembly
 inline constexpr CpuFeatures kAvx2 = 1 << 1;            // with FMA, F16C, BMI and BMI2
 inline constexpr CpuFeatures kAvx512 = 1 << 2;          // F, VL, BW and DQ
 inline constexpr CpuFeatures kAvxVnni = 1 << 3;         // int8 dot products on 256 bits

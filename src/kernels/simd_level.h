@@ -12,7 +12,7 @@
 #if defined(__x86_64__)
 #define TAPER_EACH_LEVEL(each, ...) \
   each(baseline, __VA_ARGS__) each(avx2, __VA_ARGS__) each(avx512, __VA_ARGS__)
-#elif defined(__aarch64__)
+#elif defined(__ARM_NEON) || defined(__wasm_simd128__)
 #define TAPER_EACH_LEVEL(each, ...) each(baseline, __VA_ARGS__)
 #else
 #error "taper has no SIMD level for this processor"
@@ -57,8 +57,12 @@ inline constexpr SimdLevel kLevel = {"avx512", avx2::kLevel.needs | cpu::kAvx512
 
 #ifdef __x86_64__
 inline constexpr const char* kArchitectureMacro = "__x86_64__";
-#else
+#elif defined(__aarch64__)
 inline constexpr const char* kArchitectureMacro = "__aarch64__";
+#elif defined(__arm__)
+inline constexpr const char* kArchitectureMacro = "__arm__";
+#else
+inline constexpr const char* kArchitectureMacro = "__wasm__";
 #endif
 
 // Those of all architectures, which `taper build --cpu` and TAPER_SIMD may name.

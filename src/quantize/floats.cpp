@@ -55,7 +55,7 @@ Tensor as_floats(const Tensor& tensor) {
                            floats.begin(), dense.dtype() == DType::kFloat16 ? from_float16 : from_bfloat16);
   } else {
     for (int64_t at = 0; at < std::ssize(floats); ++at)
-      floats[at] = static_cast<float>(read_element(dense, at));
+      floats[at] = static_cast<float>(read_element(dense, at).real);
   }
   return result;
 }

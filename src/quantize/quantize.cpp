@@ -1,11 +1,10 @@
 #include "quantize/quantize.h"
 
-#include <fnmatch.h>
-
 #include <cmath>
 
 #include "core/fail.h"
 #include "core/nearest.h"
+#include "core/platform.h"
 #include "core/threads.h"
 #include "formats/stored_tensor.h"
 #include "quantize/activations.h"
@@ -48,7 +47,7 @@ std::set<int64_t> kept_inputs(const Model::Impl& model, std::span<const std::str
       if (!model.is_weight(input)) continue;
       for (const std::string& name : with_modules(inputs[input].name)) {
         nearest.offer(name);
-        if (fnmatch(pattern.c_str(), name.c_str(), 0) != 0) continue;
+        if (!matches_pattern(pattern, name)) continue;
         kept.insert(input);
         matched = true;
       }

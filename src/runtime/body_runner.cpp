@@ -33,7 +33,7 @@ class FlowRun {
     std::memcpy(static_cast<void*>(&flow_), args[0].data, sizeof(flow_));
     std::byte* free = context.executor->body_state() + flow_.state;
     state_ = reinterpret_cast<FlowState*>(free);
-    inputs_ = {reinterpret_cast<void**>(state_ + 1), flow_.results + operands_.size()};
+    inputs_ = {reinterpret_cast<void**>(state_ + 1), static_cast<size_t>(flow_.results) + operands_.size()};
     free += bytes_before_bodies(std::ssize(inputs_));
     for (size_t at = 0; at < state_->bodies.size() && state_->bodies[at] == nullptr; ++at) {
       const auto* const body = static_cast<const LinkedPlan*>(args[1 + at].data);

@@ -183,8 +183,8 @@ bool Executor::attach_memory(int64_t stage, void* const* inputs) {
     const PlannedView& view = planned[at];
     // In integers, because an empty view may start outside its buffer.
     const auto offset = static_cast<uintptr_t>(numbers_[view.numbers]) * element_size(view.dtype);
-    views_[at].data =
-        std::bit_cast<std::byte*>(reinterpret_cast<uintptr_t>(addresses_[view.buffer]) + offset);
+    views_[at].data = std::bit_cast<std::byte*>(reinterpret_cast<uintptr_t>(addresses_[view.buffer]) +
+                                                static_cast<uintptr_t>(offset));
   }
   return true;
 }

@@ -23,7 +23,7 @@ using kernels::kOnlyLevel;
 
 constinit kernels::Cpu the_cpu;
 constinit std::atomic<bool> is_chosen = false;
-constinit std::mutex choosing;
+std::mutex choosing;
 
 CpuFeatures allowed_features() {
   if (kOnlyLevel != nullptr) {

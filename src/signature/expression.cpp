@@ -1,7 +1,6 @@
 #include "signature/expression.h"
 
 #include <array>
-#include <charconv>
 #include <cmath>
 
 #include "core/fail.h"
@@ -183,9 +182,8 @@ class ExpressionParser {
   }
 
   Scalar number() {
-    const char* const end = rest_.data() + rest_.size();
     double real = 0;
-    const std::string_view digits(rest_.data(), std::from_chars(rest_.data(), end, real).ptr);
+    const std::string_view digits(rest_.data(), parse_real(rest_, real).ptr);
     rest_.remove_prefix(digits.size());
     if (digits.find_first_of(".eE") != std::string_view::npos) return real;
     Scalar integer = 0;

@@ -1,6 +1,5 @@
 #include "tools/shard_plan.h"
 
-#include <fnmatch.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cstdio>
@@ -86,7 +85,7 @@ class PinReader {
       fail_in_plan(key, text("a plan has at most {} patterns with wildcards", kMaxWildPatterns));
     std::vector<size_t> found;
     for (size_t input = 0; input < inputs_.size(); ++input) {
-      if (fnmatch(pattern.c_str(), std::string(inputs_[input].name).c_str(), 0) == 0) found.push_back(input);
+      if (matches_pattern(pattern, std::string(inputs_[input].name))) found.push_back(input);
     }
     if (!found.empty()) return found;
     Nearest nearest(pattern);

@@ -1,12 +1,12 @@
 #include "train/state.h"
 
-#include <fnmatch.h>
 #include <zlib.h>
 
 #include <utility>
 
 #include "core/element.h"
 #include "core/fail.h"
+#include "core/platform.h"
 #include "core/view.h"
 #include "formats/stored_tensor.h"
 #include "train/derived_model.h"
@@ -16,8 +16,7 @@ namespace {
 
 bool names_match(const std::string& pattern, std::string_view name) {
   const std::string whole(name);
-  return fnmatch(pattern.c_str(), whole.c_str(), 0) == 0 ||
-         fnmatch((pattern + ".*").c_str(), whole.c_str(), 0) == 0;
+  return matches_pattern(pattern, whole) || matches_pattern(pattern + ".*", whole);
 }
 
 [[noreturn]] void fail_unmatched(const Program& program, const std::string& pattern) {

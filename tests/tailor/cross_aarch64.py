@@ -15,8 +15,7 @@ class Arm(Case):
         built = BUILD / "aarch64"
         options = [
             TOOLCHAIN,
-            f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}/usr",
-            "-DZLIB_USE_STATIC_LIBS=ON",
+            f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}",
             f"-DTAPER_SOURCE={ROOT}",
             f"-DTAPER_EXECUTABLE={TAPER}",
             "-DTAPER_WERROR=ON",
@@ -49,7 +48,7 @@ class Arm(Case):
             f"-Dtaper_DIR={self.folder}/host/lib/cmake/taper",
             f"-DTAPER_EXECUTABLE={TAPER}",
         ]
-        options += [f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}/usr", "-DZLIB_USE_STATIC_LIBS=ON"]
+        options += [f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}"]
         built = self.build_project(ROOT / "examples/compiled", "digits-arm", *options)
         read = self.call(
             "sh", "-c", '"$@" < "$0"', DEMO.with_name("held_out.txt"), *QEMU, built / "read_digits"

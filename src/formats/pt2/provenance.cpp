@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/platform.h"
 #include "core/text.h"
 #include "formats/strings.h"
 
@@ -55,8 +56,8 @@ std::string without_outer_frames(std::string_view json) {
   constexpr std::string_view kKey = R"("stack_trace": ")";
   std::string kept;
   kept.reserve(json.size());
-  while (const void* const key = memmem(json.data(), json.size(), kKey.data(), kKey.size())) {
-    const size_t start = static_cast<const char*>(key) - json.data() + kKey.size();
+  for (size_t key = 0; (key = find_text(json, kKey)) != std::string_view::npos;) {
+    const size_t start = key + kKey.size();
     kept += json.substr(0, start);
     json.remove_prefix(start);
     size_t frame = 0;

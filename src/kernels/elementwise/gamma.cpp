@@ -86,8 +86,12 @@ double incomplete_gamma(double a, double x, bool upper) {
 }  // namespace
 
 double log_gamma(double x) {
+#ifdef _WIN32
+  return std::lgamma(x);
+#else
   int sign = 0;  // std::lgamma would write it to a global
   return lgamma_r(x, &sign);
+#endif
 }
 
 double digamma(double x) {

@@ -42,7 +42,7 @@ Keyed* screen(std::span<const T> row, int64_t count, bool descending, Keyed* bes
   for (int64_t at = 0; at < count; ++at) *listed++ = best[at] = keyed(row.data(), at, descending);
   std::make_heap(best, best + count, ByKey());
   for (int64_t start = count; start < std::ssize(row); start += kScreenBlock) {
-    const int64_t end = std::min(start + kScreenBlock, std::ssize(row));
+    const int64_t end = std::min<int64_t>(start + kScreenBlock, std::ssize(row));
     if (end - start == kScreenBlock && !any_may_beat(&row[start], row[best->position], descending)) continue;
     for (int64_t at = start; at < end; ++at) {
       const Keyed next = keyed(row.data(), at, descending);

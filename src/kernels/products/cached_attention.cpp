@@ -195,7 +195,7 @@ class Attender {
                         width_, room);
       summing.b = reinterpret_cast<const float*>(values.data);
       summing.b_stride = values.stride / 4;
-      summing.ahead = {reinterpret_cast<uintptr_t>(values.data) + block.keys * values.stride,
+      summing.ahead = {reinterpret_cast<intptr_t>(values.data) + block.keys * values.stride,
                        std::min(kKeysAtOnce, keys.end - first - block.keys) * values.stride};
       multiply(cpu_, summing);
       summing.accumulates = true;

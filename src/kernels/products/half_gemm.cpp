@@ -120,7 +120,7 @@ void multiply_in_pairs(Context& context, Product product) {
     part.epilogue = product.epilogue.from(block.first_row, 0, moved);
     part.out += block.first_row * product.out_stride;
     const int64_t bytes = block.rows * product.a_stride * int64_t{sizeof(float)};
-    if (pairs <= kDepthBlock) part.ahead = {reinterpret_cast<uintptr_t>(rows) + bytes, bytes};
+    if (pairs <= kDepthBlock) part.ahead = {reinterpret_cast<intptr_t>(rows) + bytes, bytes};
     take_pairs(context.cpu, part, own);
     multiply(context.cpu, part);
   });

@@ -53,7 +53,7 @@ struct Product {
 
   // Memory to fetch meanwhile, in place of what follows b. It is for products of one block of depth.
   struct Ahead {
-    uintptr_t address;
+    int64_t address;
     int64_t bytes;
   } ahead{};
 };

@@ -31,7 +31,7 @@ void multiply_panel(const Cpu& cpu, const RowRoutines& routines, Product part, c
     part.depth = std::min(step, depth - k);
     part.accumulates = k > 0;
     if (k + step >= depth) part.epilogue = {epilogue.terms, epilogue.min, epilogue.max};
-    part.ahead = {reinterpret_cast<uintptr_t>(b.data) + next_bytes + next_bytes * k / depth,
+    part.ahead = {reinterpret_cast<intptr_t>(b.data) + next_bytes + next_bytes * k / depth,
                   next_bytes * part.depth / depth};
     routines.widen(b, part.columns, k, part.depth, part.spare);
     multiply(cpu, part);

@@ -86,7 +86,7 @@ void multiply_packed_block(const Cpu& cpu, const Product& product, const RowRuns
     const float* const b = product.b + column / kUnitWords * block_words;
     const int64_t words = ceil_div(count, kUnitWords) * block_words;
     return UnitStrips::Panel{
-        b, count, kUnitWords, block_words, {reinterpret_cast<uintptr_t>(b + words), 4 * words}};
+        b, count, kUnitWords, block_words, {reinterpret_cast<intptr_t>(b + words), 4 * words}};
   });
 }
 
@@ -228,7 +228,7 @@ void run_unit_rows(Context& context, const Layer& layer, PairPanelFunction& make
                           const int64_t width = round_up(count, tile_set[context.cpu].lanes);
                           make_panel(context.cpu, b, count, product.depth, panel);
                           std::fill(panel + words * width, panel + lines * width + kUnitWords, 0.0F);
-                          const Product::Ahead next = {reinterpret_cast<uintptr_t>(b.data) + count * b.stride,
+                          const Product::Ahead next = {reinterpret_cast<intptr_t>(b.data) + count * b.stride,
                                                        count * b.stride};
                           return UnitStrips::Panel{panel, count, width, kUnitWords, next};
                         });

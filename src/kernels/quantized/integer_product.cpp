@@ -64,7 +64,7 @@ UnitStrips::Panel unit_panel(const Strip& strip) {
           strip.columns,
           kUnitWords,
           matrix.block_bytes / 4,
-          {reinterpret_cast<uintptr_t>(first + bytes), bytes}};
+          {reinterpret_cast<intptr_t>(first + bytes), bytes}};
 }
 
 // The sums are the same either way.

@@ -10,10 +10,8 @@ constexpr hn::Rebind<uint8_t, hn::ScalableTag<float>> kBools;
 HWY_INLINE Floats add(Floats a, Floats b) { return hn::Add(a, b); }
 HWY_INLINE Floats subtract(Floats a, Floats b) { return hn::Sub(a, b); }
 HWY_INLINE Floats multiply(Floats a, Floats b) { return hn::Mul(a, b); }
-HWY_INLINE Floats divide(Floats a, Floats b) { return hn::Div(a, b); }
 HWY_INLINE Floats negate(Floats x) { return hn::Neg(x); }
 HWY_INLINE Floats magnitude(Floats x) { return hn::Abs(x); }
-HWY_INLINE Floats square_root(Floats x) { return hn::Sqrt(x); }
 
 // Highway's SSSE3 rounding loses the sign of a zero.
 HWY_INLINE Floats round_down(Floats x) { return hn::CopySign(hn::Floor(x), x); }

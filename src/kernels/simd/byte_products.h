@@ -37,15 +37,19 @@ HWY_INLINE Ints half_products(Ints a, Ints b) {
   return Ints{_mm256_madd_epi16(a.raw, b.raw)};
 #elif HWY_ARCH_X86
   return Ints{_mm_madd_epi16(a.raw, b.raw)};
+#elif HWY_ARCH_WASM
+  return Ints{wasm_i32x4_dot_i16x8(a.raw, b.raw)};
 #else
   const int16x8_t x = hn::BitCast(kShorts, a).raw;
   const int16x8_t y = hn::BitCast(kShorts, b).raw;
-  return Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+  const int32x4x2_t pairs =
+      vuzpq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_s16(vget_high_s16(x), vget_high_s16(y)));
+  return Ints(vaddq_s32(pairs.val[0], pairs.val[1]));
 #endif
 }
 
 HWY_INLINE Ints sum_of_halves(Ints pairs) {
-#if HWY_ARCH_X86
+#if !HWY_ARCH_ARM
   return half_products(pairs, hn::Set(kInts, 0x00010001));
 #else
   return Ints(vpaddlq_s16(hn::BitCast(kShorts, pairs).raw));

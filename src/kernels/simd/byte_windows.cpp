@@ -79,7 +79,7 @@ HWY_NOINLINE void weigh_pixels(const ByteLine& given, const ByteFilters& filters
 void weigh_byte_windows(const ByteLine& line, const ByteFilters& filters, uint8_t* bytes, float* floats) {
   constexpr int kPixels = 7;
   auto* function = line.pixels < 4 ? weigh_pixels<1> : weigh_pixels<4>;
-  if constexpr (HWY_TARGET != HWY_SSSE3) {
+  if constexpr (!kIsPlainest) {
     const int64_t taps = line.window.dilation[1] == 1 && line.pixels >= kPixels ? line.window.size[1] : 0;
     if (taps == 3 && line.step == line.channels) function = weigh_pixels<kPixels, 3, 1>;
     if (taps == 3 && line.step == 2 * line.channels) function = weigh_pixels<kPixels, 3, 2>;

@@ -1,6 +1,7 @@
 // Short names for the level's widest vector of floats, and the basic operations that Highway lacks.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/simd/target.h"
@@ -40,6 +41,20 @@ HWY_INLINE void store_first(Floats values, float* to, int64_t count) {
   if (count > 2) to[2] = hn::ExtractLane(values, 2);
 #endif
 }
+
+// 32-bit Arm can only estimate these on vectors.
+#if HWY_ARCH_ARM_V7
+HWY_INLINE Floats divide(Floats a, Floats b) {
+  return Floats(
+      float32x4_t{a.raw[0] / b.raw[0], a.raw[1] / b.raw[1], a.raw[2] / b.raw[2], a.raw[3] / b.raw[3]});
+}
+HWY_INLINE Floats square_root(Floats x) {
+  return Floats(float32x4_t{sqrtf(x.raw[0]), sqrtf(x.raw[1]), sqrtf(x.raw[2]), sqrtf(x.raw[3])});
+}
+#else
+HWY_INLINE Floats divide(Floats a, Floats b) { return hn::Div(a, b); }
+HWY_INLINE Floats square_root(Floats x) { return hn::Sqrt(x); }
+#endif
 
 // Clamps that keep a NaN in `x`. Min and Max give their second operand for a NaN on x86, and drop it on Arm.
 HWY_INLINE Floats at_most(Floats x, Floats limit) {

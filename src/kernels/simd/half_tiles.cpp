@@ -41,7 +41,7 @@ void multiply_widened(TileOperands& tile, int64_t first, int64_t last) {
 template <class Weights>
 constexpr TileSet widening_tiles() {
   TileSet tiles = tiles_for<Weights>();
-  constexpr int kRows = HWY_TARGET == HWY_SSSE3 ? kMediumTile : kTallTile;
+  constexpr int kRows = kIsPlainest ? kMediumTile : kTallTile;
   auto& tallest = kRows == kTallTile ? tiles.tall : tiles.medium;
   tallest = {multiply_widened<Weights, kRows, 1>, multiply_widened<Weights, kRows, 2>};
   if constexpr (kPanelVectors == 4) {

@@ -290,7 +290,7 @@ HWY_INLINE void cover_strip(const Strip& strip) {
 }
 
 // As many as leave registers for a line of weights and, without VNNI, for the steps of a product.
-constexpr int kPlainRows = HWY_TARGET == HWY_SSSE3 ? 2 : kPlainTileRows;
+constexpr int kPlainRows = kIsPlainest ? 2 : kPlainTileRows;
 constexpr int kTallBlocks = HWY_TARGET == HWY_AVX3 ? 4 : 1;
 
 // A code that is `kShift` bits below the top of its lane.

@@ -83,9 +83,9 @@ HWY_INLINE Floats quick_exp2(Floats x, float factor, float shift = 0) {
       polynomial(rest, 1.0F, 0.693147004F, 0.240222424F, 0.0555073358F, 0.00967151672F, 0.0013264739F));
 }
 
-HWY_INLINE Floats sigmoid(Floats x) { return hn::Div(splat(1.0F), hn::Add(splat(1.0F), exp(hn::Neg(x)))); }
+HWY_INLINE Floats sigmoid(Floats x) { return divide(splat(1.0F), hn::Add(splat(1.0F), exp(hn::Neg(x)))); }
 
-HWY_INLINE Floats silu(Floats x) { return hn::Div(x, hn::Add(splat(1.0F), exp(hn::Neg(x)))); }
+HWY_INLINE Floats silu(Floats x) { return divide(x, hn::Add(splat(1.0F), exp(hn::Neg(x)))); }
 
 HWY_INLINE Floats hardswish(Floats x) {
   const Floats gate = at_most(at_least(hn::Add(x, splat(3.0F)), splat(0.0F)), splat(6.0F));
@@ -97,7 +97,7 @@ HWY_INLINE Floats tanh(Floats x) {
   const ExpParts parts = exp_parts(at_most(hn::Abs(hn::Add(x, x)), splat(20.0F)));
   const Floats scale = power_of_two(hn::BitCast(kInts, parts.rounded));
   const Floats grown = hn::MulAdd(scale, parts.fraction, hn::Sub(scale, splat(1.0F)));
-  return hn::CopySignToAbs(hn::Div(grown, hn::Add(grown, splat(2.0F))), x);
+  return hn::CopySignToAbs(divide(grown, hn::Add(grown, splat(2.0F))), x);
 }
 
 HWY_INLINE Floats erf(Floats x) {
@@ -121,7 +121,7 @@ HWY_INLINE Floats tail_ratio(Floats t) {
 HWY_INLINE Floats gelu(Floats x) {
   const auto vanishes = hn::Gt(hn::Abs(x), splat(14.4F));
   const Floats size = hn::IfThenZeroElse(vanishes, hn::Abs(x));
-  const Floats t = hn::Div(splat(4.0F), hn::Add(size, splat(4.0F)));
+  const Floats t = divide(splat(4.0F), hn::Add(size, splat(4.0F)));
   const Floats ratio = tail_ratio(t);
   // A factor of 2^32 keeps the bell normal.
   const Floats bell = quick_exp2(hn::Mul(size, size), -kLog2E / 2, 32);

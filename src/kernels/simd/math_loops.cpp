@@ -19,7 +19,7 @@ HWY_INLINE Floats vector_expm1(Floats x) {
 // The second term restores what 1 + x rounded away.
 HWY_INLINE Floats vector_log1p(Floats x) {
   const Floats sum = hn::Add(x, splat(1.0F));
-  const Floats lost = hn::Div(hn::Sub(x, hn::Sub(sum, splat(1.0F))), sum);
+  const Floats lost = divide(hn::Sub(x, hn::Sub(sum, splat(1.0F))), sum);
   return hn::CopySign(hn::Add(math::log(sum), hn::IfThenZeroElse(hn::IsNaN(lost), lost)), x);
 }
 
@@ -42,9 +42,9 @@ HWY_INLINE Floats vector_atan2(Floats y, Floats x) {
   const Floats low = hn::IfThenElse(steep, hn::Abs(x), hn::Abs(y));
   const Floats high = hn::IfThenElse(steep, hn::Abs(y), hn::Abs(x));
   const Floats on_diagonal = hn::IfThenZeroElse(hn::Eq(low, splat(0)), splat(1));  // two zeros or infinities
-  const Floats slope = hn::IfThenElse(hn::Eq(low, high), on_diagonal, hn::Div(low, high));
+  const Floats slope = hn::IfThenElse(hn::Eq(low, high), on_diagonal, divide(low, high));
   const auto turns = hn::Gt(slope, splat(0.414213562F));
-  const Floats t = hn::IfThenElse(turns, hn::Div(hn::Sub(slope, splat(1)), hn::Add(slope, splat(1))), slope);
+  const Floats t = hn::IfThenElse(turns, divide(hn::Sub(slope, splat(1)), hn::Add(slope, splat(1))), slope);
   const Floats square = hn::Mul(t, t);
   const Floats curve = math::polynomial(square, -1.0F / 3, 1.0F / 5, -1.0F / 7, 1.0F / 9, -1.0F / 11,
                                         1.0F / 13, -1.0F / 15, 1.0F / 17);
@@ -57,7 +57,7 @@ HWY_INLINE Floats vector_atan2(Floats y, Floats x) {
 // The square is split into an exact part and a small one, or its rounding would show far from zero.
 HWY_INLINE Floats vector_erfc(Floats x) {
   const Floats size = at_most(hn::Abs(x), splat(10.5F));
-  const Floats t = hn::Div(splat(4), hn::MulAdd(size, splat(std::numbers::sqrt2_v<float>), splat(4)));
+  const Floats t = divide(splat(4), hn::MulAdd(size, splat(std::numbers::sqrt2_v<float>), splat(4)));
   const Floats head = hn::And(size, hn::BitCast(kFloats, hn::Set(kInts, -4096)));
   const Floats rest = math::exp(hn::Mul(hn::Sub(head, size), hn::Add(head, size)));
   const Floats tail = hn::Mul(hn::Mul(hn::Mul(hn::Add(t, t), math::tail_ratio(t)), rest),
@@ -71,11 +71,12 @@ HWY_INLINE Floats erfinv_ratio(Floats w) {
   const Floats near = math::polynomial(hn::Sub(w, splat(2.5F)), 1.50140936F, 0.246640278F, -0.00417738847F,
                                        -0.00125272523F, 0.000218345887F, -4.97306967e-06F, -3.46309307e-06F,
                                        4.68266974e-07F, 2.32648001e-08F, -8.94141409e-09F);
-  const Floats far = math::polynomial(hn::Sub(hn::Sqrt(w), splat(3)), 2.8329768F, 1.00167525F, 0.00944533013F,
-                                      -0.00764291221F, 0.00568738539F, -0.0035664443F, 0.0014761875F,
-                                      -0.000121110795F, -0.00027881752F, 0.000161167678F, -2.90351545e-05F);
+  const Floats far =
+      math::polynomial(hn::Sub(square_root(w), splat(3)), 2.8329768F, 1.00167525F, 0.00944533013F,
+                       -0.00764291221F, 0.00568738539F, -0.0035664443F, 0.0014761875F, -0.000121110795F,
+                       -0.00027881752F, 0.000161167678F, -2.90351545e-05F);
   const Floats farthest =
-      math::polynomial(hn::Sub(hn::Sqrt(w), splat(7)), 6.86901971F, 1.00859555F, -0.000512947986F,
+      math::polynomial(hn::Sub(square_root(w), splat(7)), 6.86901971F, 1.00859555F, -0.000512947986F,
                        6.40158402e-06F, 6.29123297e-06F, -1.67588916e-06F, 2.49092657e-07F, -4.21238361e-08F,
                        1.55646809e-08F, -2.40774454e-09F);
   const Floats ratio =

@@ -3,11 +3,14 @@
 #include <numbers>
 
 #include "kernels/elementwise/float_loops.h"
+#include "kernels/elementwise/special.h"
 #include "kernels/simd/floats.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
 namespace {
+
+#if HWY_HAVE_FLOAT64
 
 constexpr hn::ScalableTag<double> kDoubles;
 constexpr hn::ScalableTag<uint64_t> kWords;
@@ -148,6 +151,26 @@ HWY_INLINE bool map_precisely(void* out, const void* a, const void* b, int64_t c
   }
   return !hn::AllFalse(kDoubles, has_nan);
 }
+
+#else
+
+double precise_pow(double x, double y) { return std::pow(x, y); }
+double precise_log2(double x, double /*unused*/) { return std::log2(x); }
+double precise_log10(double x, double /*unused*/) { return std::log10(x); }
+double precise_hypot(double a, double b) { return std::hypot(a, b); }
+double small_fmod(double a, double b) { return std::fmod(a, b); }
+double precise_log_gamma(double x, double /*unused*/) { return element::log_gamma(x); }
+double precise_scaled_bessel_i(double x, double order) { return element::scaled_bessel_i(x, order); }
+
+template <double (*Function)(double, double)>
+bool map_precisely(void* out, const void* a, const void* b, int64_t count) {
+  for (int64_t i = 0; i < count; ++i)
+    static_cast<float*>(out)[i] =
+        static_cast<float>(Function(static_cast<const float*>(a)[i], static_cast<const float*>(b)[i]));
+  return false;
+}
+
+#endif
 
 }  // namespace
 

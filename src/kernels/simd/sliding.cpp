@@ -201,7 +201,7 @@ HWY_INLINE void slide_last_channels(const SlidingRun& run) {
 
 // The baseline has too few registers to gain from `function`.
 HWY_INLINE void slide_unrolled(const SlidingRun& run, void (*function)(const SlidingRun&, int64_t, int64_t)) {
-  if constexpr (HWY_TARGET == HWY_SSSE3) return TAPER_LEVEL::slide_weights(run);
+  if constexpr (kIsPlainest) return TAPER_LEVEL::slide_weights(run);
   function(run, 0, vector_channels(run.channels));
   slide_last_channels<Fold::kWeights>(run);
 }

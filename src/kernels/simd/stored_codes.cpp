@@ -17,8 +17,8 @@ constexpr int64_t kGroupPairs = kStoredGroup / 2;
 struct ShortPanel {
   static constexpr int64_t kGroups = 8;
 
-  alignas(Floats) float scales[kGroups][kShortVectors][kLanes];
-  alignas(Ints) int32_t pairs[kGroups][kGroupPairs][kShortVectors][kLanes];
+  alignas(sizeof(Floats)) float scales[kGroups][kShortVectors][kLanes];
+  alignas(sizeof(Ints)) int32_t pairs[kGroups][kGroupPairs][kShortVectors][kLanes];
 };
 
 void fill_panel(const LaneRows& rows, int v, int64_t first_group, int64_t groups, ShortPanel& panel) {

@@ -12,4 +12,7 @@
 
 namespace taper::kernels::TAPER_LEVEL {
 namespace hn = hwy::HWY_NAMESPACE;
-}
+
+// The level has 16 small registers and no fused multiply-add, so large tiles would not fit.
+inline constexpr bool kIsPlainest = HWY_TARGET == HWY_SSSE3 || HWY_ARCH_WASM;
+}  // namespace taper::kernels::TAPER_LEVEL

@@ -9,7 +9,7 @@ HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
 
 // A tall tile's sums, one row of the panel and one element of a fill the 32 or 16 registers.
-inline constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM ? 4 : 2;
+inline constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
 
 template <class Weights, int kRows, int kVectors>
 HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums)[kRows][kVectors]) {
@@ -127,7 +127,7 @@ void multiply_narrow(TileOperands& tile, int64_t /*first*/, int64_t /*last*/) {
 
 template <class Weights, int kRows>
 constexpr std::array<TileFunction*, 4> tiles_of_height() {
-  if constexpr (kRows == kTallTile && HWY_TARGET == HWY_SSSE3) {
+  if constexpr (kRows == kTallTile && kIsPlainest) {
     return {};  // without a fused multiply-add, products need registers too
   } else if constexpr (kPanelVectors == 2) {
     return {multiply_tiles<Weights, kRows, 1>, multiply_tiles<Weights, kRows, 2>};
