@@ -72,9 +72,8 @@ std::string Benchmark::measure(double seconds, bool json) {
       json
           ? R"({"median_ms":{},"min_ms":{},"p90_ms":{},"calls":{},"threads":{},"simd":"{}","working_bytes":{}})"
           : "median {} ms (min {}, p90 {}) over {} calls; threads: {}, SIMD: {}";
-  return text(pattern, number_text(Number(timing.median_ms)), number_text(Number(timing.min_ms)),
-              number_text(Number(timing.p90_ms)), timing.calls, threads, host_cpu().level().name,
-              working_bytes);
+  return text(pattern, number_text(timing.median_ms), number_text(timing.min_ms), number_text(timing.p90_ms),
+              timing.calls, threads, host_cpu().level().name, working_bytes);
 }
 
 }  // namespace taper::cli

@@ -15,7 +15,8 @@ bool is_number(const std::string& text);
 Tensor parse_number(const std::string& text, DType dtype);
 
 // Integers in full, and floats to six digits.
-std::string number_text(const Number& number, DType dtype = DType::kFloat64);
+std::string number_text(const Number& number, DType dtype);
+inline std::string number_text(double figure) { return number_text(Number(figure), DType::kFloat64); }
 
 inline constexpr const char* kExactHelp = "Make no transformation that changes more than the order of a sum";
 inline constexpr const char* kMaxMemoryHelp =

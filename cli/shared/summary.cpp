@@ -39,7 +39,7 @@ std::string statistics(const Tensor& tensor) {
     const double value = read_element(tensor, i).real;
     if (!std::isnan(value)) squares += (value - mean) * (value - mean);
   }
-  const auto shown = [](long double figure) { return number_text(Number(static_cast<double>(figure))); };
+  const auto shown = [](long double figure) { return number_text(static_cast<double>(figure)); };
   std::string line = text("min {}  max {}  mean {}  std {}", number_text(low, dtype),
                           number_text(high, dtype), shown(mean), shown(std::sqrt(squares / (count - 1))));
   if (count < tensor.numel()) append(line, "  ({} NaN)", tensor.numel() - count);

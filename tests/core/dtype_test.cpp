@@ -41,12 +41,17 @@ TEST(DTypes, HoldEachIntegerUpToTheirLimitsAndNoOther) {
     if (is_float(row.dtype)) continue;
     const Tensor tensor = Tensor::empty(row.dtype, {});
     for (const int64_t whole : {lowest_integer(row.dtype), highest_integer(row.dtype)}) {
-      const Number limit = whole;
-      ASSERT_TRUE(write_element(tensor, 0, limit));
-      EXPECT_EQ(read_element(tensor, 0), limit);
-      EXPECT_FALSE(write_element(tensor, 0, limit > 0 ? limit + 1 : limit - 1));
+      ASSERT_TRUE(write_element(tensor, 0, Number(whole)));
+      EXPECT_EQ(read_element(tensor, 0).whole, whole);
+      const auto limit = static_cast<double>(whole);
+      const double outwards = whole > 0 ? INFINITY : -INFINITY;
+      const double beyond =
+          row.dtype == DType::kInt64 ? std::nextafter(limit, outwards) : limit + std::copysign(1, outwards);
+      EXPECT_FALSE(write_element(tensor, 0, Number(beyond)));
+      EXPECT_FALSE(write_element(tensor, 0, Number(0.5)));
     }
   }
+  EXPECT_EQ(Number(0x1p63).whole, std::nullopt);
   EXPECT_EQ(highest_integer(DType::kUInt32), UINT32_MAX);
   EXPECT_EQ(lowest_integer(DType::kInt64), INT64_MIN);
 }

@@ -12,8 +12,8 @@ Tensor logits_for_chances(DType dtype = DType::kFloat32) {
   // The first row is there to be ignored.
   Tensor logits = Tensor::empty(dtype, {2, 6});
   for (int64_t id = 0; id < 6; ++id) {
-    write_element(logits, id, id);
-    write_element(logits, 6 + id, std::log(kChances[id]) + 1);
+    write_element(logits, id, Number(int64_t{id}));
+    write_element(logits, 6 + id, Number(std::log(kChances[id]) + 1));
   }
   return logits;
 }
