@@ -24,7 +24,7 @@ class Port:
         for width in ("bfloat16", "int8", "int4"):
             self.call(TAPER, "quantize", model("cnn"), "--to", width, "--calibrate", inputs[1], "-o", "small")
             self.call(TAPER, "run", "small", *inputs, "-o", "host", TAPER_SIMD="baseline")
-            self.call(*self.taper, "run", "small", *inputs, "-o", "port")
+            self.call(*self.taper, "run", "small", *inputs, "-o", "port", TAPER_SIMD="baseline")
             got, want = (read_tensors(self.folder / name)["output_0"][2] for name in ("port", "host"))
             self.assert_close(memoryview(got).cast("f"), memoryview(want).cast("f"))
 
