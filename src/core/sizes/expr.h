@@ -64,8 +64,8 @@ bool compute_widely(const Expr* table, const Expr& expr, const int64_t* values, 
 
 // Fills in `values` from row `first` on, leaving the symbols as they are. It returns as compute_row() does.
 using Evaluate = bool(std::span<const Expr> table, int64_t first, int64_t* values);
-static_assert(sizeof(std::span<const Expr>) > 0,
-              "WebAssembly needs whole parameter types to take an address");
+// It instantiates the span, without which WebAssembly knows no signature where only an address is taken.
+static_assert(std::span<const Expr>().empty());
 Evaluate evaluate;
 
 // The same in less code, for a table whose every row is_plain(). No integer may pass 64 bits.
