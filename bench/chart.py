@@ -57,9 +57,9 @@ def draw(race: Record, sizes: Record) -> str:
     for name in runtimes:
         x, y, colour = x_of(powers[name]), y_of(speeds[name]), OWN if name == "taper" else PEER
         figures = f"{megabytes(sizes['runtimes'][name]['bytes'])} MB, {speeds[name]:.1f}x"
-        # Peers of a similar size would overlap if both had their labels on the same side.
-        side = -1 if any(0 < power - powers[name] < 0.8 for power in powers.values()) else 1
-        side = -1 if x > RIGHT - 120 else side
+        others = ((x_of(powers[other]), y_of(speeds[other])) for other in runtimes)
+        is_blocked = any(0 < other_x - x < 120 and abs(other_y - y) < 25 for other_x, other_y in others)
+        side = -1 if is_blocked or x > RIGHT - 120 else 1
         style = f'text-anchor="{"start" if side > 0 else "end"}" fill="{colour}"'
         parts += [
             f'<circle cx="{x:.0f}" cy="{y:.0f}" r="7" fill="{colour}"/>',
