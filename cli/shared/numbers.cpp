@@ -13,24 +13,36 @@
 
 namespace taper::cli {
 
-std::optional<Number> read_number(const std::string& text) {
+namespace {
+
+std::optional<Number> read_value(const std::string& text) {
   if (text == "true" || text == "True") return Number(1.0);
   if (text == "false" || text == "False") return Number(0.0);
+  return read_number(text);
+}
+
+}  // namespace
+
+std::optional<Number> read_number(const std::string& text) {
   char* end = nullptr;
   errno = 0;
   const int64_t whole = std::strtoll(text.c_str(), &end, 10);
   const bool is_integer = *end == '\0';
   if (is_integer && whole != 0 && errno == 0) return Number(whole);
   const bool overflows = is_integer && errno == ERANGE;
-  Number number(std::strtod(text.c_str(), &end));
-  if (overflows) number.whole.reset();  // it may have been rounded into range
+  const long double wide = std::strtold(text.c_str(), &end);
+  Number number(static_cast<double>(wide));
+  // A double may have rounded it to another integer, or into range.
+  number.whole.reset();
+  if (!overflows && wide >= -0x1p63 && wide < 0x1p63 && static_cast<int64_t>(wide) == wide)
+    number.whole = static_cast<int64_t>(wide);
   return !text.empty() && *end == '\0' ? std::optional(number) : std::nullopt;
 }
 
-bool is_number(const std::string& text) { return read_number(text).has_value(); }
+bool is_number(const std::string& text) { return read_value(text).has_value(); }
 
 Tensor parse_number(const std::string& text, DType dtype) {
-  const std::optional<Number> number = read_number(text);
+  const std::optional<Number> number = read_value(text);
   Tensor tensor = Tensor::empty(dtype, {});
   return number && write_element(tensor, 0, *number) ? tensor : Tensor();
 }

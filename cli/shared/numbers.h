@@ -7,8 +7,9 @@
 
 namespace taper::cli {
 
-// Whether `text` is a number, true or false.
 std::optional<Number> read_number(const std::string& text);
+
+// Whether `text` is a number, true or false.
 bool is_number(const std::string& text);
 
 // A zero-dimensional tensor, or an undefined one if `dtype` cannot hold the number. Floats round.

@@ -50,7 +50,7 @@ class Port:
 
     def test_an_option_keeps_all_64_bits(self):
         self.call(*self.taper, "run", DEMO, "--seed", 2**63 - 1)
-        for seed in (2**63, -(2**63) - 1):
+        for seed in (2**63, -(2**63) - 1, "true"):
             self.assertIn("is not from", self.call(*self.taper, "run", DEMO, f"--seed={seed}", status=1))
 
 
