@@ -178,6 +178,7 @@ windows: packages = g++-mingw-w64-x86-64-posix wine wine64
 windows: targets = taper_shared
 wasm: toolchain = wasm32-emscripten
 wasm: launcher = scripts/with-emscripten
+wasm: targets = taper_package
 
 $(PORTS):
 	@scripts/install-packages $(BUILD_PACKAGES) bzip2 $(packages)
@@ -185,6 +186,38 @@ $(PORTS):
 	$(launcher) cmake -S . -B $(BUILD)-$@ --log-level=WARNING --toolchain $(abspath cmake/$(toolchain).cmake) \
 	  $(call with_zlib,$(BUILD)-$@/zlib) -DTAPER_TOOLS=OFF -DTAPER_QUICK_BUILD=ON $(CMAKE_FLAGS)
 	$(launcher) cmake --build $(BUILD)-$@ --parallel $(JOBS) --target taper_port $(targets)
+
+site = $(BUILD)-wasm/site
+
+$(site)/minilm.pt2: examples/web/export_encoder.py
+	mkdir -p $(site)
+	scripts/torch-python $< $(BUILD)-wasm/minilm.pt2
+	$(BUILD)/taper quantize $(BUILD)-wasm/minilm.pt2 --to int8 -o $@
+
+site: all wasm $(site)/minilm.pt2
+	cp examples/web/*.html examples/web/*.css examples/web/*.js $(site)
+	cp -rT $(BUILD)-wasm/package $(site)/taper
+	$(BUILD)/taper compile examples/digits/digits.pt2 --target wasm -o $(site)/digits
+
+browser_python = $(BUILD)/browser-venv/bin/python
+$(browser_python):
+	@scripts/install-packages python3-venv chromium fonts-dejavu-core
+	python3 -m venv $(BUILD)/browser-venv
+	$@ -m pip install --quiet playwright==1.55.0 || { rm $@; false; }
+
+test-web: site $(browser_python)
+	@scripts/install-packages node-typescript
+	$(call unittest,$(browser_python)) tests/web
+
+cortex-m4: all
+	@scripts/install-packages gcc-arm-none-eabi libstdc++-arm-none-eabi-dev libnewlib-arm-none-eabi qemu-system-arm
+	mkdir -p $(BUILD)-$@
+	$(BUILD)/taper quantize examples/digits/digits.pt2 --to int8 --calibrate examples/digits/typical.safetensors \
+	  -o $(BUILD)-$@/digits.pt2
+	$(BUILD)/taper compile $(BUILD)-$@/digits.pt2 --target $@ --shape pixels=1,8,8 --embed -o $(BUILD)-$@
+	arm-none-eabi-gcc -mcpu=$@ -mfloat-abi=hard -Os -Wall -Wextra -nostartfiles --specs=nano.specs -Wl,--gc-sections \
+	  -T examples/cortex-m/board.ld -I $(BUILD)-$@ examples/cortex-m/*.c $(BUILD)-$@/libdigits.a -lm -o $(BUILD)-$@/digits.elf
+	arm-none-eabi-size -A $(BUILD)-$@/digits.elf | grep -E '^.(weights|text|stack|bss|data) '
 
 test-ports: all $(PORTS)
 	@scripts/install-packages python3

@@ -5,8 +5,9 @@ include(CMakePackageConfigHelpers)
 install(TARGETS taper_cli DESTINATION bin COMPONENT tool)
 install(TARGETS taper taper_runner taper_device DESTINATION lib/taper COMPONENT tool)
 install(FILES ${kit}/compile_flags ${kit}/link_flags ${kit_scripts} DESTINATION lib/taper COMPONENT tool)
+install(PROGRAMS scripts/with-emscripten DESTINATION lib/taper COMPONENT tool)
 install(FILES ${static_zlib} DESTINATION lib/taper RENAME libz.a COMPONENT tool)
-install(DIRECTORY include src DESTINATION lib/taper COMPONENT tool FILES_MATCHING PATTERN *.h PATTERN *.cpp
+install(DIRECTORY include src web DESTINATION lib/taper COMPONENT tool FILES_MATCHING REGEX "[.](h|cpp|js|ts)$"
   REGEX "/src/(tools|tailor|compile|quantize)$" EXCLUDE)
 
 set(staged ${PROJECT_BINARY_DIR}/to_install)

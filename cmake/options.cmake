@@ -13,7 +13,10 @@ target_compile_options(taper_options INTERFACE
   $<$<NOT:$<BOOL:${EMSCRIPTEN}>>:-fPIC$<SEMICOLON>-fno-semantic-interposition>
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 target_link_options(taper_options INTERFACE -Wl,--gc-sections)
-if(MINGW)
+if(EMSCRIPTEN)
+  # Such objects link with threads or without.
+  target_compile_options(taper_options INTERFACE -pthread)
+elseif(MINGW)
   # GCC spills AVX registers as if the stack were aligned for them, which it is not on Windows.
   target_compile_options(taper_options INTERFACE -Wa,-muse-unaligned-vector-move -Wa,-mbig-obj)
   # Windows has none of the compiler's own libraries.

@@ -1,6 +1,10 @@
 # One test program for each folder here, named as the folder of src/ that it tests.
 
-find_package(GTest REQUIRED)
+if(CMAKE_CROSSCOMPILING)
+  add_subdirectory(/usr/src/googletest googletest EXCLUDE_FROM_ALL)  # Debian's, which libgtest-dev brings
+else()
+  find_package(GTest REQUIRED)
+endif()
 include(GoogleTest)
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)

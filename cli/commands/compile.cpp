@@ -1,6 +1,7 @@
 #include "compile/compile.h"
 #include "commands/commands.h"
 #include "commands/shares_report.h"
+#include "compile/target.h"
 #include "core/fail.h"
 #include "shared/options.h"
 #include "shared/terminal.h"
@@ -35,12 +36,19 @@ struct Compile {
             .flag("--weights-only", request.weights_only, "Write only new weights for a library that exists")
             .excludes(source_only);
     command.flag("--embed", request.embed, "Link the weights in").excludes(weights_only);
+    tailor::Words targets;
+    for (const compile::Target& target : compile::kTargets) targets.emplace_back(target.name);
+    const Option target =
+        command.option("--target", "NAME", request.target, "Build for the browser or a microcontroller")
+            .one_of(targets);
     command.flag("--static", request.is_static, "Link the runner to the C library statically")
         .excludes(source_only)
-        .excludes(weights_only);
+        .excludes(weights_only)
+        .excludes(target);
     command.flag("--report", request.report, "Show where the runner's bytes go")
         .excludes(source_only)
-        .excludes(weights_only);
+        .excludes(weights_only)
+        .excludes(target);
   }
 
   void run() {
@@ -64,6 +72,7 @@ void add_compile_command(Tool& tool) {
   tool.add<Compile>("compile", "Compile models into a small C library that needs no loader and no heap",
                     "  taper compile model.pt2 -o out\n"
                     "  taper compile model.pt2 --name digits --cpu avx2 --shape x=1,1,8,8 --embed -o out\n"
+                    "  taper compile model.pt2 --target wasm -o site\n"
                     "  taper compile retrained.pt2 --weights-only -o out");
 }
 

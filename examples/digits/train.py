@@ -1,6 +1,7 @@
 """Trains a small CNN on scikit-learn's handwritten digits, and writes digits.pt2 and held_out.txt here.
 
-It also writes what `taper train` needs to do the same: untrained.pt2 and two safetensors files.
+It also writes what `taper train` needs to do the same: untrained.pt2 and two safetensors files. A
+third, typical.safetensors, is for calibration.
 
 usage: pip install torch safetensors scikit-learn && python train.py
 """
@@ -76,6 +77,7 @@ def main() -> None:
     export(DigitReader().train(), images[held_out[:2]], "untrained.pt2")
     save_examples(images[seen], labels[seen], "seen.safetensors")
     save_examples(images[held_out], labels[held_out], "held_out.safetensors")
+    save_file({"pixels": images[seen[:BATCH]]}, HERE / "typical.safetensors")
     rows = torch.cat([labels[held_out, None], images[held_out].flatten(1).long()], 1).tolist()
     (HERE / "held_out.txt").write_text("".join(" ".join(map(str, row)) + "\n" for row in rows))
     correct = (model(images[held_out]).argmax(1) == labels[held_out]).sum()

@@ -54,6 +54,7 @@ typedef struct TaperPort {
   DLDataType dtype;  // with 0 bits for an output that is None
   int32_t rank;
   const int64_t* shape;  // -1 for a dynamic size
+  int32_t written;       // 1 for an input that the model writes
 } TaperPort;
 
 // Gets each generated id as it is chosen. Returning 0 ends the generation, with TAPER_OK.

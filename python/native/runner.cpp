@@ -108,7 +108,7 @@ Runner Runner::fork() {
 }
 
 Array Runner::import_input(nb::handle value, size_t port, bool& from_torch) const {
-  const bool written = shared_->seat->sessions[program_].impl().is_written(port);
+  const bool written = shared_->seat->sessions[program_].impl().model->writes_input(port);
   if (std::strcmp(Py_TYPE(value.ptr())->tp_name, "numpy.ndarray") == 0) {
     Array array = import_array(value, written);
     if (array.is_valid() && reinterpret_cast<uintptr_t>(array.data()) % array.itemsize() == 0) return array;

@@ -35,8 +35,12 @@ TaperPort describe_port(const Port& port, Region& shapes) {
   const std::span<int64_t> shape = shapes.array<int64_t>(port.shape.size());
   for (size_t dim = 0; dim < shape.size(); ++dim)
     shape[dim] = port.shape[dim].fixed() ? port.shape[dim].min : -1;
-  return {port.name.c_str(), port.path.c_str(), port.is_none ? DLDataType{} : to_dlpack(port.dtype),
-          static_cast<int32_t>(shape.size()), shape.data()};
+  return {port.name.c_str(),
+          port.path.c_str(),
+          port.is_none ? DLDataType{} : to_dlpack(port.dtype),
+          static_cast<int32_t>(shape.size()),
+          shape.data(),
+          0};
 }
 
 Tensor borrow(const DLTensor& tensor, bool /*is_written*/) { return from_dlpack(tensor); }
@@ -61,7 +65,7 @@ std::vector<Tensor> borrow_all(const Session::Impl& session, const Given* tensor
     if (ports[at].is_none) continue;
     if constexpr (std::is_pointer_v<Given>) given(tensors[at], ports[at].name.c_str());
     try {
-      borrowed[at] = borrow(tensors[at], are_outputs || session.is_written(at));
+      borrowed[at] = borrow(tensors[at], are_outputs || session.model->writes_input(at));
     } catch (const Error& error) {
       fail("the tensor for '{}': {}", ports[at].name, error.what());
     }
@@ -160,7 +164,10 @@ using taper::given;
 using taper::guarded;
 
 TaperModel::TaperModel(taper::Model loaded) : model(std::move(loaded)) {
-  for (const taper::Port& port : model.inputs()) inputs.push_back(taper::describe_port(port, shapes));
+  for (const taper::Port& port : model.inputs()) {
+    const bool is_written = model.impl()->writes_input(inputs.size());
+    inputs.emplace_back(taper::describe_port(port, shapes)).written = is_written ? 1 : 0;
+  }
   for (const taper::Port& port : model.outputs()) outputs.push_back(taper::describe_port(port, shapes));
 }
 

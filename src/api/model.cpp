@@ -95,6 +95,10 @@ void Model::Impl::prepare() {
 
 Model::Impl::~Impl() = default;
 
+bool Model::Impl::writes_input(size_t port) const {
+  return std::ranges::find(written, signature.position(port)) != written.end();
+}
+
 bool Model::Impl::is_weight(int64_t input) const {
   const std::span<const ExportedInput> inputs = archive.program().inputs;
   return input < std::ssize(inputs) && inputs[input].role != ExportedInput::Role::kUser;

@@ -58,6 +58,7 @@ struct Model::Impl {
   std::unique_ptr<HeapPlan> lower_at(std::span<const int64_t> sizes, const Variant* variant) const;
 
   bool is_weight(int64_t input) const;
+  bool writes_input(size_t port) const;
 
   // What a session starts with for a weight that the model writes. A rank of a sharded model has a part.
   virtual Tensor initial_state(int64_t input) const { return archive.weight(input); }

@@ -99,10 +99,6 @@ void Session::Impl::attach(const Tensor& input, int64_t position) {
   make_plain_bools({static_cast<std::byte*>(addresses[position]), bools});
 }
 
-bool Session::Impl::is_written(size_t port) const {
-  return std::ranges::find(model->written, model->signature.position(port)) != model->written.end();
-}
-
 void Session::Impl::require_apart(std::span<const Tensor> inputs, size_t port) const {
   const std::vector<Port>& ports = model->signature.ports();
   for (size_t dim = 0; dim < inputs[port].shape().size(); ++dim) {
@@ -148,7 +144,7 @@ void Session::Impl::execute(std::span<const Tensor> inputs, std::span<Tensor> ou
   const Signature& signature = model->signature;
   HeapExecutor& executor = executor_for(signature.bind(inputs, symbol_values_));
   for (size_t port = 0; port < inputs.size(); ++port) {
-    if (is_written(port)) require_apart(inputs, port);
+    if (model->writes_input(port)) require_apart(inputs, port);
     attach(inputs[port], signature.position(port));
   }
   try {
@@ -158,7 +154,7 @@ void Session::Impl::execute(std::span<const Tensor> inputs, std::span<Tensor> ou
     throw;
   }
   for (size_t port = 0; port < inputs.size(); ++port) {
-    if (addresses[signature.position(port)] != inputs[port].data() && is_written(port))
+    if (addresses[signature.position(port)] != inputs[port].data() && model->writes_input(port))
       stage(inputs[port], signature.position(port), true);
   }
 }

@@ -30,8 +30,6 @@ struct Session::Impl {
   void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs);
   void execute(std::span<const Tensor> inputs, std::span<Tensor> outputs);  // the same, but they may overlap
 
-  bool is_written(size_t port) const;
-
   // Bound to these values of the signature's symbols.
   HeapExecutor& executor_for(std::span<const int64_t> sizes);
 

@@ -60,7 +60,7 @@ std::optional<ArenaUse> arena_use(const LinkedPlan& linked, std::span<const std:
   for (const Buffer& buffer : plan.buffers) {
     if (buffer.kind != Buffer::Kind::kArena || buffer.first_step > peak_step || buffer.last_step < peak_step)
       continue;
-    const Origin& origin = linked.origins[std::min(buffer.first_step, plan.steps.size() - 1)];
+    const Origin& origin = linked.origins[std::min<int64_t>(buffer.first_step, plan.steps.size() - 1)];
     use.peak.push_back({values[buffer.bytes].value_or(0),
                         {std::string(origin.node), std::string(origin.target), std::string(origin.source)}});
   }

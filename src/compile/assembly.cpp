@@ -11,6 +11,7 @@
 #include "formats/strings.h"
 #include "formats/zip.h"
 #include "kernels/elementwise/chain.h"
+#include "kernels/products/tiles.h"
 #include "lower/packing/packed.h"
 #include "runtime/body_runner.h"
 #include "runtime/host_cpu.h"
@@ -88,7 +89,9 @@ std::vector<std::vector<int64_t>> read_state_of(const std::vector<Model>& progra
   return read;
 }
 
-Assembly::Assembly(const std::deque<CompiledProgram>& all, const kernels::SimdLevel* only) : level(only) {
+Assembly::Assembly(const std::deque<CompiledProgram>& all, const kernels::SimdLevel* only,
+                   const Target* other)
+    : level(only), target(other) {
   add_state(all);
   for (const CompiledProgram& program : all) add_program(program);
   for (PlanRows& plan : plans) {
@@ -208,8 +211,11 @@ bool Assembly::waits_for_cpu(const Constants& constants, int64_t identity) {
                nullptr &&
            static_cast<const WeightFormat*>(object)->choose != nullptr;
   };
-  constexpr kernels::CpuFeatures kPairs = kernels::cpu::kAvx512BFloat16 | kernels::cpu::kAmx;
+  constexpr kernels::CpuFeatures kPairs = kernels::cpu::kBFloat16Dots | kernels::cpu::kAmx;
+  // Every other target has the panels of x86-64's baseline.
+  constexpr int64_t kTargetsPanel = 8;
   if (level != &host_cpu().level() ||
+      (target != nullptr && kernels::tile_set[host_cpu()].panel_width != kTargetsPanel) ||
       ((level->extras & kPairs) != 0 && std::ranges::any_of(plan.objects, is_chosen)))
     return true;
   is_packed_ahead = true;

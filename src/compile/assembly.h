@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compile/program.h"
+#include "compile/target.h"
 #include "device/api.h"
 #include "device/image.h"
 #include "graph/entry.h"
@@ -32,7 +33,8 @@ struct BlockSource {
 class Assembly {
  public:
   // `level` is null for all. This CPU must be limited to it, where it has it.
-  Assembly(const std::deque<CompiledProgram>& programs, const kernels::SimdLevel* level);
+  Assembly(const std::deque<CompiledProgram>& programs, const kernels::SimdLevel* level,
+           const Target* target = nullptr);
 
   std::vector<PlanRows> plans;
   std::vector<device::ProgramPlans> programs;
@@ -46,6 +48,7 @@ class Assembly {
   bool has_plain_sizes = true;
   int64_t arena_slots = 0;
   const kernels::SimdLevel* level;
+  const Target* target;
   bool is_packed_ahead = false;  // some stored block has the layout of that level
 
  private:

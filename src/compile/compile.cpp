@@ -7,6 +7,8 @@
 #include "compile/c_text.h"
 #include "compile/code.h"
 #include "compile/project.h"
+#include "compile/target.h"
+#include "compile/web_module.h"
 #include "compile/weights_writer.h"
 #include "core/fail.h"
 #include "device/weights.h"
@@ -26,6 +28,16 @@ std::string library_name(const Request& request) {
   if (!is_identifier(name)) fail("--name {} cannot begin a name in C: use letters, digits and _", name);
   if (name == "taper" || name == "run") fail("the name '{}' is taken: give another with --name", name);
   return name;
+}
+
+// A microcontroller's weights stay in flash, so they are packed for it.
+std::string level_name(const Request& request, const Target* target) {
+  if (target == nullptr) return request.cpu;
+  if (!request.cpu.empty() && request.cpu != "baseline")
+    fail("--target {} has no instruction set but baseline", target->name);
+  if (target->is_web && request.embed)
+    fail("--target {} fetches its weights, and cannot --embed them", target->name);
+  return target->is_web ? request.cpu : "baseline";
 }
 
 // Packing follows this process's choice of level, so that is made to be the request's.
@@ -134,9 +146,11 @@ std::vector<tailor::ByteShare> compile(const Request& request, tailor::Say say) 
   const tailor::Kit kit;
   const tailor::ScratchFolder scratch(fs::temp_directory_path());
   Words objects = tailor::compile_libraries(request.libraries, kit, scratch.path, true);
-  const kernels::SimdLevel* const level = choose_level(request.cpu);
+  const Target* const target = find_target(request.target);
+  const std::string cpu = level_name(request, target);
+  const kernels::SimdLevel* const level = choose_level(cpu);
   const std::deque<CompiledProgram> programs = lower_programs(request);
-  const Assembly assembly(programs, level);
+  const Assembly assembly(programs, level, target);
   const std::string kit_id = kit_identity(kit);
   std::string identity = kit_id;
   for (const CompiledProgram& program : programs) identity += program.impl().signature.describe();
@@ -144,6 +158,7 @@ std::vector<tailor::ByteShare> compile(const Request& request, tailor::Say say) 
 
   if (request.weights_only) require_same_graph(fs::path(request.folder) / "weights", image.fingerprint);
   std::vector<tailor::ByteShare> shares;
+  std::string product;
   tailor::write_folder(request.folder, [&](const fs::path& folder) {
     const int64_t weight_bytes = write_weights(assembly, image.fingerprint, folder / "weights");
     if (request.weights_only) return;
@@ -155,14 +170,17 @@ std::vector<tailor::ByteShare> compile(const Request& request, tailor::Say say) 
     tailor::write_text(folder / (name + ".h"), interface.header);
     tailor::write_text(source, interface.source);
     if (request.embed) tailor::write_text(weights_source, interface.weights_source);
-    if (!request.source_only)
+    if (!request.source_only && target == nullptr)
       kit.compile(source, objects.emplace_back(scratch.path / "interface.o"), {"-Os", "-fno-exceptions"});
     const Code code(kit, assembly, objects);
     const std::string salt = code.salt(kit_id);
-    write_project({name, salt, request.cpu, code.library_sources, code.runner_sources, interface.functions,
-                   request.libraries, scratch.path, request.embed},
+    write_project({name, salt, cpu, code.library_sources, code.runner_sources, interface.functions,
+                   request.libraries, scratch.path, request.embed, target},
                   kit, folder);
+    if (target != nullptr && target->is_web) write_web_module(name, programs, request.shapes, kit, folder);
     if (request.source_only) return;
+    product = target != nullptr ? build_for(*target, name, kit, folder) : "run";
+    if (target != nullptr) return;
 
     Words linked = {scratch.path / (name + ".o")};
     if (request.embed) {
@@ -182,10 +200,10 @@ std::vector<tailor::ByteShare> compile(const Request& request, tailor::Say say) 
   say_arenas(programs, image, say);
   if (level != nullptr && level != &host_cpu().level())
     say(text("note: this CPU lacks {}, so the weights are packed when the model opens", level->name));
-  for (const char* file : {"weights", "run"}) {
+  for (const std::string& file : {std::string("weights"), product}) {
+    if (file.empty()) break;
     const fs::path path = fs::path(request.folder) / file;
     say(text("{}: {} bytes", path.string(), fs::file_size(path)));
-    if (request.weights_only || request.source_only) break;
   }
   return shares;
 }

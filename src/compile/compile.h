@@ -18,8 +18,9 @@ struct Request {
   tailor::Words libraries;  // C++ sources
   Shapes shapes;
   std::string folder;
-  std::string name;  // by default, after the first model's file
-  std::string cpu;   // a level, or empty for all
+  std::string name;    // by default, after the first model's file
+  std::string cpu;     // a level, or empty for all
+  std::string target;  // one of kTargets, or empty for this machine
   bool int8 = false;
   bool exact = false;
   bool embed = false;

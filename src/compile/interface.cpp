@@ -109,6 +109,8 @@ constexpr const char* kWeightsSource = R"(// Links in the file `weights`.
 #define SYMBOL TEXT(__USER_LABEL_PREFIX__) "{}_weights"
 #ifdef __APPLE__
 #define SECTION "__TEXT,__const"
+#elif defined(__ELF__)
+#define SECTION ".rodata." SYMBOL ",\"a\""
 #else
 #define SECTION ".rodata"
 #endif
@@ -207,11 +209,10 @@ class ProgramWriter {
 
   void add_input(size_t at, const std::string& field) {
     const Port& port = program_.model.inputs()[at];
-    const Model::Impl& model = program_.impl();
     add_port_info(port);
     append(data_, program_.is_number(at) ? "&inputs->{}, " : "inputs->{}, ", field);
     if (program_.is_number(at)) return;
-    const bool is_written = std::ranges::count(model.written, model.signature.position(at)) > 0;
+    const bool is_written = program_.impl().writes_input(at);
     append(inputs_, "  {}{}* {}; /* {}{}{} */\n", is_written ? "" : "const ", c_type(port.dtype), field,
            comment_text(port.path == port.name || port.path.empty() ? "" : port.path + ": "),
            comment_text(type_of(port)),
@@ -299,7 +300,7 @@ std::string source_start(const Names& names, const Assembly& assembly, const Com
   const std::string guard = text(
       "\n#ifndef {}\n#error \"the weights are packed for another processor: compile without "
       "--cpu\"\n#endif\n",
-      kernels::kArchitectureMacro);
+      assembly.target != nullptr ? assembly.target->macro : kernels::kArchitectureMacro);
   return text(names(kSourceStart).c_str(), assembly.is_packed_ahead ? guard : "", declarations, bytes,
               addresses, image.words, assembly.has_plain_sizes ? "Plain" : "All", steps);
 }

@@ -54,7 +54,10 @@ void write_project(const Project& project, const tailor::Kit& kit, const fs::pat
     return list;
   };
   std::string sources = listed(project.sources);
-  const std::string runner_sources = listed(project.runner_sources);
+  const std::string runner_sources =
+      listed(project.target == nullptr ? project.runner_sources
+             : project.target->is_web  ? std::set<std::string>{"device/runner/web.cpp"}
+                                       : std::set<std::string>());
   copier.copy(kit / "src/device/api.h", "taper/src/device/api.h");
   for (size_t at = 0; at < project.libraries.size(); ++at) {
     const std::string own = text("operators{}", at);
@@ -69,6 +72,8 @@ void write_project(const Project& project, const tailor::Kit& kit, const fs::pat
   if (project.embeds) append(sources, "\n  {}_weights.cpp", project.name);
   for (const char* file : {"compiled-project.cmake", "simd-levels.cmake"})
     copier.copy(kit / file, fs::path("taper") / file);
+  if (project.target != nullptr)
+    copier.copy(kit / project.target->toolchain, fs::path("taper") / project.target->toolchain);
   std::string functions;
   for (const std::string& function : project.functions) append(functions, "\n  {}", function);
   tailor::write_text(

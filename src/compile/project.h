@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "tailor/kit.h"
+#include "compile/target.h"
 
 namespace taper::compile {
 
@@ -19,6 +19,7 @@ struct Project {
   tailor::Words libraries;        // the sources of users' operators
   std::filesystem::path scratch;  // where compile_libraries has been
   bool embeds = false;
+  const Target* target = nullptr;
 };
 
 // Writes CMakeLists.txt, and copies the sources with all that they include.

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/memory.h"
+#include "core/processor.h"
 #include "core/status.h"
 
 namespace taper {
@@ -45,7 +46,7 @@ class Context {
   Context(const kernels::Cpu& processor, const Threads& threads, GrowScratch* grow)
       : cpu(processor), threads_(threads), grow_(grow) {}
 
-  int workers() const { return threads_.count; }
+  int workers() const { return kIsMicrocontroller ? 1 : threads_.count; }
 
   // Uninitialised, aligned, and valid until the next call. Take it before the tasks, with a share for each
   // worker.
@@ -62,7 +63,8 @@ class Context {
   // nobody. Calls do not nest, and tasks must not throw. A cancelled call leaves tasks out.
   template <class Body>
   void run_tasks(int64_t count, const Body& body) {
-    run(count, &body, call_erased<Body>);
+    if constexpr (!kIsMicrocontroller) return run(count, &body, call_erased<Body>);
+    for (int task = 0; task < count && !measuring; ++task) body(task, 0);
   }
 
   // The same for users' kernels, which fail by exceptions. If tasks throw, the lowest one's exception is
@@ -78,6 +80,7 @@ class Context {
 
   // Whether `cancelled` is set, by another thread or by `poll`.
   bool is_cancelled() {
+    if constexpr (kIsMicrocontroller) return false;
     if (poll != nullptr) poll(*this);
     return cancelled.load(std::memory_order_relaxed);
   }

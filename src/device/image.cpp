@@ -31,7 +31,7 @@ Image& unpack_image(const uint8_t* packed, uint64_t* words, int64_t count) {
   asm volatile("" : : : "memory");  // from here on the words have their rows' types
   Image& image = *reinterpret_cast<Image*>(words);
   Plan* plan = image.first_plan();
-  for (int64_t at = 0; at < image.plans; ++at, plan = plan_after(*plan)) convert_indices<false>(*plan);
+  for (ptrdiff_t at = 0; at < image.plans; ++at, plan = plan_after(*plan)) convert_indices<false>(*plan);
   return image;
 }
 

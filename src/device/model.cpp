@@ -92,7 +92,7 @@ void Model::link(Image& image, const Description& description) {
   place(image, description.image_words);
   const void* const* symbol = description.symbols;
   KernelFunction** kernel = std::copy_n(description.steps, kPlannerSteps, kernels_);
-  for (int64_t at = 0; at < image.kernels; ++at) *kernel++ = static_cast<const Kernel*>(*symbol++)->run;
+  for (ptrdiff_t at = 0; at < image.kernels; ++at) *kernel++ = static_cast<const Kernel*>(*symbol++)->run;
   for (kernels::AnyLoop& linked : std::span(loops_, image.loops)) {
     const auto& loop = *static_cast<const Loop*>(*symbol++);
     linked = {loop.function(cpu), loop.checked};
@@ -105,7 +105,7 @@ void Model::link(Image& image, const Description& description) {
                           object.index * sizeof(kernels::WeightFormat);
   }
   Plan* plan = image.first_plan();
-  for (int64_t at = 0; at < image.plans; ++at, plan = plan_after(*plan)) {
+  for (ptrdiff_t at = 0; at < image.plans; ++at, plan = plan_after(*plan)) {
     plans_[at] = {plan,
                   {kernels_, kernel},
                   {loops_, loops_ + image.loops},
@@ -142,7 +142,7 @@ taper_compiled_status Model::load(const void* weights, size_t bytes, std::byte* 
       return refuse(TAPER_COMPILED_BAD_WEIGHTS, damaged);
   }
   state_end_ = end_ = blocks_;
-  for (int64_t at = 0; at < image_->blocks.size(); ++at) {
+  for (ptrdiff_t at = 0; at < image_->blocks.size(); ++at) {
     const Block& block = image_->blocks[at];
     const uint64_t offset = header->offsets()[at];
     if (offset != 0 && (offset > size || size - offset < static_cast<uint64_t>(block.bytes)))
@@ -166,7 +166,7 @@ taper_compiled_status Model::load(const void* weights, size_t bytes, std::byte* 
 
 void Model::reset() {
   random_ = {options_.seed};
-  for (int64_t at = 0; at < image_->blocks.size(); ++at) {
+  for (ptrdiff_t at = 0; at < image_->blocks.size(); ++at) {
     const Block& block = image_->blocks[at];
     if (block.recipe != Block::kState) continue;
     auto* const to = static_cast<std::byte*>(const_cast<void*>(constants_[at]));
@@ -175,7 +175,7 @@ void Model::reset() {
       continue;
     }
     // Pages that were never written stay untouched, so an empty cache takes no memory.
-    for (int64_t done = 0; done < block.bytes; done += sizeof(uint64_t)) {
+    for (ptrdiff_t done = 0; done < block.bytes; done += sizeof(uint64_t)) {
       uint64_t word = 0;
       std::memcpy(&word, to + done, sizeof(word));
       if (word != 0) std::memset(to + done, 0, sizeof(word));
@@ -192,7 +192,7 @@ taper_compiled_status Model::bind(int program, const int64_t* sizes) {
   const ProgramPlans& own = image_->programs[program];
   const Plan& gate = *plans_[own.gate].plan;
   bool is_new = program != program_;
-  for (int64_t at = 0; at < gate.symbols.size(); ++at) {
+  for (ptrdiff_t at = 0; at < gate.symbols.size(); ++at) {
     is_new = is_new || sizes_[at] != sizes[at];
     sizes_[at] = sizes[at];
   }
@@ -200,7 +200,7 @@ taper_compiled_status Model::bind(int program, const int64_t* sizes) {
   program_ = program;
   Status status = bind_plan(own.gate, sizes_, gate.symbols.size());
   if (status.ok()) {
-    for (int64_t at = 0; at < gate.numbers.size(); ++at) numbers_[at] = executor_->value(gate.numbers[at]);
+    for (ptrdiff_t at = 0; at < gate.numbers.size(); ++at) numbers_[at] = executor_->value(gate.numbers[at]);
     int64_t plan = own.gate + 1;
     while (plan < own.end && !bind_plan(plan, numbers_, own.symbols).ok()) ++plan;
     status = plan < own.end ? executor_->lay_out() : "no plan was compiled for these sizes";
@@ -237,7 +237,7 @@ taper_compiled_status Model::run(const void* const* inputs, Output* outputs, voi
     return refuse(TAPER_COMPILED_NO_MEMORY, {"the arena needs at least {} bytes", memory.lacked()});
   random_ = memory.random;
   if (!status.ok()) return refuse(TAPER_COMPILED_FAILED, status);
-  for (int64_t at = 0; outputs != nullptr && at < plan.outputs.size(); ++at) {
+  for (ptrdiff_t at = 0; outputs != nullptr && at < plan.outputs.size(); ++at) {
     if (plan.outputs[at] < 0) continue;
     const View& view = executor_->output(at);
     outputs[at].data = view.data;

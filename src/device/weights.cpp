@@ -18,7 +18,9 @@ uint64_t weights_checksum(Context& context, const std::byte* weights, int64_t by
     for (const std::byte* line = weights + part * kPartBytes; line < end; line += sizeof(lanes)) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end
       __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(line) + 2048));
+#if !TAPER_MICROCONTROLLER
 #pragma GCC unroll 8
+#endif
       for (size_t lane = 0; lane < std::size(lanes); ++lane) {
         uint64_t word = 0;
         std::memcpy(&word, line + lane * sizeof(word), sizeof(word));

@@ -2,6 +2,10 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 #include <array>
@@ -68,12 +72,35 @@ CpuFeatures detect_cpu_features() {
   return listed & ~lacking;
 }
 
-#elif defined(__ARM_NEON) || defined(__wasm_simd128__)
+#elif defined(__aarch64__) && defined(__linux__)
+
+// Older headers lack the names of these bits.
+CpuFeatures detect_cpu_features() {
+  const auto listed = [](unsigned word, int bit, CpuFeatures feature) {
+    return (getauxval(word) >> bit & 1) != 0 ? feature : 0;
+  };
+  return cpu::kBaseline | listed(AT_HWCAP, 20, cpu::kArmDots) | listed(AT_HWCAP, 23, cpu::kArmFloat16) |
+         listed(AT_HWCAP2, 13, cpu::kArmMatrices) | listed(AT_HWCAP2, 14, cpu::kArmBFloat16);
+}
+
+#elif defined(__aarch64__) && defined(__APPLE__)
+
+// Apple's cores multiply and add floats on four pipes, which bfdot is not known to beat.
+CpuFeatures detect_cpu_features() {
+  const auto listed = [](const char* name, CpuFeatures feature) {
+    int value = 0;
+    size_t size = sizeof value;
+    return sysctlbyname(name, &value, &size, nullptr, 0) == 0 && value != 0 ? feature : 0;
+  };
+  return cpu::kBaseline | listed("hw.optional.arm.FEAT_DotProd", cpu::kArmDots) |
+         listed("hw.optional.arm.FEAT_FHM", cpu::kArmFloat16) |
+         listed("hw.optional.arm.FEAT_I8MM", cpu::kArmMatrices);
+}
+
+#else
 
 CpuFeatures detect_cpu_features() { return cpu::kBaseline; }
 
-#else
-#error "taper cannot detect the features of this processor"
 #endif
 
 // Not through libc, of which a compiled model may use only the memory and math functions.

@@ -18,7 +18,7 @@ inline constexpr int64_t kMaxNestOperands = 17;
 struct Axis {
   int64_t size;
   int64_t tile;  // how many positions one tile covers: 1 until a kernel sets it
-  std::array<int64_t, kMaxNestOperands> steps;  // in bytes, for each operand
+  std::array<ptrdiff_t, kMaxNestOperands> steps;  // in bytes, for each operand
 };
 
 struct LoopNest {
@@ -31,11 +31,11 @@ struct LoopNest {
   // Makes a tile of about `elements` from the first two axes, with at most `width` along the first.
   void tile_two_axes(int64_t width, int64_t elements);
 
-  int64_t operands;
-  int64_t rank = 0;  // at least 2: axes of size 1 make up the number
+  ptrdiff_t operands;
+  ptrdiff_t rank = 0;  // at least 2: axes of size 1 make up the number
   int64_t numel = 1;
   std::array<std::byte*, kMaxNestOperands> data;
-  std::array<int64_t, kMaxNestOperands> element_bytes;
+  std::array<ptrdiff_t, kMaxNestOperands> element_bytes;
   std::array<Axis, kMaxRank> axes;
 };
 
@@ -56,16 +56,16 @@ class Cursor {
   // After the last tile comes the first.
   void advance();
 
-  std::byte* data(int64_t operand) const { return data_[operand]; }
-  int64_t position(int64_t axis) const { return position_[axis]; }
+  std::byte* data(ptrdiff_t operand) const { return data_[operand]; }
+  int64_t position(ptrdiff_t axis) const { return position_[axis]; }
 
   // The size of this tile along an axis.
-  int64_t extent(int64_t axis) const {
+  int64_t extent(ptrdiff_t axis) const {
     return std::min(nest_.axes[axis].tile, nest_.axes[axis].size - position_[axis]);
   }
 
  private:
-  void move(int64_t axis, int64_t distance);
+  void move(ptrdiff_t axis, int64_t distance);
 
   const LoopNest& nest_;
   std::array<int64_t, kMaxRank> position_;

@@ -8,14 +8,12 @@
 #include "kernels/cpu_features.h"
 
 // Expands `each(level, ...)` for the levels that this architecture is compiled for, the best last.
-// cmake/library.cmake gives each its Highway target.
+// cmake/simd-levels.cmake gives each its Highway target.
 #if defined(__x86_64__)
 #define TAPER_EACH_LEVEL(each, ...) \
   each(baseline, __VA_ARGS__) each(avx2, __VA_ARGS__) each(avx512, __VA_ARGS__)
-#elif defined(__ARM_NEON) || defined(__wasm_simd128__)
-#define TAPER_EACH_LEVEL(each, ...) each(baseline, __VA_ARGS__)
 #else
-#error "taper has no SIMD level for this processor"
+#define TAPER_EACH_LEVEL(each, ...) each(baseline, __VA_ARGS__)
 #endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses,misc-definitions-in-headers)
@@ -45,8 +43,13 @@ struct SimdLevel {
 };
 
 namespace baseline {
+#ifdef __aarch64__
+inline constexpr SimdLevel kLevel = {
+    "baseline", cpu::kBaseline, cpu::kArmDots | cpu::kArmMatrices | cpu::kArmBFloat16 | cpu::kArmFloat16};
+#else
 inline constexpr SimdLevel kLevel = {"baseline", cpu::kBaseline, 0};
-}
+#endif
+}  // namespace baseline
 namespace avx2 {
 inline constexpr SimdLevel kLevel = {"avx2", cpu::kBaseline | cpu::kAvx2, cpu::kAvxVnni};
 }
@@ -110,7 +113,7 @@ template <class Routine>
 struct PerLevel {
   std::array<Routine*, kCompiledLevels.size()> levels;
 
-  Routine& operator[](const Cpu& cpu) const { return *levels[cpu.slot()]; }
+  Routine& operator[](const Cpu& cpu) const { return *levels[kCompiledLevels.size() > 1 ? cpu.slot() : 0]; }
 };
 
 }  // namespace taper::kernels

@@ -23,6 +23,7 @@ inline int64_t useful_tasks(const Context& context, int64_t multiplies) {
 // Calls body(item, worker) for each item in [0, count), in as many tasks as `multiplies` in all are worth.
 template <class Body>
 void for_each_item(Context& context, int64_t count, int64_t multiplies, const Body& body) {
+  if constexpr (kIsMicrocontroller) return context.run_tasks(count, body);
   const int64_t tasks = std::min(count, useful_tasks(context, multiplies));
   context.run_tasks(tasks, [&](int64_t task, int worker) {
     const int64_t last = count * (task + 1) / tasks;

@@ -15,12 +15,12 @@ namespace {
 constexpr const char* kTooLargeMessage = "a size is too large";
 
 template <class T>
-constexpr int64_t bytes_of_array(int64_t count) {
+constexpr int64_t bytes_of_array(ptrdiff_t count) {
   return (count * static_cast<int64_t>(sizeof(T)) + 7) & -8;
 }
 
 template <class T>
-T* take_array(std::byte*& free, int64_t count) {
+T* take_array(std::byte*& free, ptrdiff_t count) {
   return reinterpret_cast<T*>(std::exchange(free, free + bytes_of_array<T>(count)));
 }
 
@@ -28,7 +28,7 @@ T* take_array(std::byte*& free, int64_t count) {
 
 // The arrays that the constructor takes.
 int64_t Executor::state_bytes(const Plan& plan) {
-  const int64_t buffers = plan.buffers.size();
+  const ptrdiff_t buffers = plan.buffers.size();
   return bytes_of_array<Executor>(1) + plan.body_state_bytes +
          bytes_of_array<int64_t>(plan.exprs.size() + plan.numbers.size() + buffers + plan.stages.size()) +
          bytes_of_array<ArenaLayout::Block>(buffers) + bytes_of_array<std::byte*>(buffers) +
@@ -101,11 +101,11 @@ Status Executor::lay_out() {
   return status;
 }
 
-Status Executor::lay_out_stage(int64_t stage) {
+Status Executor::lay_out_stage(ptrdiff_t stage) {
   const Stage& begin = plan_.stages[stage];
   const Stage& end = plan_.stages[stage + 1];
   const SymInt* const numbers = plan_.numbers.begin();
-  for (int64_t at = begin.numbers; at < end.numbers; ++at) numbers_[at] = value_of(numbers[at], values_);
+  for (ptrdiff_t at = begin.numbers; at < end.numbers; ++at) numbers_[at] = value_of(numbers[at], values_);
   // Kernels count elements in int64, and a broadcast view can be far larger than its buffer.
   for (View& view : std::span(views_ + begin.views, views_ + end.views)) {
     view.data = nullptr;
@@ -117,8 +117,8 @@ Status Executor::lay_out_stage(int64_t stage) {
     if (count > kMaxSize) return {"a tensor would have {} elements", count};
   }
   ArenaLayout layout(blocks_);
-  for (int64_t round = Buffer::kRounds - 1; round >= 0; --round) {
-    for (int64_t at = begin.buffers; at < end.buffers; ++at) {
+  for (ptrdiff_t round = Buffer::kRounds - 1; round >= 0; --round) {
+    for (ptrdiff_t at = begin.buffers; at < end.buffers; ++at) {
       const Buffer& buffer = plan_.buffers[at];
       if (buffer.kind != Buffer::Kind::kArena || buffer.index != round) continue;
       offsets_[at] =
@@ -135,11 +135,11 @@ int64_t Executor::arena_bytes() const {
   return total;
 }
 
-int64_t Executor::measure_scratch(int64_t stage, Context& context) {
+int64_t Executor::measure_scratch(ptrdiff_t stage, Context& context) {
   context.executor = this;
   context.most_scratch = body_bytes = 0;
   context.measuring = true;
-  for (int64_t at = plan_.stages[stage].steps; at < plan_.stages[stage + 1].steps; ++at) {
+  for (ptrdiff_t at = plan_.stages[stage].steps; at < plan_.stages[stage + 1].steps; ++at) {
     const Step& step = plan_.steps[at];
     if (!step.takes_scratch) continue;
     // What fails here fails in the run too.
@@ -157,13 +157,13 @@ int64_t Executor::scratch_bytes(Context& context) {
   return first_scratch_;
 }
 
-bool Executor::attach_memory(int64_t stage, void* const* inputs) {
+bool Executor::attach_memory(ptrdiff_t stage, void* const* inputs) {
   const Stage& begin = plan_.stages[stage];
   const Stage& end = plan_.stages[stage + 1];
   std::byte* const arena = memory_->arena(first_slot_ + stage, arena_bytes_[stage]);
   if (arena == nullptr) return false;
   const Buffer* const buffers = plan_.buffers.begin();
-  for (int64_t at = begin.buffers; at < end.buffers; ++at) {
+  for (ptrdiff_t at = begin.buffers; at < end.buffers; ++at) {
     const Buffer& buffer = buffers[at];
     const void* address = nullptr;
     switch (buffer.kind) {
@@ -179,7 +179,7 @@ bool Executor::attach_memory(int64_t stage, void* const* inputs) {
     addresses_[at] = static_cast<std::byte*>(const_cast<void*>(address));
   }
   const PlannedView* const planned = plan_.views.begin();
-  for (int64_t at = begin.views; at < end.views; ++at) {
+  for (ptrdiff_t at = begin.views; at < end.views; ++at) {
     const PlannedView& view = planned[at];
     // In integers, because an empty view may start outside its buffer.
     const auto offset = static_cast<uintptr_t>(numbers_[view.numbers]) * element_size(view.dtype);
@@ -189,9 +189,9 @@ bool Executor::attach_memory(int64_t stage, void* const* inputs) {
   return true;
 }
 
-Status Executor::run_steps(int64_t stage, Context& context) {
+Status Executor::run_steps(ptrdiff_t stage, Context& context) {
   const Step* const steps = plan_.steps.begin();
-  const int64_t end = plan_.stages[stage + 1].steps;
+  const ptrdiff_t end = plan_.stages[stage + 1].steps;
   for (step_ = plan_.stages[stage].steps; step_ < end; ++step_) {
     const Step& step = steps[step_];
     if (step.kernel == Step::kRemoved) continue;
@@ -207,7 +207,7 @@ Status Executor::run_steps(int64_t stage, Context& context) {
 Status Executor::run_stages(Context& context, void* const* inputs) {
   step_ = -1;
   context.executor = this;
-  for (int64_t stage = 0; stage + 1 < plan_.stages.size(); ++stage) {
+  for (ptrdiff_t stage = 0; stage + 1 < plan_.stages.size(); ++stage) {
     const Stage& begin = plan_.stages[stage];
     if (stage > 0) {
       std::memcpy(&values_[begin.symbol], views_[begin.source].data, sizeof(int64_t));

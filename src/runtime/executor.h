@@ -77,18 +77,18 @@ class Executor {
   explicit Executor(const LinkedPlan& linked);
 
   Status check(int64_t known_after) const;
-  Status lay_out_stage(int64_t stage);
-  int64_t measure_scratch(int64_t stage, Context& context);
-  bool attach_memory(int64_t stage, void* const* inputs);
-  Status run_steps(int64_t stage, Context& context);
+  Status lay_out_stage(ptrdiff_t stage);
+  int64_t measure_scratch(ptrdiff_t stage, Context& context);
+  bool attach_memory(ptrdiff_t stage, void* const* inputs);
+  Status run_steps(ptrdiff_t stage, Context& context);
   Status run_stages(Context& context, void* const* inputs);
 
   const LinkedPlan& linked_;
   const Plan& plan_;
   RunMemory* memory_ = nullptr;
   Executor* outer_ = nullptr;
-  int64_t first_slot_ = 0;
-  int64_t step_ = -1;
+  ptrdiff_t first_slot_ = 0;
+  ptrdiff_t step_ = -1;
   bool bound_ = false;
   bool laid_out_ = false;
   int measured_workers_ = 0;  // what first_scratch_ is for

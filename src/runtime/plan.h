@@ -90,7 +90,7 @@ struct Table {
   int64_t offset;
   int64_t count;
 
-  int64_t size() const { return count; }
+  ptrdiff_t size() const { return static_cast<ptrdiff_t>(count); }
   Row* begin() { return reinterpret_cast<Row*>(reinterpret_cast<std::byte*>(this) + offset); }
   Row* end() { return begin() + count; }
   Row& operator[](int64_t at) { return begin()[at]; }

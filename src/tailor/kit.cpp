@@ -1,5 +1,6 @@
 #include "tailor/kit.h"
 
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,23 +32,33 @@ Words program_from(const char* variable, const char* fallback) {
   return words.empty() ? Words{fallback} : words;
 }
 
-// No shell is involved, so no path needs quoting.
 void execute(std::initializer_list<Words> parts) {
+  tailor::execute(parts, "this needs a C++20 compiler, cc and ar; CXX, CC and AR name others");
+}
+
+}  // namespace
+
+void execute(std::initializer_list<Words> parts, std::string_view needs, bool is_quiet) {
   std::vector<char*> argv;
   for (const Words& part : parts) {
     for (const std::string& word : part) argv.push_back(const_cast<char*>(word.c_str()));
   }
   argv.push_back(nullptr);
+  const ScratchFolder scratch(fs::temp_directory_path());
+  const fs::path log = scratch.path / "log";
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (is_quiet)
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, S_IRUSR);
   pid_t child = 0;
-  if (const int error = posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(), environ); error != 0) {
-    fail("cannot run {}: {}\n  this needs a C++20 compiler, cc and ar; CXX, CC and AR name others", argv[0],
-         std::strerror(error));
-  }
+  const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail("cannot run {}: {}\n  {}", argv[0], std::strerror(error), needs);
   int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0) fail("{} failed, for the reason above", argv[0]);
+  if (waitpid(child, &status, 0) == child && status == 0) return;
+  if (is_quiet) fail("{} failed\n{}", argv[0], chars_of(MappedFile(log).bytes()));
+  fail("{} failed, for the reason above", argv[0]);
 }
-
-}  // namespace
 
 Kit::Kit() {
   const fs::path own = fs::canonical("/proc/self/exe").parent_path();

@@ -11,6 +11,10 @@ namespace taper::tailor {
 
 using Words = std::vector<std::string>;
 
+// Runs a program, with no shell, so that no path needs quoting. A failure is an Error, which has `needs` if
+// the program is missing, and what a quiet one has printed.
+void execute(std::initializer_list<Words> parts, std::string_view needs, bool is_quiet = false);
+
 class Kit {
  public:
   // Finds lib/taper beside this executable, or beside its folder.

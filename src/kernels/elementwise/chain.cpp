@@ -14,9 +14,6 @@ namespace {
 constexpr int64_t kBlockElements = 512;  // or as many bytes as fill a register, where all are bytes
 constexpr int64_t kWidestElement = 8;
 
-// The extra cache line keeps the registers from all falling in the same cache sets.
-constexpr int64_t kMaxRegisterBytes = kBlockElements * kWidestElement + kAlignment;
-
 // In the nest, `out` is operand 0 and the inputs follow.
 static_assert(kMaxChainInputs + 1 <= kMaxNestOperands);
 
@@ -35,17 +32,17 @@ class Chain {
         std::span<const View> inputs, const View& out)
       : cpu_(cpu), program_(program), loops_(loops), nest_(out, inputs), registers_(registers) {}
 
-  // `scratch` has the registers of each worker.
-  Status run(Context& context, std::byte* scratch) {
-    if (nest_.numel == 0) return {};
+  Status run(Context& context) {
     choose_block();
-    for (int64_t operand = 0; operand < nest_.operands; ++operand) {
+    const ptrdiff_t share = registers_ * register_bytes_;
+    auto* const scratch = context.scratch<std::byte>(share * context.workers());
+    if (nest_.numel == 0 || context.measuring) return {};
+    for (ptrdiff_t operand = 0; operand < nest_.operands; ++operand) {
       spacing_[operand] = spacing_of(operand);
       // A loop's result must not overlap its operands.
       if (operand > 0 && nest_.data[operand] == nest_.data[0])
         spacing_[0] = std::min(spacing_[0], Spacing::kEven);
     }
-    const int64_t share = registers_ * kMaxRegisterBytes;
     for_ranges(
         context, nest_.tile_count(), nest_.numel * (std::ssize(program_) + nest_.operands),
         [&](int64_t first, int64_t last, int worker) { run_blocks(first, last, scratch + worker * share); });
@@ -54,12 +51,15 @@ class Chain {
 
  private:
   void choose_block() {
-    int64_t widths = 0;
+    ptrdiff_t widths = 0;
     for (const Instruction& step : program_) widths |= step.element_bytes;
-    for (int64_t operand = 0; operand < nest_.operands; ++operand) widths |= nest_.element_bytes[operand];
-    const int64_t block = widths == 1 ? kBlockElements * kWidestElement : kBlockElements;
-    // Without gaps between them, or a long chain would crowd into half of L1.
-    register_bytes_ = block * static_cast<int64_t>(std::bit_floor<uint64_t>(widths)) + kAlignment;
+    for (ptrdiff_t operand = 0; operand < nest_.operands; ++operand) widths |= nest_.element_bytes[operand];
+    const ptrdiff_t block = widths == 1 ? kBlockElements * kWidestElement : kBlockElements;
+    // One cache line between them keeps them from all falling in the same cache sets. With wider gaps, a long
+    // chain would crowd into half of L1.
+    const ptrdiff_t held = std::min<int64_t>(block, (nest_.numel + kAlignment - 1) & -kAlignment);
+    register_bytes_ = held * static_cast<int64_t>(std::bit_floor<uint64_t>(widths)) + kAlignment;
+    if (nest_.numel == 0) return;
     while (top_ + 1 < nest_.rank && nest_.axes[top_ + 1].size > 1 &&
            slice_ * nest_.axes[top_].size <= block) {
       nest_.axes[top_].tile = nest_.axes[top_].size;
@@ -74,10 +74,10 @@ class Chain {
     if (axis.tile > multiple) axis.tile &= -multiple;
   }
 
-  Spacing spacing_of(int64_t operand) const {
-    const int64_t step = nest_.axes[0].steps[operand];
-    int64_t even_axes = 1;
-    for (int64_t reach = step * nest_.axes[0].size; even_axes < nest_.rank; ++even_axes) {
+  Spacing spacing_of(ptrdiff_t operand) const {
+    const ptrdiff_t step = nest_.axes[0].steps[operand];
+    ptrdiff_t even_axes = 1;
+    for (ptrdiff_t reach = step * nest_.axes[0].size; even_axes < nest_.rank; ++even_axes) {
       const Axis& axis = nest_.axes[even_axes];
       if (axis.size > 1 && axis.steps[operand] != reach) break;
       reach *= axis.size;
@@ -88,14 +88,14 @@ class Chain {
   }
 
   // Moves `size` positions of `axis`, which hold `slice` elements each, between an operand and its register.
-  [[gnu::noinline]] void transfer_axis(int64_t operand, std::byte* memory, std::byte* packed, int64_t axis,
-                                       int64_t size, int64_t slice) const {
-    const int64_t element = nest_.element_bytes[operand];
+  [[gnu::noinline]] void transfer_axis(ptrdiff_t operand, std::byte* memory, std::byte* packed,
+                                       ptrdiff_t axis, ptrdiff_t size, ptrdiff_t slice) const {
+    const ptrdiff_t element = nest_.element_bytes[operand];
     Sweep inner{slice, element, nest_.axes[0].steps[operand]};
     Sweep outer{size, slice * element, nest_.axes[axis].steps[operand]};
     if (axis > 1) {
-      const int64_t below = nest_.axes[axis - 1].size;
-      for (int64_t i = 0; i < size; ++i) {
+      const ptrdiff_t below = nest_.axes[axis - 1].size;
+      for (ptrdiff_t i = 0; i < size; ++i) {
         transfer_axis(operand, memory + i * outer.from_step, packed + i * outer.to_step, axis - 1, below,
                       slice / below);
       }
@@ -110,8 +110,8 @@ class Chain {
   }
 
   // An input's block goes to its register, and the result's comes from it.
-  [[gnu::noinline]] void transfer(int64_t operand, const Cursor& at, std::byte* packed) const {
-    const int64_t size = at.extent(top_);
+  [[gnu::noinline]] void transfer(ptrdiff_t operand, const Cursor& at, std::byte* packed) const {
+    const ptrdiff_t size = at.extent(top_);
     if (spacing_[operand] == Spacing::kUneven) {
       transfer_axis(operand, at.data(operand), packed, top_, size, slice_);
     } else {
@@ -127,24 +127,24 @@ class Chain {
 
   void run_blocks(int64_t first, int64_t last, std::byte* scratch) {
     std::array<std::byte*, kMaxChainRegisters> registers;
-    for (int64_t i = 0; i < registers_; ++i) registers[i] = scratch + i * register_bytes_;
+    for (ptrdiff_t i = 0; i < registers_; ++i) registers[i] = scratch + i * register_bytes_;
     // What each input's register holds.
     std::array<const std::byte*, kMaxNestOperands> held_from;
-    std::array<int64_t, kMaxNestOperands> held_count;
-    for (int64_t operand = 1; operand < nest_.operands; ++operand) held_count[operand] = 0;
+    std::array<ptrdiff_t, kMaxNestOperands> held_count;
+    for (ptrdiff_t operand = 1; operand < nest_.operands; ++operand) held_count[operand] = 0;
 
-    const bool is_large = nest_.numel > (1 << 16) && program_.size() > 2;
+    const bool is_large = !kIsMicrocontroller && nest_.numel > (1 << 16) && program_.size() > 2;
     int64_t left = last - first == 1 ? 0 : elements_before(last) - elements_before(first);
     for (Cursor at(nest_, first);; at.advance()) {
-      const int64_t count = at.extent(top_) * slice_;
-      const int64_t padded = (count + kLoopGranule - 1) & -kLoopGranule;
+      const ptrdiff_t count = at.extent(top_) * slice_;
+      const ptrdiff_t padded = (count + kLoopGranule - 1) & -kLoopGranule;
       // Loops may run over the end of a dense block into later ones, as long as those are this call's.
-      const auto is_direct = [&](int64_t operand) {
+      const auto is_direct = [&](ptrdiff_t operand) {
         return spacing_[operand] >= Spacing::kContiguous &&
                (padded == count || (spacing_[operand] == Spacing::kDense && padded <= left));
       };
 
-      for (int64_t operand = 1; operand < nest_.operands; ++operand) {
+      for (ptrdiff_t operand = 1; operand < nest_.operands; ++operand) {
         std::byte* packed = scratch + (operand - 1) * register_bytes_;
         const bool direct = is_direct(operand);
         registers[operand - 1] = direct ? at.data(operand) : packed;
@@ -185,7 +185,7 @@ class Chain {
   }
 
   // Stale bytes in the padding could be subnormal floats, which are slow, or bools that are neither 0 nor 1.
-  static void clear_last_granule(std::byte* packed, int64_t padded, int64_t element) {
+  static void clear_last_granule(std::byte* packed, ptrdiff_t padded, ptrdiff_t element) {
     std::memset(packed + (padded - kLoopGranule) * element, 0, kLoopGranule * element);
   }
 
@@ -193,10 +193,10 @@ class Chain {
   std::span<const Instruction> program_;
   const AnyLoop* loops_;
   LoopNest nest_;
-  int64_t top_ = 0;
-  int64_t slice_ = 1;  // the elements at one position of the top axis
-  int64_t registers_;
-  int64_t register_bytes_ = 0;
+  ptrdiff_t top_ = 0;
+  ptrdiff_t slice_ = 1;  // the elements at one position of the top axis
+  ptrdiff_t registers_;
+  ptrdiff_t register_bytes_ = 0;
   FirstFailure failure_;
   std::array<Spacing, kMaxNestOperands> spacing_;
 };
@@ -207,9 +207,7 @@ Status run_chain(Context& context, std::span<const Instruction> program, const A
                  std::span<const View> inputs, const View& out) {
   int64_t registers = 0;
   for (const Instruction& step : program) registers = std::max<int64_t>(registers, step.result + 1);
-  auto* const scratch = context.scratch<std::byte>(registers * kMaxRegisterBytes * context.workers());
-  if (context.measuring) return {};
-  return Chain(context.cpu, program, loops, registers, inputs, out).run(context, scratch);
+  return Chain(context.cpu, program, loops, registers, inputs, out).run(context);
 }
 
 }  // namespace taper::kernels

@@ -17,8 +17,8 @@ void slide(Context& context, SlidingFunction& function, const Window& window, co
   const int64_t runs = ceil_div(out.shape[2], kRunPixels);
   const int64_t cost = 4 * elements * std::min(window.size[0], height) * std::min(window.size[1], width);
   constexpr int64_t kCachedFloats = 1 << 17;
-  const bool is_large = x.numel() > kCachedFloats && runs == 1 && window.stride[0] <= window.size[0] &&
-                        window.stride[1] <= window.size[1];
+  const bool is_large = !kIsMicrocontroller && x.numel() > kCachedFloats && runs == 1 &&
+                        window.stride[0] <= window.size[0] && window.stride[1] <= window.size[1];
   for_each_item(context, out.shape[0] * out.shape[1] * runs, cost, [&](int64_t item, int) {
     const int64_t line = item / runs;
     const int64_t first_pixel = item % runs * kRunPixels;

@@ -54,7 +54,7 @@ bool ImageTaps::suits_tiles() const {
   const int64_t width = out_.shape[2];
   const bool joins_lines = step() == 1 && axes_[0].stride == 1;
   const int64_t lines = std::min(joins_lines ? axes_[1].size : INT64_MAX, round_up(width, kUnitLines));
-  return is_staged_ && !is_pointwise && pixel_bytes_ > 0 &&
+  return !kIsMicrocontroller && is_staged_ && !is_pointwise && pixel_bytes_ > 0 &&
          pixel_bytes_ / shape_.groups % kUnitLineBytes == 0 && 4 * width >= 3 * lines;
 }
 

@@ -15,12 +15,12 @@ void copy(Context& context, const View& from, const View& to) {
   constexpr int64_t kTransposeWidth = 32;
 
   LoopNest nest(to, {&from, 1});
-  const int64_t element = nest.element_bytes[0];
+  const ptrdiff_t element = nest.element_bytes[0];
   Axis& inner = nest.axes[0];
   Axis& outer = nest.axes[1];
   int64_t width = kTileElements;
   if (inner.steps[1] != element && inner.steps[1] != 0) {
-    for (int64_t axis = 1; axis < nest.rank && width == kTileElements; ++axis) {
+    for (ptrdiff_t axis = 1; axis < nest.rank && width == kTileElements; ++axis) {
       if (nest.axes[axis].steps[1] != element) continue;
       std::swap(outer, nest.axes[axis]);
       width = std::max(kTransposeWidth, kTileElements / std::max<int64_t>(outer.size, 1));

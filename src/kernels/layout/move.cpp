@@ -2,15 +2,18 @@
 
 #include <cstring>
 
+#include "core/processor.h"
+
 namespace taper::kernels {
 namespace {
 
+// `Bytes` is 0 for any size.
 template <size_t Bytes>
-void move_singly(std::byte* to, const std::byte* from, Sweep inner, Sweep outer) {
-  for (int64_t row = 0; row < outer.size; ++row) {
-    for (int64_t i = 0; i < inner.size; ++i) {
+void move_singly(std::byte* to, const std::byte* from, Sweep inner, Sweep outer, size_t bytes = Bytes) {
+  for (ptrdiff_t row = 0; row < outer.size; ++row) {
+    for (ptrdiff_t i = 0; i < inner.size; ++i) {
       std::memcpy(to + row * outer.to_step + i * inner.to_step,
-                  from + row * outer.from_step + i * inner.from_step, Bytes);
+                  from + row * outer.from_step + i * inner.from_step, Bytes != 0 ? Bytes : bytes);
     }
   }
 }
@@ -24,6 +27,9 @@ bool transposes(int64_t element, const Sweep& inner, const Sweep& outer) {
 // NOLINTNEXTLINE(misc-no-recursion): once, to gather a row that repeats
 void move_tile(const Cpu& cpu, std::byte* to, const std::byte* from, int64_t element, const Sweep& inner,
                const Sweep& outer) {
+  if constexpr (kIsMicrocontroller)
+    return element == 4 ? move_singly<4>(to, from, inner, outer)
+                        : move_singly<0>(to, from, inner, outer, element);
   if (inner.to_step == element && (inner.from_step == element || inner.from_step == 0) &&
       inner.size * element >= kMinRowBytes) {
     return move_rows[cpu](to, from, element, inner, outer);

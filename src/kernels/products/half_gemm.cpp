@@ -238,7 +238,7 @@ constexpr WeightFormat chosen_by_cpu(const char* name) {
 
 const TileSet* pair_tiles(const Cpu& cpu) {
   if (cpu.emulates_bfloat16_dots) return &pair_routines[cpu].emulated;
-  return cpu.uses_any(cpu::kAvx512BFloat16) ? &pair_routines[cpu].by_dots : nullptr;
+  return cpu.uses_any(cpu::kBFloat16Dots) ? &pair_routines[cpu].by_dots : nullptr;
 }
 
 void pair_operand(Context& context, Product& product, float* rounded) {

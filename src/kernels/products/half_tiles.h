@@ -16,7 +16,7 @@ inline const TileSet* tiles_that_widen(const Cpu& cpu, DType half) {
 }
 
 struct PairRoutines {
-  // Both operands are pairs, and the depth counts those. The first needs cpu::kAvx512BFloat16, and the second
+  // Both operands are pairs, and the depth counts those. The first needs cpu::kBFloat16Dots, and the second
   // is the same code with two multiply-adds in place of that instruction.
   TileSet by_dots;
   TileSet emulated;

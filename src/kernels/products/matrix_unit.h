@@ -147,7 +147,7 @@ class UnitStrips {
   bool keeps_rows_;  // otherwise each strip takes the last one's place
   bool fetches_;
   int64_t gathered_;
-  Run runs_[kUnitStripRows];
+  Run runs_[kIsMicrocontroller ? 1 : kUnitStripRows];
 };
 
 }  // namespace taper::kernels

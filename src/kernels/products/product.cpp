@@ -115,7 +115,7 @@ ProductBlocks::ProductBlocks(int64_t rows, int64_t columns, int64_t wanted)
       column_blocks_(1),
       tile_rows_(kTallTile),
       by_columns_(columns > rows) {
-  if (row_blocks_ == 0 || wanted <= 1) return;
+  if (kIsMicrocontroller || row_blocks_ == 0 || wanted <= 1) return;
   // Every thread reads all of the operand that is not split, so split the larger one first.
   if (by_columns_)
     column_blocks_ = std::min(ceil_div(columns, kMaxPanelWidth), ceil_div(wanted, row_blocks_));
@@ -128,13 +128,15 @@ ProductBlocks::ProductBlocks(int64_t rows, int64_t columns, int64_t wanted)
 void ProductBlocks::prefer_rows(int64_t wanted, int64_t workers, int64_t tile_rows) {
   constexpr int64_t kFewestRows = 48;
   tile_rows_ = tile_rows;
-  if (!by_columns_ || wanted < workers || rows_ < workers * kFewestRows) return;
+  if (kIsMicrocontroller || !by_columns_ || wanted < workers || rows_ < workers * kFewestRows) return;
   by_columns_ = false;
   row_blocks_ = round_up(ceil_div(rows_, kMaxBlockRows), workers);
   column_blocks_ = std::min(ceil_div(columns_, kMaxPanelWidth), ceil_div(wanted, row_blocks_));
 }
 
 ProductBlock ProductBlocks::operator[](int64_t index) const {
+  if constexpr (kIsMicrocontroller)
+    return {index * kMaxBlockRows, std::min(rows_ - index * kMaxBlockRows, kMaxBlockRows), 0, columns_};
   const auto start = [](int64_t size, int64_t unit, int64_t block, int64_t blocks) {
     return std::min(size, ceil_div(size, unit) * block / blocks * unit);
   };

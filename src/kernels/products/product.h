@@ -66,7 +66,7 @@ struct ProductBlock {
   int64_t columns;
 };
 
-inline constexpr int64_t kMaxBlockRows = 240;
+inline constexpr int64_t kMaxBlockRows = kIsMicrocontroller ? 16 : 240;
 
 // Splits a result into blocks whose rows of `a` stay in cache: at least `wanted` of them, if it can.
 class ProductBlocks {

@@ -107,7 +107,7 @@ void multiply_stored(const Cpu& cpu, const RowRoutines& routines, const Product&
     part.columns = std::min(width, block.columns - done);
     part.out = out + done;
     if (takes_dots) {
-      routines.dots(part, b.from(column));
+      routines.dots(cpu, part, b.from(column));
       if (!epilogue.terms.empty() || epilogue.min != -INFINITY || epilogue.max != INFINITY)
         finish_rows[cpu](epilogue, part.out, part.out_stride, part.rows, part.columns, part.out,
                          part.out_stride);

@@ -37,7 +37,7 @@ struct RowRoutines {
   int64_t few_rows;  // the most that dot products are faster for
 
   // The product's sums, without its epilogue.
-  void (*dots)(const Product& product, const StoredRows& b);
+  void (*dots)(const Cpu& cpu, const Product& product, const StoredRows& b);
 
   // Writes `depth` rows of a panel, from the depth `first` on. It repeats the last column up to whole
   // vectors.

@@ -6,24 +6,21 @@
 
 namespace taper::kernels {
 
-// For float32 activations, a format for matrices and one for filters, whose rows are the windows.
-struct FormatPair {
-  WeightFormat matrix;
-  WeightFormat filters;
-};
+// These are for float32 activations. The rows that filters take are the windows.
 
-// The first rounds each row to bytes, with a scale and a zero of its own. It takes matrices of one group. The
-// second rounds each group of a row, without a zero.
-extern const FormatPair kInt8Rows;
-extern const FormatPair kIntegerGroups;
+// Each row is rounded to bytes, with a scale and a zero of its own. They take weights of one group.
+extern const WeightFormat kInt8Matrix, kInt8Filters;
 
-// This leaves the activations as they are, and widens a few weights at a time.
-extern const FormatPair kWidenedIntegers;
+// Each group of a row is rounded, without a zero.
+extern const WeightFormat kGroupedMatrix, kGroupedFilters;
+
+// The activations stay as they are, and a few weights at a time are widened.
+extern const WeightFormat kWidenedMatrix, kWidenedFilters;
 
 // For activations that are bytes already. Layer::plain is [1, 2] or, for a matrix, [rows, 2]: scale and zero.
-// The first takes matrices of one group, whose depth is in the runs of byte_run(). With results of int32 it
-// gives the plain sums.
-extern const FormatPair kOnBytes;
+// The first two take weights of one group, whose depth is in the runs of byte_run(). With results of int32
+// they give the plain sums.
+extern const WeightFormat kMatrixOnBytes, kFiltersOnBytes;
 extern const WeightFormat kGroupsOnBytes;
 
 // With float32 weights, as kDepthwiseFilters packs them.

@@ -10,8 +10,6 @@
 namespace taper::kernels {
 namespace {
 
-bool has_vnni(const Cpu& cpu) { return cpu.uses_any(cpu::kAvxVnni | cpu::kAvx512Vnni); }
-
 // Visits each of the strip's sums, less what the zero of its row adds, with its row's coding and column's
 // block.
 template <class Visit>
@@ -71,7 +69,7 @@ UnitStrips::Panel unit_panel(const Strip& strip) {
 bool repays_unit(const Cpu& cpu, int64_t rows, int64_t depth) {
   constexpr int64_t kFewestRows = 8;
   constexpr int64_t kShortestDepth = 24;
-  return rows >= kFewestRows && depth >= kShortestDepth && matrix_unit(cpu) != nullptr;
+  return !kIsMicrocontroller && rows >= kFewestRows && depth >= kShortestDepth && matrix_unit(cpu) != nullptr;
 }
 
 }  // namespace
@@ -86,7 +84,7 @@ IntegerWork::IntegerWork(const Context& context, int64_t rows, int64_t columns, 
       blocks(unit_blocks(context, rows, columns, cost, groups)) {
   if (room_floats > 0) return;
   blocks.prefer_rows(ceil_div(useful_tasks(context, cost), groups), context.workers(),
-                     has_vnni(context.cpu) ? kVnniTileRows : kPlainTileRows);
+                     context.cpu.uses_any(cpu::kByteDots & ~cpu::kArmDots) ? kTallByteTile : kShortByteTile);
 }
 
 ByteRows rows_in(float* spare, int64_t rows, const Product& product) {
@@ -116,11 +114,12 @@ void sum_rows(const ByteRows& a, int64_t rows, int64_t run) {
 void multiply_bytes(const Cpu& cpu, StripFunction& sum, const Product& product, const ByteRows& a,
                     const ProductBlock& block, UnitRoom room, DType out_dtype, const ByteEnds& bytes) {
   static_assert(kStripColumns == kUnitStripColumns && kStripRows <= kUnitStripRows);
-  alignas(64) int32_t sums[kUnitStripRows * kStripColumns];
+  alignas(64) int32_t sums[(kIsMicrocontroller ? kStripRows : kUnitStripRows) * kStripColumns];
   const IntegerMatrix& matrix = matrix_of(product);
-  Strip strip{matrix, a, has_vnni(cpu)};
+  Strip strip{matrix, a, cpu.features() & cpu::kByteDots};
   std::optional<UnitStrips> unit;
-  if (room.data != nullptr) {
+  const bool has_unit = !kIsMicrocontroller && room.data != nullptr;
+  if (has_unit) {
     unit.emplace(cpu, &MatrixUnit::multiply_bytes,
                  RowRuns{a.data, false, a.stride, matrix.group / a.segments, a.offsets, a.segment_offsets,
                          a.segments, a.suits_tiles},
@@ -146,10 +145,10 @@ void multiply_bytes(const Cpu& cpu, StripFunction& sum, const Product& product, 
     begin_columns[cpu](strip, end);
     for (int64_t next = 0; next < block.rows;) {
       strip.first_row = next;
-      strip.rows = std::min(unit ? kUnitStripRows : kStripRows, block.rows - next);
-      prefetch_results(strip, end, element);
+      strip.rows = std::min(has_unit ? kUnitStripRows : kStripRows, block.rows - next);
+      if constexpr (!kIsMicrocontroller) prefetch_results(strip, end, element);
       const UnitStrips::Run all = {next, strip.rows, 0};
-      if (!unit) {
+      if (!has_unit) {
         for (int64_t row = 0; row < (strip.rows == 1 ? 1 : kStripRows); ++row)
           strip.starts[row] = a.row(next + std::min(row, strip.rows - 1));
         strip.sums = sums;
@@ -157,7 +156,7 @@ void multiply_bytes(const Cpu& cpu, StripFunction& sum, const Product& product, 
         next += strip.rows;
       }
       for (const UnitStrips::Run& run :
-           unit ? unit->sum(next, unit_panel(strip), sums) : std::span(&all, 1)) {
+           has_unit ? unit->sum(next, unit_panel(strip), sums) : std::span(&all, 1)) {
         strip.first_row = run.first_row;
         strip.rows = run.rows;
         strip.sums = sums + run.line * kStripColumns;

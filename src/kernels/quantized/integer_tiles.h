@@ -11,11 +11,11 @@
 namespace taper::kernels {
 
 // A strip of a result is summed and then finished, while its sums are in L1.
-inline constexpr int64_t kStripRows = 24;
+inline constexpr int64_t kStripRows = kIsMicrocontroller ? 2 : 24;
 inline constexpr int64_t kStripColumns = 64;
 
-inline constexpr int kVnniTileRows = 6;
-inline constexpr int kPlainTileRows = 4;
+inline constexpr int kTallByteTile = 6;
+inline constexpr int kShortByteTile = 4;
 
 struct ByteStep {
   float size;
@@ -56,7 +56,7 @@ struct ByteRows {
 struct Strip {
   const IntegerMatrix& matrix;
   const ByteRows& a;
-  bool vnni;
+  CpuFeatures dots;       // those of cpu::kByteDots that are there
   int64_t first_row = 0;  // in `a`
   int64_t rows = 0;
   int64_t first_column = 0;

@@ -114,8 +114,8 @@ int64_t byte_run(const WeightShape& shape) {
   return adjacent_taps(shape) * (shape.in_channels / shape.groups);
 }
 
-constinit const FormatPair kOnBytes = {{"byte_dense", integer_matrix_size, nullptr, run_byte_matrix},
-                                       {"byte_conv", integer_matrix_size, nullptr, run_byte_filters}};
+constinit const WeightFormat kMatrixOnBytes = {"byte_dense", integer_matrix_size, nullptr, run_byte_matrix};
+constinit const WeightFormat kFiltersOnBytes = {"byte_conv", integer_matrix_size, nullptr, run_byte_filters};
 constinit const WeightFormat kGroupsOnBytes = {"grouped_byte_dense", integer_matrix_size, nullptr,
                                                run_byte_groups};
 

@@ -37,7 +37,7 @@ void prepare_nothing(const Cpu& /*cpu*/, const Product& /*product*/, int64_t /*r
 // Each stretch of a panel's depth is widened, in L1, and then added to those before it.
 void multiply_widened(const Cpu& cpu, const Product& whole, const ProductBlock& block, float* /*spare*/,
                       UnitRoom /*room*/) {
-  constexpr int64_t kDepth = 64;
+  constexpr int64_t kDepth = kIsMicrocontroller ? 8 : 64;
   alignas(64) float widened[kDepth * kStripColumns];
   Term moved[kMaxTerms];
   for (int64_t done = 0; done < block.columns; done += kStripColumns) {
@@ -150,20 +150,28 @@ void run_filters(const Method& method, Context& context, const Layer& layer) {
 }
 
 template <const Method& kMethod>
-constexpr FormatPair formats_of(const char* matrix_name, const char* filters_name) {
-  return {
-      {matrix_name, integer_matrix_size, nullptr,
-       [](Context& context, const Layer& layer) { run_matrix(kMethod, context, layer); },
-       multiply_steps<kMethod>, [](int64_t rows, int64_t depth) { return rows * spare_row_floats(depth); }},
-      {filters_name, integer_matrix_size, nullptr,
-       [](Context& context, const Layer& layer) { run_filters(kMethod, context, layer); }}};
+constexpr WeightFormat matrix_format(const char* name) {
+  return {name,
+          integer_matrix_size,
+          nullptr,
+          [](Context& context, const Layer& layer) { run_matrix(kMethod, context, layer); },
+          multiply_steps<kMethod>,
+          [](int64_t rows, int64_t depth) { return rows * spare_row_floats(depth); }};
+}
+
+template <const Method& kMethod>
+constexpr WeightFormat filter_format(const char* name) {
+  return {name, integer_matrix_size, nullptr,
+          [](Context& context, const Layer& layer) { run_filters(kMethod, context, layer); }};
 }
 
 }  // namespace
 
-constinit const FormatPair kInt8Rows = formats_of<kByRows>("int8_dense", "int8_conv");
-constinit const FormatPair kIntegerGroups = formats_of<kByGroups>("grouped_int_dense", "grouped_int_conv");
-constinit const FormatPair kWidenedIntegers =
-    formats_of<kByWidening>("widened_int_dense", "widened_int_conv");
+constinit const WeightFormat kInt8Matrix = matrix_format<kByRows>("int8_dense");
+constinit const WeightFormat kInt8Filters = filter_format<kByRows>("int8_conv");
+constinit const WeightFormat kGroupedMatrix = matrix_format<kByGroups>("grouped_int_dense");
+constinit const WeightFormat kGroupedFilters = filter_format<kByGroups>("grouped_int_conv");
+constinit const WeightFormat kWidenedMatrix = matrix_format<kByWidening>("widened_int_dense");
+constinit const WeightFormat kWidenedFilters = filter_format<kByWidening>("widened_int_conv");
 
 }  // namespace taper::kernels

@@ -3,10 +3,15 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
+#include "core/processor.h"
 #include "kernels/simd_level.h"
 
 namespace taper::kernels {
+
+// A microcontroller adds doubles in software.
+using ExponentialSum = std::conditional_t<kIsMicrocontroller, float, double>;
 
 // A pass finishes all the rows before the next starts, so that short rows overlap in the pipeline.
 struct RowBatch {
@@ -25,7 +30,7 @@ struct RowBatch {
 };
 
 // Gives each row's sum of exp(x - centre). The terms go to `terms`, laid out as `out`, unless that is null.
-using ExpPass = void(const RowBatch& batch, float* terms, double* sums);
+using ExpPass = void(const RowBatch& batch, float* terms, ExponentialSum* sums);
 TAPER_SIMD_ROUTINE(ExpPass, sum_exponentials);
 
 // Gives each row's sums of x - centre and of its square.

@@ -42,9 +42,9 @@ void fold_into_centres(RowBatch& batch, FoldFunction& fold, float identity) {
 }
 
 // A row with NaN or +inf, or with nothing but -inf, sums to NaN, and so is all NaN as in PyTorch.
-RowSums sum_exponentials_from_peak(const Cpu& cpu, RowBatch& batch, float* terms) {
+auto sum_exponentials_from_peak(const Cpu& cpu, RowBatch& batch, float* terms) {
   fold_into_centres(batch, max_runs[cpu], -std::numeric_limits<float>::infinity());
-  RowSums sums;
+  std::array<ExponentialSum, RowBatch::kMaxRows> sums;
   sum_exponentials[cpu](batch, terms, sums.data());
   return sums;
 }
@@ -53,7 +53,7 @@ RowSums sum_exponentials_from_peak(const Cpu& cpu, RowBatch& batch, float* terms
 
 void softmax_rows(Context& context, const View& x, const View& out) {
   for_row_batches(context, x, out, [&](RowBatch& batch) {
-    const RowSums sums = sum_exponentials_from_peak(context.cpu, batch, batch.out);
+    const auto sums = sum_exponentials_from_peak(context.cpu, batch, batch.out);
     batch.x = batch.out;
     batch.stride = batch.width;
     for (int64_t row = 0; row < batch.rows; ++row) {
@@ -65,7 +65,7 @@ void softmax_rows(Context& context, const View& x, const View& out) {
 
 void log_softmax_rows(Context& context, const View& x, const View& out) {
   for_row_batches(context, x, out, [&](RowBatch& batch) {
-    const RowSums sums = sum_exponentials_from_peak(context.cpu, batch, nullptr);
+    const auto sums = sum_exponentials_from_peak(context.cpu, batch, nullptr);
     for (int64_t row = 0; row < batch.rows; ++row) {
       batch.offset[row] = std::log(static_cast<float>(sums[row]));
       batch.scale[row] = 1;

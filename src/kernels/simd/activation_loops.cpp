@@ -1,4 +1,5 @@
 // Apart from the other functions, because the linker keeps all of a file's constants or none.
+#define TAPER_ANY_LANES
 #include "kernels/elementwise/float_loops.h"
 #include "kernels/simd/elementwise.h"
 #include "kernels/simd/math.h"

@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include <cmath>
 
 #include "kernels/elementwise/float_loops.h"

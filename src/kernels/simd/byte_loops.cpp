@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include "kernels/quantized/byte_loops.h"
 
 #include "kernels/quantized/integer_tiles.h"

@@ -39,6 +39,9 @@ HWY_INLINE Ints half_products(Ints a, Ints b) {
   return Ints{_mm_madd_epi16(a.raw, b.raw)};
 #elif HWY_ARCH_WASM
   return Ints{wasm_i32x4_dot_i16x8(a.raw, b.raw)};
+#elif HWY_TARGET == HWY_EMU128
+  const auto low = [](Ints pairs) { return hn::ShiftRight<16>(hn::ShiftLeft<16>(pairs)); };
+  return hn::Add(hn::Mul(low(a), low(b)), hn::Mul(hn::ShiftRight<16>(a), hn::ShiftRight<16>(b)));
 #else
   const int16x8_t x = hn::BitCast(kShorts, a).raw;
   const int16x8_t y = hn::BitCast(kShorts, b).raw;
@@ -49,7 +52,7 @@ HWY_INLINE Ints half_products(Ints a, Ints b) {
 }
 
 HWY_INLINE Ints sum_of_halves(Ints pairs) {
-#if !HWY_ARCH_ARM
+#if HWY_TARGET != HWY_NEON
   return half_products(pairs, hn::Set(kInts, 0x00010001));
 #else
   return Ints(vpaddlq_s16(hn::BitCast(kShorts, pairs).raw));

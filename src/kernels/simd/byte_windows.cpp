@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include "kernels/quantized/byte_windows.h"
 
 #include "kernels/simd/bytes.h"

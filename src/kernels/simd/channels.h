@@ -7,7 +7,11 @@
 #include "kernels/simd/floats.h"
 
 // Arrays of vectors stay in registers only if the loops over them are unrolled.
+#if TAPER_MICROCONTROLLER
+#define TAPER_UNROLL
+#else
 #define TAPER_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace taper::kernels::TAPER_LEVEL {
@@ -40,6 +44,7 @@ class LiveLanes {
 };
 
 HWY_INLINE void prefetch_to_l2(uintptr_t address) {
+  if constexpr (kIsMicrocontroller) return;
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
@@ -49,13 +54,7 @@ HWY_INLINE void prefetch_to_l1(uintptr_t address) {
 
 template <class V>
 HWY_INLINE V clamp_keeping_nan(V x, V min, V max) {
-#if HWY_ARCH_X86
-  // These give their second operand if either is a NaN.
-  return hn::Min(max, hn::Max(min, x));
-#else
-  const V raised = hn::IfThenElse(hn::Lt(x, min), min, x);
-  return hn::IfThenElse(hn::Gt(raised, max), max, raised);
-#endif
+  return at_most(at_least(x, min), max);
 }
 
 // The epilogue's terms, for the sums of the rows from `first` on. Those from `last` on do not exist.

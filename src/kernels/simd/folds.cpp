@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include "kernels/reductions/folds.h"
 
 #include <algorithm>
@@ -75,7 +76,7 @@ HWY_INLINE void fold_runs(float* results, const float* x, int64_t count, int64_t
     const float* run = x + i * stride;
     Floats total = identity;
     int64_t j = 0;
-    while (j + 4 * kLanes <= terms) {
+    while ((!kIsMicrocontroller || How == Combine::kSum) && j + 4 * kLanes <= terms) {
       // Short stretches keep a sum's rounding errors from piling up.
       const int64_t end = std::min(terms, j + 32 * kLanes);
       FourFolds<How> folds(identity);
@@ -83,7 +84,7 @@ HWY_INLINE void fold_runs(float* results, const float* x, int64_t count, int64_t
       total = fold<How>(total, fold<How>(fold<How>(folds.a, folds.b), fold<How>(folds.c, folds.d)));
     }
     for (; j + kLanes <= terms; j += kLanes) total = fold<How>(total, load(run + j));
-    if (j < terms) total = fold<How>(total, load_first(run + j, terms - j, identity));
+    if (kLanes > 1 && j < terms) total = fold<How>(total, load_first(run + j, terms - j, identity));
     results[i] = combined<How>(results[i], fold_lanes<How>(total));
   }
 }

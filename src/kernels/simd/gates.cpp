@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include "kernels/products/gates.h"
 
 #include "kernels/simd/math.h"

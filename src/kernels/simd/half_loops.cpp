@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include "kernels/elementwise/float_loops.h"
 #include "kernels/simd/halves.h"
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/products/matrix_unit.h"
+#include "kernels/simd/arm_instructions.h"
 #include "kernels/simd/halves.h"
 #include "kernels/simd/tile_loops.h"
 
@@ -68,6 +69,8 @@ struct PairWeights {
       asm("vdpbf16ps %2, %1, %0" : "+v"(raw) : "v"(x.raw), "v"(weights.raw));
       return Floats{raw};
     }
+#elif HWY_ARCH_ARM_A64
+    if constexpr (kByDots) return add_bfloat16_dots(sums, x, weights);
 #endif
     return hn::MulAdd(first_of(x), first_of(weights), hn::MulAdd(second_of(x), second_of(weights), sums));
   }
@@ -82,6 +85,9 @@ void pair_row(const float* from, int64_t count, float* to, [[maybe_unused]] bool
     asm("vcvtne2ps2bf16 %0, %1, %0" : "+v"(raw) : "v"(load(from + at + kLanes).raw));
     store(Floats{raw}, to + at / 2);
   }
+#elif HWY_ARCH_ARM_A64
+  for (; has_instruction && at + 2 * kLanes <= count; at += 2 * kLanes)
+    store(round_to_bfloat16s(load(from + at), load(from + at + kLanes)), to + at / 2);
 #endif
   for (; at + kLanes <= count; at += kLanes)
     hn::StoreU(narrow_to_bfloat16(load(from + at)), kHalves, halves + at);
@@ -94,7 +100,7 @@ void pair_row(const float* from, int64_t count, float* to, [[maybe_unused]] bool
 
 void pair_along(const Cpu& cpu, const float* from, int64_t from_stride, int64_t rows, int64_t count,
                 float* to) {
-  const bool has_instruction = cpu.uses_any(cpu::kAvx512BFloat16);
+  const bool has_instruction = cpu.uses_any(cpu::kBFloat16Dots);
   if (from_stride == count && count % 2 == 0) return pair_row(from, rows * count, to, has_instruction);
   for (int64_t row = 0; row < rows; ++row)
     pair_row(from + row * from_stride, count, to + row * ((count + 1) / 2), has_instruction);
@@ -161,12 +167,13 @@ bool all_pairs_finite(const float* pairs, int64_t count) {
 
 constinit const TileSet float16_tiles = widening_tiles<HalfWeights<widen_float16>>();
 constinit const TileSet bfloat16_tiles = widening_tiles<HalfWeights<widen_bfloat16>>();
-constinit const PairRoutines pair_routines = {tiles_for<PairWeights<HWY_TARGET == HWY_AVX3>>(),
-                                              tiles_for<PairWeights<false>>(),
-                                              pair_along,
-                                              pair_across,
-                                              finish_unit_strip,
-                                              all_pairs_finite};
+constinit const PairRoutines pair_routines = {
+    tiles_for<PairWeights<HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64>>(),
+    tiles_for<PairWeights<false>>(),
+    pair_along,
+    pair_across,
+    finish_unit_strip,
+    all_pairs_finite};
 
 }  // namespace taper::kernels::TAPER_LEVEL
 HWY_AFTER_NAMESPACE();

@@ -32,7 +32,7 @@ HWY_INLINE Words bfloat16_bits(Floats x) {
 
 HWY_INLINE Halves narrow_to_bfloat16(Floats x) { return hn::DemoteTo(kHalves, bfloat16_bits(x)); }
 
-#if HWY_TARGET == HWY_SSSE3 || HWY_ARCH_WASM
+#if TAPER_IS_PLAINEST
 
 HWY_INLINE Floats widen_float16(Halves bits) {
   const Words extended = hn::PromoteTo(kInts, bits);

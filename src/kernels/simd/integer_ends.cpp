@@ -1,4 +1,5 @@
 // From the sums of an integer product to its results.
+#define TAPER_ANY_LANES
 #include "kernels/quantized/integer_tiles.h"
 #include "kernels/simd/bytes.h"
 
@@ -17,16 +18,16 @@ HWY_NOINLINE void finish_pass(const Strip& strip, const StripEnd& end) {
   const ByteEnds bytes = end.bytes;
   const Ints out_zero = nearest_small(splat(bytes.out_zero));
   const std::span<const Term> terms = end.epilogue.terms;
-  const int64_t columns = strip.columns;
+  const ptrdiff_t columns = strip.columns;
   std::byte* const out = end.out;
   auto* sums = static_cast<float*>(strip.sums);
-  for (int64_t row = strip.first_row; row < strip.first_row + strip.rows; ++row, sums += kStripColumns) {
+  for (ptrdiff_t row = strip.first_row; row < strip.first_row + strip.rows; ++row, sums += kStripColumns) {
     const RowCoding& coding = strip.a.codings[row * strip.a.coding_stride];
     const Ints zero = hn::Set(kInts, coding.zero);
     const Floats scale = splat(coding.scale);
-    const int64_t start = row * end.out_stride;
-    const auto finish = [&](int64_t column, int64_t live) HWY_ATTR __attribute__((always_inline)) {
-      const int64_t at = start + column;
+    const ptrdiff_t start = row * end.out_stride;
+    const auto finish = [&](ptrdiff_t column, ptrdiff_t live) HWY_ATTR __attribute__((always_inline)) {
+      const ptrdiff_t at = start + column;
       Floats y = load(sums + column);
       if constexpr ((kSteps & kScale) != 0) {
         if (!floats) {
@@ -59,15 +60,15 @@ HWY_NOINLINE void finish_pass(const Strip& strip, const StripEnd& end) {
         store(y, sums + column);
       }
     };
-    int64_t column = 0;
+    ptrdiff_t column = 0;
     for (; column + kLanes <= columns; column += kLanes) finish(column, kLanes);
-    if (column < columns) finish(column, columns - column);
+    if (kLanes > 1 && column < columns) finish(column, columns - column);
   }
 }
 
 // From bytes to bytes with one scale for all rows, every step but the sum is linear and folds into one.
 template <bool kAddsBytes, bool kWhole>
-HWY_INLINE void requantize_vector(const Strip& strip, const StripEnd& end, int64_t column, int64_t live) {
+HWY_INLINE void requantize_vector(const Strip& strip, const StripEnd& end, ptrdiff_t column, ptrdiff_t live) {
   const ByteEnds& bytes = end.bytes;
   const RowCoding& coding = *strip.a.codings;
   const ByteRange range(end.epilogue, bytes.out_inverse, bytes.out_zero);
@@ -78,13 +79,15 @@ HWY_INLINE void requantize_vector(const Strip& strip, const StripEnd& end, int64
   const Floats addend = hn::NegMulAdd(excess, factor,
                                       hn::MulAdd(load(end.addends + column), splat(bytes.out_inverse),
                                                  splat(bytes.out_zero - bytes.addend_zero * addend_factor)));
-  const int64_t stride = end.out_stride;
+  const ptrdiff_t stride = end.out_stride;
   const uint8_t* const others = bytes.addend;
   auto* const out = reinterpret_cast<uint8_t*>(end.out);
   const int32_t* sums = static_cast<const int32_t*>(strip.sums) + column;
-  int64_t at = strip.first_row * stride + column;
-  _Pragma("GCC unroll 2") for (int64_t left = strip.rows; left > 0;
-                               --left, sums += kStripColumns, at += stride) {
+  ptrdiff_t at = strip.first_row * stride + column;
+#if !TAPER_MICROCONTROLLER
+#pragma GCC unroll 2
+#endif
+  for (ptrdiff_t left = strip.rows; left > 0; --left, sums += kStripColumns, at += stride) {
     Floats y = hn::MulAdd(hn::ConvertTo(kFloats, hn::Load(kInts, sums)), factor, addend);
     if constexpr (kAddsBytes)
       y = hn::MulAdd(kWhole ? load_bytes(others + at) : load_first_bytes(others + at, live),
@@ -95,16 +98,16 @@ HWY_INLINE void requantize_vector(const Strip& strip, const StripEnd& end, int64
 
 template <bool kAddsBytes>
 HWY_NOINLINE void requantize(const Strip& strip, const StripEnd& end) {
-  int64_t column = 0;
+  ptrdiff_t column = 0;
   for (; column + kLanes <= strip.columns; column += kLanes)
     requantize_vector<kAddsBytes, true>(strip, end, column, kLanes);
-  if (column < strip.columns)
+  if (kLanes > 1 && column < strip.columns)
     requantize_vector<kAddsBytes, false>(strip, end, column, strip.columns - column);
 }
 
 template <int kStore>
 HWY_INLINE void scale_pass(const Strip& strip, const StripEnd& end) {
-  end.epilogue.terms.empty() && end.bytes.addend == nullptr
+  !kIsMicrocontroller&& end.epilogue.terms.empty() && end.bytes.addend == nullptr
       ? finish_pass<kScale | kStore>(strip, end)
       : finish_pass<kScale | kAddTerms | kStore>(strip, end);
 }
@@ -115,7 +118,7 @@ void begin_columns(const Strip& strip, StripEnd& end) {
   std::span<const Term>& terms = end.epilogue.terms;
   size_t taken = 0;
   while (taken < terms.size() && terms[taken].stride == 0) ++taken;
-  for (int64_t column = 0; column < strip.columns; column += kLanes) {
+  for (ptrdiff_t column = 0; column < strip.columns; column += kLanes) {
     const auto at = static_cast<uint64_t>(strip.first_column + column);
     const auto* const head =
         reinterpret_cast<const float*>(strip.matrix.block(static_cast<int64_t>(at / kBlockColumns))) +
@@ -143,13 +146,13 @@ void finish_strip(const Strip& strip, const StripEnd& end) {
       end.epilogue.terms.empty() && end.epilogue.activation == nullptr) {
     return end.bytes.addend != nullptr ? requantize<true>(strip, end) : requantize<false>(strip, end);
   }
-  if (end.epilogue.activation == nullptr)
+  if (!kIsMicrocontroller && end.epilogue.activation == nullptr)
     return gives_bytes ? scale_pass<kStoreBytes>(strip, end) : scale_pass<kStoreFloats>(strip, end);
   scale_pass<0>(strip, end);
   auto* const sums = static_cast<float*>(strip.sums);
-  if (!gives_bytes && strip.columns % kLoopGranule == 0) {
+  if (!kIsMicrocontroller && !gives_bytes && strip.columns % kLoopGranule == 0) {
     float* out = reinterpret_cast<float*>(end.out) + strip.first_row * end.out_stride;
-    for (int64_t row = 0; row < strip.rows; ++row, out += end.out_stride)
+    for (ptrdiff_t row = 0; row < strip.rows; ++row, out += end.out_stride)
       end.epilogue.activation(out, sums + row * kStripColumns, nullptr, nullptr, strip.columns);
     return;
   }

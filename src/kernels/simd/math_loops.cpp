@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include <numbers>
 
 #include "kernels/elementwise/float_loops.h"

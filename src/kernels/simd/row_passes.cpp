@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include "kernels/reductions/row_passes.h"
 
 #include <algorithm>
@@ -13,12 +14,12 @@ constexpr int64_t kStretch = 64 * kLanes;
 
 }  // namespace
 
-void sum_exponentials(const RowBatch& batch, float* terms, double* sums) {
+void sum_exponentials(const RowBatch& batch, float* terms, ExponentialSum* sums) {
   const int64_t width = batch.width;
-  for (int64_t row = 0; row < batch.rows; ++row) {
+  for (ptrdiff_t row = 0; row < batch.rows; ++row) {
     const float* x = batch.x + row * batch.stride;
     const Floats centre = splat(batch.centre[row]);
-    double total = 0;
+    ExponentialSum total = 0;
     for (int64_t i = 0; i < width;) {
       Floats sum = splat(0);
       for (const int64_t end = std::min(i + kStretch, width); i < end; i += kLanes) {
@@ -42,7 +43,7 @@ void sum_exponentials(const RowBatch& batch, float* terms, double* sums) {
 
 void sum_deviations(const RowBatch& batch, double* sums, double* squares) {
   const int64_t width = batch.width;
-  for (int64_t row = 0; row < batch.rows; ++row) {
+  for (ptrdiff_t row = 0; row < batch.rows; ++row) {
     const float* x = batch.x + row * batch.stride;
     const Floats centre = splat(batch.centre[row]);
     sums[row] = squares[row] = 0;
@@ -71,7 +72,7 @@ void rescale_rows(const RowBatch& batch) {
   const int64_t width = batch.width;
   const float* weight = batch.weight;
   const float* bias = batch.bias;
-  for (int64_t row = 0; row < batch.rows; ++row) {
+  for (ptrdiff_t row = 0; row < batch.rows; ++row) {
     const float* x = batch.x + row * batch.stride;
     float* out = batch.out + row * width;
     const Floats centre = splat(batch.centre[row]);

@@ -1,3 +1,4 @@
+#define TAPER_ANY_LANES
 #include "kernels/images/sliding.h"
 
 #include "kernels/products/tiles.h"
@@ -11,6 +12,9 @@ namespace {
 HWY_INLINE int64_t tap_stride(const SlidingRun& run) {
   return (run.channels + kLineFloats - 1) & -kLineFloats;
 }
+
+// How many pixels a window of any shape takes at a time.
+constexpr int kAnyPixels = kIsMicrocontroller ? 1 : 4;
 
 enum class Fold { kWeights, kMax, kSum };
 
@@ -209,7 +213,7 @@ HWY_INLINE void slide_unrolled(const SlidingRun& run, void (*function)(const Sli
 }  // namespace
 
 void slide_weights(const SlidingRun& run) {
-  slide_channels<Fold::kWeights, WholeTag, 4>(run, 0, vector_channels(run.channels));
+  slide_channels<Fold::kWeights, WholeTag, kAnyPixels>(run, 0, vector_channels(run.channels));
   slide_last_channels<Fold::kWeights>(run);
 }
 
@@ -225,12 +229,12 @@ void slide_sevens(const SlidingRun& run) {
 }
 
 void slide_max(const SlidingRun& run) {
-  slide_channels<Fold::kMax, WholeTag, 4>(run, 0, vector_channels(run.channels));
+  slide_channels<Fold::kMax, WholeTag, kAnyPixels>(run, 0, vector_channels(run.channels));
   slide_last_channels<Fold::kMax>(run);
 }
 
 void slide_sum(const SlidingRun& run) {
-  slide_channels<Fold::kSum, WholeTag, 4>(run, 0, vector_channels(run.channels));
+  slide_channels<Fold::kSum, WholeTag, kAnyPixels>(run, 0, vector_channels(run.channels));
   slide_last_channels<Fold::kSum>(run);
 }
 

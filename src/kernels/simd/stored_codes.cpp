@@ -37,23 +37,46 @@ void fill_panel(const LaneRows& rows, int v, int64_t first_group, int64_t groups
   }
 }
 
+// Each lane's products of pairs of 16-bit halves. NEON sums a pair's two apart, and joins them only at the
+// end.
+struct PairSums {
+#if HWY_ARCH_ARM_A64
+  HWY_INLINE PairSums() : low(hn::Zero(kInts)), high(low) {}
+  HWY_INLINE void add(Ints a, Ints b) {
+    const int16x8_t x = vreinterpretq_s16_s32(a.raw);
+    const int16x8_t y = vreinterpretq_s16_s32(b.raw);
+    low.raw = vmlal_s16(low.raw, vget_low_s16(x), vget_low_s16(y));
+    high.raw = vmlal_high_s16(high.raw, x, y);
+  }
+  HWY_INLINE Ints total() const { return Ints(vpaddq_s32(low.raw, high.raw)); }
+
+  Ints low;
+  Ints high;
+#else
+  HWY_INLINE PairSums() : all(hn::Zero(kInts)) {}
+  HWY_INLINE void add(Ints a, Ints b) { all = add_in_place<32>(all, half_products(a, b)); }
+  HWY_INLINE Ints total() const { return all; }
+
+  Ints all;
+#endif
+};
+
 // Adds to the totals of kShortRows rows.
 HWY_NOINLINE void add_short_tile(const ShortPanel& panel, int64_t groups, const float* const* rows,
                                  int64_t word, Floats* totals, uintptr_t& ahead, int64_t ahead_step) {
   uintptr_t next = ahead;
   for (int64_t group = 0; group < groups; ++group) {
-    Ints sums[kShortRows][kShortVectors];
-    TAPER_UNROLL for (auto& row : sums) { TAPER_UNROLL for (Ints& sum : row) sum = hn::Zero(kInts); }
+    PairSums sums[kShortRows][kShortVectors];
     _Pragma("GCC unroll 4") for (int64_t pair = 0; pair < kGroupPairs; ++pair, ++word, next += ahead_step) {
       prefetch_to_l2(next);
       TAPER_UNROLL for (int r = 0; r < kShortRows; ++r) {
         const Ints x = hn::BitCast(kInts, splat(rows[r][word]));
-        TAPER_UNROLL for (int v = 0; v < kShortVectors; ++v) sums[r][v] =
-            add_in_place<32>(sums[r][v], half_products(x, hn::Load(kInts, panel.pairs[group][pair][v])));
+        TAPER_UNROLL for (int v = 0; v < kShortVectors; ++v) sums[r][v].add(
+            x, hn::Load(kInts, panel.pairs[group][pair][v]));
       }
     }
     TAPER_UNROLL for (int at = 0; at < kShortRows * kShortVectors; ++at) {
-      totals[at] = hn::MulAdd(hn::ConvertTo(kFloats, sums[at / kShortVectors][at % kShortVectors]),
+      totals[at] = hn::MulAdd(hn::ConvertTo(kFloats, sums[at / kShortVectors][at % kShortVectors].total()),
                               load(panel.scales[group][at % kShortVectors]), totals[at]);
     }
   }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/quantized/integer_tiles.h"
+#include "kernels/simd/arm_instructions.h"
 #include "kernels/simd/byte_products.h"
 #include "kernels/simd/halves.h"
 #include "kernels/simd/lane_rows.h"
@@ -135,7 +136,7 @@ HWY_NOINLINE void take_dots(const Product& product, int64_t first_row, const Sto
 }
 
 template <class Stored>
-void float_dots(const Product& product, const StoredRows& b) {
+void float_dots(const Cpu& /*cpu*/, const Product& product, const StoredRows& b) {
   int64_t row = 0;
   for (; row + 1 < product.rows; row += kDotRows) take_dots<Stored, kDotRows>(product, row, b);
   if (row < product.rows) take_dots<Stored, 1>(product, row, b);
@@ -153,7 +154,39 @@ HWY_INLINE void row_by_row(const Product& product, const StoredRows& b, const Ad
   }
 }
 
-void int8_dots(const Product& product, const StoredRows& b) {
+#if HWY_ARCH_ARM_A64
+bool are_float16s(const float* values, int64_t count) {
+  for (int64_t at = 0; at < count; at += kLanes) {
+    const Floats x = load(values + at);
+    if (!hn::AllTrue(kFloats, hn::Eq(x, widen_float16(narrow_to_float16(x))))) return false;
+  }
+  return true;
+}
+
+// A float16 model's activations are float16s too, so the weights need no widening.
+void float16_dots(const Cpu& cpu, const Product& product, const StoredRows& b) {
+  if (!cpu.uses_any(cpu::kArmFloat16) || product.rows > 1 || !are_float16s(product.a, product.depth))
+    return float_dots<Float16>(cpu, product, b);
+  row_by_row(product, b, [&](DotColumns<1>& tile, const float* a) HWY_ATTR {
+    Floats low[kDotColumns] = {splat(0), splat(0), splat(0), splat(0)};
+    Floats high[kDotColumns] = {splat(0), splat(0), splat(0), splat(0)};
+    for (int64_t k = 0; k < product.depth; k += 2 * kLanes) {
+      const Ints x = hn::BitCast(kInts, hn::Combine(kShorts, narrow_to_float16(load(a + k + kLanes)),
+                                                    narrow_to_float16(load(a + k))));
+      TAPER_UNROLL for (int c = 0; c < kDotColumns; ++c) {
+        const Ints weights = hn::LoadU(kInts, reinterpret_cast<const int32_t*>(tile.fetch(c, 2 * k)));
+        low[c] = add_float16_products<false>(low[c], weights, x);
+        high[c] = add_float16_products<true>(high[c], weights, x);
+      }
+    }
+    TAPER_UNROLL for (int c = 0; c < kDotColumns; ++c) tile.sums[0][c] = hn::Add(low[c], high[c]);
+  });
+}
+#else
+constexpr auto float16_dots = float_dots<Float16>;  // NOLINT(readability-identifier-naming)
+#endif
+
+void int8_dots(const Cpu& /*cpu*/, const Product& product, const StoredRows& b) {
   const int64_t groups = product.depth / kStoredGroup;
   row_by_row(product, b, [&](DotColumns<1>& tile, const float* a) HWY_ATTR {
     for (int64_t group = 0; group < groups; ++group, a += kStoredGroup) {
@@ -184,7 +217,24 @@ struct Int4Step {
   float scales[kLanes];
 };
 
-void int4_dots(const Product& product, const StoredRows& b) {
+// `start`, plus the products of a vector of codes with the bytes for its low and its high nibbles.
+template <bool kByDots>
+HWY_INLINE Ints add_nibble_products(Ints start, Ints codes, Ints for_low, Ints for_high) {
+  const Ints low = hn::And(codes, word(0x0F0F0F0F));
+#if HWY_ARCH_ARM_A64
+  if constexpr (kByDots) return add_dots(add_dots(start, low, for_low), high_nibbles(codes), for_high);
+#endif
+  const Ints high = hn::And(hn::ShiftRight<4>(codes), word(0x0F0F0F0F));
+  const auto pairs =
+      hn::Add(hn::BitCast(kShorts, pair_sums(low, for_low)), hn::BitCast(kShorts, pair_sums(high, for_high)));
+  return hn::Add(sum_of_halves(hn::BitCast(kInts, pairs)), start);
+}
+
+template <bool kByDots = false>
+void int4_dots(const Cpu& cpu, const Product& product, const StoredRows& b) {
+  if constexpr (HWY_ARCH_ARM_A64 && !kByDots) {
+    if (cpu.uses_any(cpu::kArmDots)) return int4_dots<true>(cpu, product, b);
+  }
   using ScaleBits = hwy::UnsignedFromSize<2 * kGroupsInVector>;
   const int64_t groups = product.depth / kStoredGroup;
   // Puts each group's scale into the upper halves of its lanes.
@@ -198,11 +248,9 @@ void int4_dots(const Product& product, const StoredRows& b) {
                                 HWY_ATTR { return hn::LoadU(kInts, static_cast<const int32_t*>(from)); };
       TAPER_UNROLL for (int c = 0; c < kDotColumns; ++c) {
         const Ints codes = words_at(tile.fetch(c, group * (kStoredGroup / 2)));
-        const Ints low = pair_sums(hn::And(codes, word(0x0F0F0F0F)), words_at(step->bytes[0]));
-        const Ints high =
-            pair_sums(hn::And(hn::ShiftRight<4>(codes), word(0x0F0F0F0F)), words_at(step->bytes[1]));
-        const Ints pairs = hn::BitCast(kInts, hn::Add(hn::BitCast(kShorts, low), hn::BitCast(kShorts, high)));
-        const Floats sums = hn::ConvertTo(kFloats, hn::Add(sum_of_halves(pairs), words_at(step->offsets)));
+        const Floats sums = hn::ConvertTo(
+            kFloats, add_nibble_products<kByDots>(words_at(step->offsets), codes, words_at(step->bytes[0]),
+                                                  words_at(step->bytes[1])));
         ScaleBits bits = 0;
         std::memcpy(&bits, tile.rows[c].scales + group, sizeof bits);
         const Ints all = hn::BitCast(kInts, hn::Set(hn::Repartition<ScaleBits, WholeTag>(), bits));
@@ -236,10 +284,10 @@ void widen(const StoredRows& b, int64_t columns, int64_t first, int64_t depth, f
 }  // namespace
 
 constinit const RowRoutines float32_rows = {2 * kDotRows, float_dots<Float32>, widen<Float32>};
-constinit const RowRoutines float16_rows = {2 * kDotRows, float_dots<Float16>, widen<Float16>};
+constinit const RowRoutines float16_rows = {2 * kDotRows, float16_dots, widen<Float16>};
 constinit const RowRoutines bfloat16_rows = {2 * kDotRows, float_dots<BFloat16>, widen<BFloat16>};
 constinit const RowRoutines int8_rows = {3, int8_dots, widen<Int8>};
-constinit const RowRoutines int4_rows = {3, int4_dots, nullptr};
+constinit const RowRoutines int4_rows = {3, int4_dots<>, nullptr};
 
 void arrange_for_int4(const uint8_t* bytes, const RowCoding* codings, int64_t groups, float* to) {
   constexpr int64_t kHalf = kStoredGroup / 2;

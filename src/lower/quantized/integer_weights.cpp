@@ -75,9 +75,10 @@ Maybe<IntegerWeights> IntegerWeights::of(Value matrices, const Node& layer) {
   return weights;
 }
 
-const kernels::FormatPair& IntegerWeights::formats() const {
-  if (parts.allowance == nullptr) return kernels::kWidenedIntegers;
-  return coding.group == 0 ? kernels::kInt8Rows : kernels::kIntegerGroups;
+const kernels::WeightFormat& IntegerWeights::format(bool is_matrix) const {
+  if (parts.allowance == nullptr) return is_matrix ? kernels::kWidenedMatrix : kernels::kWidenedFilters;
+  if (coding.group == 0) return is_matrix ? kernels::kInt8Matrix : kernels::kInt8Filters;
+  return is_matrix ? kernels::kGroupedMatrix : kernels::kGroupedFilters;
 }
 
 bool IntegerWeights::make_whole() {

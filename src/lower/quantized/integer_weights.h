@@ -17,7 +17,7 @@ struct IntegerWeights {
   static std::optional<IntegerWeights> of(Value matrices, const Node& layer);
 
   // For float32 activations.
-  const kernels::FormatPair& formats() const;
+  const kernels::WeightFormat& format(bool is_matrix = true) const;
 
   // Makes it one group of 8 bits, if its scales allow that.
   bool make_whole();

@@ -57,12 +57,10 @@ Arg on_integer_weights(const Node& layer) {
     return multiply_packed(kernels::kGroupsOnBytes, layer, x.codes, weights->packed(), x.coding);
   if (x.coding.defined() && weights->make_whole()) {
     weights->coding.run = kernels::byte_run(shape);
-    return multiply_packed(is_matrix ? kernels::kOnBytes.matrix : kernels::kOnBytes.filters, layer, x.codes,
+    return multiply_packed(is_matrix ? kernels::kMatrixOnBytes : kernels::kFiltersOnBytes, layer, x.codes,
                            weights->packed(), x.coding);
   }
-  const kernels::FormatPair& formats = weights->formats();
-  return multiply_packed(is_matrix ? formats.matrix : formats.filters, layer, layer.operand(0),
-                         weights->packed());
+  return multiply_packed(weights->format(is_matrix), layer, layer.operand(0), weights->packed());
 }
 
 template <auto kInFormat>
@@ -72,10 +70,10 @@ Arg steps_on_integer_weights(const Node& steps) {
   Value projection = projection_of(steps);
   if (projection.defined()) {
     const Maybe<IntegerWeights> own = IntegerWeights::of(projection, steps);
-    if (!own || &own->formats() != &weights->formats()) return {};
+    if (!own || &own->format() != &weights->format()) return {};
     projection = own->packed();
   }
-  return kInFormat(weights->formats().matrix, steps, weights->packed(), projection);
+  return kInFormat(weights->format(), steps, weights->packed(), projection);
 }
 
 Arg sum_byte_products(const Node& layer) {
@@ -83,7 +81,7 @@ Arg sum_byte_products(const Node& layer) {
   const bool is_signed = x.dtype() == DType::kInt8;
   const Value coding =
       stack(std::array{full({1}, 1, DType::kFloat32), full({1}, is_signed ? 128 : 0, DType::kFloat32)}, 1);
-  const Value sums = multiply_packed(kernels::kOnBytes.matrix, layer,
+  const Value sums = multiply_packed(kernels::kMatrixOnBytes, layer,
                                      is_signed ? cast(cast(x, DType::kInt64) + 128, DType::kUInt8) : x,
                                      pack_codes(matrices_of(layer), {}), coding);
   sums->type.dtype = DType::kInt32;
@@ -98,15 +96,14 @@ bool is_quantizable(Value weights) {
 
 Arg dense_in_int8(const Node& layer) {
   if (!is_quantizable(layer.operand(1))) return {};
-  return multiply_packed(kernels::kInt8Rows.matrix, layer, layer.operand(0),
-                         pack_codes(matrices_of(layer), {}));
+  return multiply_packed(kernels::kInt8Matrix, layer, layer.operand(0), pack_codes(matrices_of(layer), {}));
 }
 
 template <auto kInFormat>
 Arg steps_in_int8(const Node& steps) {
   const Value projection = projection_of(steps);
   if (!is_quantizable(steps.operand(1)) || (projection.defined() && !is_quantizable(projection))) return {};
-  return kInFormat(kernels::kInt8Rows.matrix, steps, pack_codes(steps.operand(1), {}),
+  return kInFormat(kernels::kInt8Matrix, steps, pack_codes(steps.operand(1), {}),
                    projection.defined() ? pack_codes(projection, {}) : projection);
 }
 

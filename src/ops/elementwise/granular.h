@@ -28,7 +28,7 @@ constexpr kernels::LoopFunction* granular_loop_of(Result (* /*function*/)(Ts...)
 
 template <auto kFunction>
 constexpr Loop granular(const Operator& op, DType operand, DType result) {
-  return {{Entry::Kind::kLoop, operand, &op}, result, granular_loop_of<kFunction>(kFunction)};
+  return {code_for(op, Entry::Kind::kLoop, operand), result, granular_loop_of<kFunction>(kFunction)};
 }
 
 }  // namespace taper
