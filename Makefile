@@ -17,8 +17,11 @@
 #   make operators  rewrites docs/operators.md
 #   make tailor     the checks of tailored builds and compiled models, with their size budgets
 #   make cross      a tailored runner and compiled models for 64-bit Arm, under qemu-user
-#   make arm, armv7, windows, wasm   the runtime for that platform, in a folder such as build-arm
-#   make test-ports those four, and their tests
+#   make arm, armv7, windows, wasm, macos   the runtime for that platform, in a folder such as build-arm
+#   make cortex-m4  the digits on a microcontroller
+#   make test-ports all of those, and their tests; PARITY="--every 1" widens the comparison with PyTorch
+#   make site       the pages of examples/web, in build-wasm/site
+#   make test-web   the npm package in Node, and those pages in Chromium
 #   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
 #                   to the first alone
 #   make bench-operators    each operator against PyTorch, the worst first; BENCH="--only sort" narrows it
@@ -26,7 +29,7 @@
 #   make bench-python    what a call from Python adds
 #   make bench-process   start, memory, threads and size
 #   make microbench single kernels beside the machine's limits
-#   make lint       clang-format, clang-tidy, ruff and mypy
+#   make lint       clang-format, clang-tidy, ruff, mypy and tsc
 
 BUILD ?= build
 JOBS ?= $(shell nproc)
@@ -40,11 +43,11 @@ DIFFERENTIAL ?=
 FUZZ ?=
 PREFIX ?= /usr/local
 
-PORTS := arm armv7 windows wasm
+PORTS := arm armv7 windows wasm macos
 
 BUILD_PACKAGES := $(shell cat cmake/debian-packages.txt) libopenmpi-dev openmpi-bin
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3 pkg-config zip dpkg-dev file
-LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14
+LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14 node-typescript
 CLANG_PACKAGES := $(TEST_PACKAGES) clang-14 libclang-rt-14-dev llvm-14
 
 # CMake reads this only for a new build folder. CMAKE_CXX_COMPILER_LAUNCHER=ccache works the same way.
@@ -56,7 +59,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 .PHONY: all install deb wheel demo demo-train test test-native test-python sanitize tsan fuzz parity sweep
 .PHONY: differential operators tailor cross bench microbench lint clean
-.PHONY: $(PORTS) test-ports bench-operators bench-decode bench-python bench-process
+.PHONY: $(PORTS) cortex-m4 site test-web test-ports bench-operators bench-decode bench-python bench-process
 .NOTPARALLEL:
 
 all:
@@ -77,13 +80,14 @@ $(venv)/.ready: pyproject.toml
 	@scripts/install-packages python3-dev python3-venv
 	python3 -m venv --clear $(venv)
 	$(venv)/bin/python -c 'import tomllib; print(*tomllib.load(open("$<", "rb"))["build-system"]["requires"], sep="\n")' \
-	  | $(venv)/bin/pip install --quiet --requirement /dev/stdin
+	  | $(venv)/bin/pip install --quiet --requirement /dev/stdin auditwheel patchelf
 	touch $@
 
 # It reuses the objects in $(BUILD), and then takes its own settings out again.
 wheel: all $(venv)/.ready
-	rm -f $(BUILD)/dist/*.whl
-	SKBUILD_BUILD_DIR=$(BUILD) $(venv)/bin/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir $(BUILD)/dist .
+	rm -f $(BUILD)/dist/*.whl $(BUILD)/*.whl
+	SKBUILD_BUILD_DIR=$(BUILD) $(venv)/bin/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir $(BUILD) .
+	PATH="$(abspath $(venv))/bin:$$PATH" auditwheel repair --wheel-dir $(BUILD)/dist $(BUILD)/*.whl
 	$(configure) -U 'SKBUILD*' -U CMAKE_INSTALL_PREFIX
 
 demo: all
@@ -179,6 +183,9 @@ windows: targets = taper_shared
 wasm: toolchain = wasm32-emscripten
 wasm: launcher = scripts/with-emscripten
 wasm: targets = taper_package
+macos: toolchain = arm64-macos
+macos: packages = python3-venv
+macos: launcher = scripts/with-zig
 
 $(PORTS):
 	@scripts/install-packages $(BUILD_PACKAGES) bzip2 $(packages)
@@ -219,9 +226,12 @@ cortex-m4: all
 	  -T examples/cortex-m/board.ld -I $(BUILD)-$@ examples/cortex-m/*.c $(BUILD)-$@/libdigits.a -lm -o $(BUILD)-$@/digits.elf
 	arm-none-eabi-size -A $(BUILD)-$@/digits.elf | grep -E '^.(weights|text|stack|bss|data) '
 
-test-ports: all $(PORTS)
-	@scripts/install-packages python3
+test-ports: all $(PORTS) cortex-m4
+	@scripts/install-packages $(TEST_PACKAGES)
+	cmake -B $(BUILD)-arm -S . --log-level=WARNING -DTAPER_TESTS=ON
+	cmake --build $(BUILD)-arm --parallel $(JOBS) --target kernels_test lower_test
 	$(call unittest,python3) tests/ports
+	TAPER_BUILD=$(BUILD) PYTHONPATH=tests scripts/torch-python -B tests/parity/on_ports.py $(PARITY)
 
 cross: all
 	@scripts/install-packages python3 bzip2 g++-aarch64-linux-gnu qemu-user
@@ -262,4 +272,4 @@ lint: $(venv)/.ready
 	scripts/lint $(BUILD)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan $(PORTS:%=$(BUILD)-%)
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan $(PORTS:%=$(BUILD)-%) $(BUILD)-cortex-m4

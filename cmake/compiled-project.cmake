@@ -73,7 +73,7 @@ endif()
 set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
 target_include_directories(${name} INTERFACE ${PROJECT_SOURCE_DIR})
 
-if(PROJECT_IS_TOP_LEVEL AND EMSCRIPTEN AND runner_sources MATCHES web.cpp)
+if(PROJECT_IS_TOP_LEVEL AND EMSCRIPTEN AND runner_sources MATCHES web[.]cpp)
   taper_add_part(runner -Os ${runner_sources})
   add_executable(module ${objects})
   set_target_properties(module PROPERTIES OUTPUT_NAME ${name} SUFFIX .wasm LINKER_LANGUAGE C)

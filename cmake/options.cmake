@@ -10,9 +10,9 @@ target_compile_options(taper_options INTERFACE
   # Only a fused multiply-add that the code spells out, so that results do not depend on the optimiser.
   -ffp-contract=off -fno-math-errno
   # The same objects go into the static library, the shared one and the Python module.
-  $<$<NOT:$<BOOL:${EMSCRIPTEN}>>:-fPIC$<SEMICOLON>-fno-semantic-interposition>
+  $<$<NOT:$<BOOL:${EMSCRIPTEN}>>:-fPIC> $<$<NOT:$<PLATFORM_ID:Emscripten,Darwin,iOS>>:-fno-semantic-interposition>
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
-target_link_options(taper_options INTERFACE -Wl,--gc-sections)
+target_link_options(taper_options INTERFACE LINKER:$<IF:$<BOOL:${APPLE}>,-dead_strip,--gc-sections>)
 if(EMSCRIPTEN)
   # Such objects link with threads or without.
   target_compile_options(taper_options INTERFACE -pthread)

@@ -7,5 +7,6 @@ list(TRANSFORM sources REPLACE "(.+)" "${SOURCE}/\\1.c")
 add_library(z STATIC ${sources})
 set_target_properties(z PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(z PRIVATE -O2 -w -ffunction-sections -fdata-sections)
+target_compile_definitions(z PRIVATE fdopen=fdopen)  # or it takes macOS for the classic Mac OS
 install(TARGETS z DESTINATION lib)
 install(FILES ${SOURCE}/zlib.h ${SOURCE}/zconf.h DESTINATION include)

@@ -1,13 +1,23 @@
-"""Runs the commands that `make arm armv7 windows wasm` leave."""
+"""Runs the commands that the ports' targets of make leave."""
 
 import json
-import os
+import re
 import shutil
 import subprocess
+from array import array
 from pathlib import Path
 
 from common import BUILD, DEMO, FIXTURES, ROOT, TAPER, Case, model, read_tensors
+from targets import COMMANDS, QEMU_ARM, QEMU_CORTEX, WINE, wine_server
 
+# The mask and the bits of each, whatever its registers.
+LATER_ARM = {
+    "sdot": (0xFFC0F400, 0x4F80E000),
+    "usmmla": (0xFFE0FC00, 0x4E80AC00),
+    "smmla": (0xFFE0FC00, 0x4E80A400),
+    "bfdot": (0xFFE0FC00, 0x6E40FC00),
+    "fmlal": (0xFFE0FC00, 0x4E20EC00),
+}
 NAMES = ("cnn", "control_flow", "guards", "lookup", "nested", "recurrent", "transformer", "writes")
 
 
@@ -55,35 +65,94 @@ class Port:
 
 
 class Arm(Port, Case):
-    taper = ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", f"{BUILD}-arm/taper")
+    taper = COMMANDS["arm"]
+
+    def test_each_processor_takes_the_instructions_that_it_has_and_passes_the_kernels_tests(self):
+        tests = {
+            "kernels": "HalfGemm.*:StoredRows.*",
+            "lower": "Quantized.Products*:Quantized.WholeLines*:Quantized.Integer*",
+        }
+        for cpu, wanted in {"cortex-a53": set(), "cortex-a76": {"sdot"}, "max": set(LATER_ARM)}.items():
+            log = ""
+            for suite, names in tests.items():
+                program = (f"{BUILD}-arm/tests/{suite}_test", f"--gtest_filter={names}")
+                self.call(*QEMU_ARM, "-cpu", cpu, "-d", "in_asm", "-D", "log", *program)
+                log += (self.folder / "log").read_text()
+            words = {int(word, 16) for word in re.findall(r":  ([0-9a-f]{8}) ", log)}
+            used = {name for name, (mask, bits) in LATER_ARM.items() if any(w & mask == bits for w in words)}
+            self.assertEqual(used, wanted, cpu)
 
 
 class Armv7(Port, Case):
-    taper = ("qemu-arm", "-L", "/usr/arm-linux-gnueabihf", f"{BUILD}-armv7/taper")
+    taper = COMMANDS["armv7"]
 
 
 class WebAssembly(Port, Case):
-    taper = (ROOT / "scripts/with-emscripten", "node", f"{BUILD}-wasm/taper.js")
+    taper = COMMANDS["wasm"]
+
+
+class CortexM(Case):
+    built = Path(f"{BUILD}-cortex-m4")
+
+    def test_the_example_gets_the_hosts_answers(self):
+        shutil.copy(DEMO.with_name("held_out.txt"), self.folder)
+        options = ["-semihosting-config", "enable=on,arg=held_out.txt", "-kernel", self.built / "digits.elf"]
+        done = subprocess.run(
+            [*QEMU_CORTEX, *options], cwd=self.folder, capture_output=True, text=True, check=True, timeout=60
+        )
+        self.assertIn("199 of 200", done.stderr)
+        self.assertLess(int(re.search(r"(\d+) bytes of stack", done.stderr)[1]), 5800)
+        pixels = [
+            int(word)
+            for line in (self.folder / "held_out.txt").read_text().splitlines()
+            for word in line.split()[1:]
+        ]
+        header = json.dumps(
+            {"pixels": {"dtype": "F32", "shape": [200, 8, 8], "data_offsets": [0, 4 * len(pixels)]}}
+        ).encode()
+        (self.folder / "in.safetensors").write_bytes(
+            len(header).to_bytes(8, "little") + header + array("f", pixels).tobytes()
+        )
+        self.call(
+            TAPER,
+            "run",
+            self.built / "digits.pt2",
+            "-i",
+            "in.safetensors",
+            "-o",
+            "host",
+            TAPER_SIMD="baseline",
+        )
+        chances = array("f", read_tensors(self.folder / "host")["output_0"][2])
+        answers = re.findall(r"(\d), at (\d+)", done.stderr)
+        self.assertEqual(len(answers), 200)
+        for at, (digit, millionths) in enumerate(answers):
+            row = chances[10 * at : 10 * at + 10]
+            self.assertEqual(int(digit), row.index(max(row)))
+            self.assertAlmostEqual(int(millionths), 1e6 * max(row), delta=2)
+
+    def test_it_fits_its_code_and_its_memory(self):
+        listing = self.call("arm-none-eabi-size", "-A", self.built / "digits.elf")
+        sizes = {name: int(size) for name, size in re.findall(r"^\.(\w+) +(\d+)", listing, re.MULTILINE)}
+        self.assertLess(sizes["vectors"] + sizes["text"], 32_000)
+        self.assertLess(sizes["stack"] + sizes["bss"] + sizes.get("data", 0), 32_000)
+        self.assertNotRegex(
+            self.call("arm-none-eabi-nm", self.built / "digits.elf"), r" w |alloc|__cxa|_Unwind"
+        )
 
 
 class Windows(Port, Case):
     built = Path(f"{BUILD}-windows")
-    wine = ("env", f"WINEPREFIX={built}/wine", "WINEDEBUG=-all", "LC_ALL=C.UTF-8")
-    taper = (*wine, "wine", built / "taper.exe")
+    taper = COMMANDS["windows"]
 
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        # Wine's services outlive the first command, and would keep its pipes open.
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": True}
-        os.makedirs(cls.built / "wine", exist_ok=True)
-        subprocess.run([*cls.wine, "wineserver", "--persistent=60"], **quiet)
-        cls.addClassCleanup(subprocess.run, [*cls.wine, "wineserver", "--kill"])
-        subprocess.run([*cls.taper, "--help"], **quiet)
+        cls.enterClassContext(wine_server())
 
     def test_a_c_program_needs_only_the_dll(self):
         shutil.copy(self.built / "libtaper.dll", self.folder)
         headers = ["-I", ROOT / "include", "-I", self.built / "headers"]
         source = ROOT / "examples/c/digits.c"
         self.call("x86_64-w64-mingw32-gcc-posix", *headers, source, "libtaper.dll", "-o", "digits.exe")
-        self.assert_reads_digits(*self.wine, "wine", "digits.exe")
+        self.assert_reads_digits(*WINE, "wine", "digits.exe")

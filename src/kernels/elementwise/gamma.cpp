@@ -1,4 +1,8 @@
 // The gamma function's relatives, and the normal distribution's.
+#if defined(__APPLE__) && !defined(_REENTRANT)
+extern "C" double lgamma_r(double, int*);  // which its headers hide
+#endif
+
 #include <algorithm>
 #include <array>
 #include <cmath>
