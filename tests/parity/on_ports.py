@@ -41,7 +41,7 @@ def build_for_cortex(folders, out):
             "compile",
             *models,
             "--name",
-            "all",
+            "cases",
             "--target",
             "cortex-m4",
             "--embed",

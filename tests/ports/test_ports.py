@@ -24,6 +24,8 @@ NAMES = ("cnn", "control_flow", "guards", "lookup", "nested", "recurrent", "tran
 class Port:
     """A subclass has `taper`, the words that start its command."""
 
+    plain = {}
+
     def test_it_answers_as_pytorch(self):
         for name in NAMES:
             with self.subTest(name):
@@ -34,7 +36,8 @@ class Port:
         for width in ("bfloat16", "int8", "int4"):
             self.call(TAPER, "quantize", model("cnn"), "--to", width, "--calibrate", inputs[1], "-o", "small")
             self.call(TAPER, "run", "small", *inputs, "-o", "host", TAPER_SIMD="baseline")
-            self.call(*self.taper, "run", "small", *inputs, "-o", "port", TAPER_SIMD="baseline")
+            # A later Arm multiplies in bfloat16, which the host's baseline does not.
+            self.call(*self.taper, "run", "small", *inputs, "-o", "port", TAPER_SIMD="baseline", **self.plain)
             got, want = (read_tensors(self.folder / name)["output_0"][2] for name in ("port", "host"))
             self.assert_close(memoryview(got).cast("f"), memoryview(want).cast("f"))
 
@@ -66,6 +69,7 @@ class Port:
 
 class Arm(Port, Case):
     taper = COMMANDS["arm"]
+    plain = {"QEMU_CPU": "cortex-a76"}
 
     def test_each_processor_takes_the_instructions_that_it_has_and_passes_the_kernels_tests(self):
         tests = {

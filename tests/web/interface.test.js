@@ -24,9 +24,9 @@ for (const [kind, [{ TaperError }, load]] of Object.entries(KINDS)) {
 
     test("plain arrays are converted only where nothing is lost", async () => {
       const model = await load("lookup");
-      const [want] = model.run([BigInt64Array.of(1n, 2n)]);
-      assert.deepEqual(model.run({ ids: [1, 2n] })[0], want);
-      for (const element of [1.5, NaN, "1", null, 2 ** 70]) refuses(() => model.run([[element]]), /which is no int64/);
+      const [want] = model.run([BigInt64Array.of(1n, 2n, 0n)]);
+      assert.deepEqual(model.run({ ids: [1, 2n, 0] })[0], want);
+      for (const element of [1.5, NaN, "1", null, 2 ** 70]) refuses(() => model.run([[element, 0, 0]]), /which is no int64/);
       refuses(() => model.run([Int32Array.of(1)]), /needs a BigInt64Array/);
     });
 
@@ -40,7 +40,7 @@ for (const [kind, [{ TaperError }, load]] of Object.entries(KINDS)) {
       refuses(() => model.run([{ data: new Float32Array(5 * 36), shape: [1, 5, 6, 6] }]), /input/);
       assert.throws(() => model.run(image.data), TypeError);
       assertAnswersAsPyTorch(model, "cnn");
-      refuses(((lookup) => () => lookup.run([[1e6]]))(await load("lookup")), /1000000/);
+      refuses(((lookup) => () => lookup.run([[1e6, 0, 0]]))(await load("lookup")), /1000000/);
     });
 
     test("writes reach the input, and last until a reset", async () => {
@@ -56,11 +56,11 @@ for (const [kind, [{ TaperError }, load]] of Object.entries(KINDS)) {
 
     test("a freed model refuses, and its results last", async () => {
       const model = await load("lookup");
-      const [result] = model.run([[1]]);
+      const [result] = model.run([[1, 0, 0]]);
       const copy = structuredClone(result);
       model.free();
       model.free();
-      refuses(() => model.run([[1]]), /freed/);
+      refuses(() => model.run([[1, 0, 0]]), /freed/);
       assert.deepEqual(result, copy);
     });
   });
@@ -108,7 +108,7 @@ describe("generation", () => {
   });
 
   test("a decoder takes its encoder's states, or shares its buffers", async () => {
-    const [states] = (await load("t5", { program: "encoder" })).run([{ data: answers.prompt.data, shape: [1, 10] }]);
+    const [states] = (await load("t5", { program: "encoder" })).run([{ data: answers.prompt.data, shape: [1, answers.prompt.data.length] }]);
     const options = { maxTokens: 12, inputs: { encoder_hidden_states: states } };
     assert.deepEqual((await load("t5", { program: "decoder" })).generate(idsOf("prompt").slice(0, 1), options), idsOf("t5"));
     const encoder = await load("whisper", { program: ["encoder", "decoder"] });
