@@ -6,6 +6,7 @@
 #include "graph/sources.h"
 #include "identity.h"
 #include "mpi_commands.h"
+#include "ops/ops.h"
 #include "shard/averaging.h"
 #include "shared/progress.h"
 #include "shared/train_arguments.h"
@@ -34,12 +35,12 @@ class MpiTeam : public Team, GradientHook {
   bool any(bool own) const override { return world_.any(own); }
 
   void join(Trainer::Impl& trainer) const override {
-    world_.require_same(
-        "data, options or checkpoints",
-        text("{} {} {} {} {} {}", trainer.settings, trainer.setup.options.learning_rate, trainer.steps,
-             job_.steps, job_.epochs, identity_of(trainer.setup.state.tensors)));
+    world_.require_same("data, options or checkpoints",
+                        text("{} {} {} {} {} {}", trainer.settings + trainer.later_settings,
+                             trainer.setup.options.learning_rate, trainer.steps, job_.steps, job_.epochs,
+                             identity_of(trainer.setup.state.tensors)));
     // So that the ranks do not all drop the same units.
-    trainer.training.workspace.context.random.seed += static_cast<uint64_t>(world_.rank()) << 40;
+    trainer.workspace.context.random.seed += static_cast<uint64_t>(world_.rank()) << 40;
   }
 
   // If there are too few to go round, each rank takes them all, which has the same mean.
@@ -49,14 +50,17 @@ class MpiTeam : public Team, GradientHook {
     return batch.subspan(first, batch.size() * (axis_.rank + 1) / axis_.size - first);
   }
 
-  void transform(std::span<Value> gradients, Value& loss, Value count) const override {
+  void transform(std::span<Value> gradients, Value& loss, Value& count) const override {
+    // A model's own loss is taken to be a mean over its examples.
+    const Value weight = job_.trainer.loss == Loss::kModelOutput ? traced_examples() : count;
     std::vector<Value> all(gradients.begin(), gradients.end());
     all.push_back(loss);
-    // A model's own loss is taken to be a mean over its examples.
-    shard::average_over_ranks(all, job_.trainer.loss == Loss::kModelOutput ? traced_examples() : count,
-                              axis_);
-    loss = all.back();
-    std::copy(all.begin(), all.end() - 1, gradients.begin());
+    // The weighted mean of the inverses is the inverse of the plain mean.
+    all.push_back(1 / where(count == 0, 1, count));
+    shard::average_over_ranks(all, weight, axis_);
+    count = where(all.back() > 0, 1 / all.back(), 0);
+    loss = all[gradients.size()];
+    std::copy_n(all.begin(), gradients.size(), gradients.begin());
   }
 
  private:

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "shared/options.h"
 #include "shared/terminal.h"
+#include "shared/train_arguments.h"
 #include "tailor/build.h"
 
 namespace taper::cli {
@@ -28,6 +29,8 @@ struct Compile {
     command.option("--library", "FILE", request.libraries,
                    "A C++ source of your own operators. May be repeated");
     add_int8_flag(command, request.int8);
+    const Option train = command.flag("--train", trains, "Add a training step, which the next options shape");
+    for (Option option : step.define_step(command)) option.needs(train);
     command.flag("--exact", request.exact, "As for taper run");
     const Option source_only = command.flag("--source-only", request.source_only,
                                             "Leave the library and the runner to the CMake project");
@@ -56,6 +59,8 @@ struct Compile {
       if (!request.shapes.insert(parse_shape_option(shape)).second)
         fail("--shape {} names an input again", shape);
     }
+    if (trains && request.int8) fail("--int8 cannot --train: use taper quantize, and then --lora");
+    if (trains) request.training = step.job();
     const std::vector<tailor::ByteShare> shares = compile::compile(request, print_line);
     int64_t bytes = 0;
     for (const tailor::ByteShare& share : shares) bytes += share.bytes;
@@ -64,6 +69,8 @@ struct Compile {
 
   compile::Request request;
   std::vector<std::string> shapes;
+  bool trains = false;
+  TrainArguments step;
 };
 
 }  // namespace
@@ -73,6 +80,7 @@ void add_compile_command(Tool& tool) {
                     "  taper compile model.pt2 -o out\n"
                     "  taper compile model.pt2 --name digits --cpu avx2 --shape x=1,1,8,8 --embed -o out\n"
                     "  taper compile model.pt2 --target wasm -o site\n"
+                    "  taper compile model.pt2 --train --train-only head -o out\n"
                     "  taper compile retrained.pt2 --weights-only -o out");
 }
 

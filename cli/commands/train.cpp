@@ -25,7 +25,8 @@ void add_train_command(Tool& tool) {
       "train", "Train a model, and write it as a new .pt2 file",
       "  taper train model.pt2 --data data.safetensors -o trained.pt2\n"
       "  taper train model.pt2 --data x=x.npy --data target=y.npy --freeze features --epochs 5 -o "
-      "trained.pt2");
+      "trained.pt2\n"
+      "  taper train smol.pt2 --data texts.safetensors --lora 8 --warmup 10 --decay cosine -o tuned.pt2");
 }
 
 }  // namespace taper::cli

@@ -16,7 +16,7 @@ void print_train_help() {
   print_line("Example: run train model.pt2 --data data.safetensors --epochs 5 -o trained.pt2");
 }
 
-const TrainOption& find_train_option(std::string_view name) {
+TrainOption find_train_option(std::string_view name) {
   Nearest nearest(name);
   for (const TrainOption& option : train_options()) {
     for (std::string_view names = option.names; !names.empty();) {
@@ -38,7 +38,7 @@ TrainJob parse_job(std::span<char* const> words) {
       continue;
     }
     const size_t equals = word.find('=');
-    const TrainOption& option = find_train_option(std::string_view(word).substr(0, equals));
+    const TrainOption option = find_train_option(std::string_view(word).substr(0, equals));
     const bool takes_next = option.value != nullptr && equals == std::string::npos;
     if (takes_next && ++at == words.size()) fail("{} needs a value", word);
     if (option.value == nullptr && equals != std::string::npos) fail("{} takes no value", option.names);

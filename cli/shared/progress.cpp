@@ -9,6 +9,7 @@
 #include <cstdio>
 
 #include "core/timing.h"
+#include "shared/terminal.h"
 
 namespace taper::cli {
 namespace {
@@ -47,6 +48,10 @@ Progress::Progress(int64_t log_every)
 
 Progress::~Progress() { erase_bar(); }
 
+void Progress::warn(const std::string& message) {
+  std::fprintf(stderr, "warning: %s\n", printable(message, "\n").c_str());
+}
+
 void Progress::begin(int64_t first_step, int64_t last_step, int64_t per_epoch) {
   first_step_ = first_step;
   last_step_ = last_step;
@@ -74,7 +79,7 @@ void Progress::draw_bar(int64_t step, double loss, double now) {
   bar_shown_ = true;
 }
 
-void Progress::step_done(int64_t step, double loss) {
+void Progress::step_done(int64_t step, double loss, double learning_rate) {
   epoch_total_ += loss;
   ++epoch_steps_;
   const double now = seconds_now();
@@ -82,6 +87,7 @@ void Progress::step_done(int64_t step, double loss) {
   last_shown_ = now;
   if (on_terminal_) return draw_bar(step, loss, now);
   begin_event("step", (step - 1) / per_epoch_ + 1, step, loss);
+  print_member("learning_rate", learning_rate);
   end_event(now - started_);
 }
 

@@ -16,8 +16,9 @@ class Progress final : public TrainingObserver {
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
+  void warn(const std::string& message) override;
   void begin(int64_t first_step, int64_t last_step, int64_t per_epoch) override;
-  void step_done(int64_t step, double loss) override;
+  void step_done(int64_t step, double loss, double learning_rate) override;
   void epoch_done(int64_t step, const std::optional<Evaluation>& validation) override;
   bool asks_to_stop() const override;  // after Ctrl-C
 

@@ -29,6 +29,7 @@ std::string suggestion(const CLI::App& command) {
 
 Option Option::required() const { return Option(*option_->required()); }
 Option Option::excludes(Option other) const { return Option(*option_->excludes(other.option_)); }
+Option Option::needs(Option other) const { return Option(*option_->needs(other.option_)); }
 Option Option::showing_default() const { return Option(*option_->capture_default_str()); }
 
 Option Option::within(double low, double high) const {

@@ -21,6 +21,7 @@ class Option {
 
   Option required() const;
   Option excludes(Option other) const;
+  Option needs(Option other) const;
   Option within(double low, double high) const;
   Option one_of(const std::vector<std::string>& choices) const;
   Option showing_default() const;

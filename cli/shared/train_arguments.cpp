@@ -1,7 +1,6 @@
 #include "shared/train_arguments.h"
 
 #include "shared/options.h"
-#include "shared/train_options.h"
 #include "tools/libraries.h"
 
 namespace taper::cli {
@@ -9,20 +8,32 @@ namespace taper::cli {
 void TrainArguments::define(Command command) {
   command.option("model", "FILE", model_, "A .pt2 file written by torch.export.save").required();
   add_library_option(command, libraries_);
+  for (const TrainOption& option : train_options()) add(command, option);
+}
+
+std::vector<Option> TrainArguments::define_step(Command command) {
+  std::vector<Option> added;
   for (const TrainOption& option : train_options()) {
-    Given& own = given_.emplace_back();
-    if (option.value == nullptr) command.flag(option.names, own.flag, option.help);
-    if (option.value != nullptr) command.option(option.names, option.value, own.values, option.help);
+    if (option.is_in_graph) added.push_back(add(command, option));
   }
+  return added;
+}
+
+Option TrainArguments::add(Command command, const TrainOption& option) {
+  Given& own = given_.emplace_back(Given{option});
+  return option.value == nullptr ? command.flag(option.names, own.flag, option.help)
+                                 : command.option(option.names, option.value, own.values, option.help);
 }
 
 TrainJob TrainArguments::job() const {
   TrainJob job;
   job.model = model_;
   job.loading.operators = load_libraries(libraries_);
-  for (size_t at = 0; at < given_.size(); ++at) {
-    if (given_[at].flag) set_option(job, train_options()[at], "");
-    for (const std::string& value : given_[at].values) set_option(job, train_options()[at], value);
+  job.add_lora = add_lora;
+  job.save_adapter = &Trainer::save_adapter;
+  for (const Given& given : given_) {
+    if (given.flag) set_option(job, given.option, "");
+    for (const std::string& value : given.values) set_option(job, given.option, value);
   }
   return job;
 }

@@ -4,24 +4,31 @@
 #include <deque>
 
 #include "shared/tool.h"
-#include "train/job.h"
+#include "shared/train_options.h"
 
 namespace taper::cli {
 
 class TrainArguments {
  public:
   void define(Command command);
+
+  // Only the options that shape a step. Returns them.
+  std::vector<Option> define_step(Command command);
+
   TrainJob job() const;  // loads the libraries
 
  private:
   struct Given {
-    std::vector<std::string> values;
+    TrainOption option;
+    std::vector<std::string> values{};
     bool flag = false;
   };
 
+  Option add(Command command, const TrainOption& option);
+
   std::string model_;
   std::vector<std::string> libraries_;
-  std::deque<Given> given_;  // one for each of train_options()
+  std::deque<Given> given_;
 };
 
 }  // namespace taper::cli

@@ -1,54 +1,32 @@
 #include "shared/train_options.h"
 
-#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdlib>
+#include <vector>
 
 #include "core/fail.h"
-#include "core/sizes/dims.h"
 #include "core/threads.h"
-#include "formats/strings.h"
 #include "shared/numbers.h"
+#include "train/settings.h"
 
 namespace taper::cli {
 namespace {
 
-// An option's value, and its names for errors.
-struct Given {
-  double real() const {
-    char* end = nullptr;
-    const double number = std::strtod(value.c_str(), &end);
-    if (value.empty() || *end != '\0') fail("{} needs a number, not '{}'", names, value);
-    return number;
-  }
-
-  int64_t integer(int64_t lowest, int64_t highest = INT64_MAX) const {
-    char* end = nullptr;
-    errno = 0;
-    const int64_t number = std::strtoll(value.c_str(), &end, 10);
-    if (value.empty() || *end != '\0' || errno != 0 || number < lowest || number > highest)
-      fail("{} needs a whole number from {} to {}, not '{}'", names, lowest, highest, value);
-    return number;
-  }
-
-  // `choices` are the enum's values in order, each followed by a space.
-  template <class Enum>
-  Enum choice(const char* choices) const {
-    const int found = find_word(choices, value);
-    if (found < 0) fail("{} cannot be '{}'; the choices are: {}", names, value, choices);
-    return static_cast<Enum>(found);
-  }
-
-  const char* names;
-  const std::string& value;
-};
+using Given = GivenValue;
 
 struct Setting {
   TrainOption option;
   void (*apply)(TrainJob& job, const Given& given);
 };
 
+void add_padding(TrainJob& job, const Given& given) {
+  const size_t equals = given.value.find('=');
+  if (equals == std::string::npos) fail("--pad needs NAME=NUMBER, not '{}'", given.value);
+  const std::string number = given.value.substr(equals + 1);
+  job.batches.padding.push_back(
+      {given.value.substr(0, equals), Tensor::scalar(Given{given.name, number}.real())});
+}
+
+// Those of the trainer itself follow.
 constexpr std::array kSettings = std::to_array<Setting>({
     {{"--data", "DATA",
       "FILE.safetensors or NAME=FILE.npy: each input by name, and the target. May be repeated"},
@@ -57,35 +35,21 @@ constexpr std::array kSettings = std::to_array<Setting>({
      [](TrainJob& job, const Given& given) { job.output = given.value; }},
     {{"--validation", "DATA", "Examples to evaluate after each epoch, given as --data is"},
      [](TrainJob& job, const Given& given) { job.validation.push_back(given.value); }},
-    {{"--eval-model", "FILE", "The same module exported after eval(), to validate and to write"},
+    {{"--eval-model", "FILE", "The same module exported after eval(), to validate and to write", true},
      [](TrainJob& job, const Given& given) { job.eval_model = given.value; }},
     {{"--program", "NAME", "Which of the archive's programs to train"},
      [](TrainJob& job, const Given& given) { job.loading.program = given.value; }},
-    {{"--loss", "NAME", "cross-entropy (the default), bce, mse, or model for the model's own loss"},
-     [](TrainJob& job, const Given& given) {
-       job.trainer.loss = given.choice<Loss>("cross-entropy bce mse model ");
-     }},
-    {{"--loss-output", "N", "Which output the loss reads; 0 by default"},
-     [](TrainJob& job, const Given& given) { job.trainer.output = given.integer(0); }},
-    {{"--class-dim", "N", "The dimension of the classes in that output; the last by default"},
-     [](TrainJob& job, const Given& given) { job.trainer.class_dim = given.integer(-kMaxRank, kMaxRank); }},
-    {{"--probabilities", nullptr, "That output holds probabilities, not logits"},
-     [](TrainJob& job, const Given& /*given*/) { job.trainer.probabilities = true; }},
-    {{"--optimizer", "NAME", "adamw (the default) or sgd"},
-     [](TrainJob& job, const Given& given) {
-       job.trainer.optimizer = given.choice<Optimizer>("adamw sgd ");
-     }},
-    {{"--lr", "X", "The learning rate; 0.001 by default, or the checkpoint's"},
-     [](TrainJob& job, const Given& given) { job.learning_rate = given.real(); }},
-    {{"--momentum", "X", "SGD's momentum, or AdamW's first beta; 0.9 by default"},
-     [](TrainJob& job, const Given& given) { job.trainer.momentum = given.real(); }},
-    {{"--weight-decay", "X", "0 by default"},
-     [](TrainJob& job, const Given& given) { job.trainer.weight_decay = given.real(); }},
-    {{"--clip", "X", "Scales the gradients down to this norm"},
-     [](TrainJob& job, const Given& given) { job.trainer.max_gradient_norm = given.real(); }},
-    {{"--freeze", "PATTERN",
-      "Leaves these parameters or modules as they are, as 'features.*'. May be repeated"},
-     [](TrainJob& job, const Given& given) { job.trainer.freeze.push_back(given.value); }},
+    {{"--pad", "NAME=NUMBER", "What fills up the shorter examples of a batch. May be repeated"}, add_padding},
+    {{"--lora", "RANK", "Trains adapters of this rank beside the linear layers, in place of the weights",
+      true},
+     [](TrainJob& job, const Given& given) { job.lora.rank = given.integer(1); }},
+    {{"--lora-layers", "PATTERN", "Which layers, as q_proj; by default all but the last. May be repeated",
+      true},
+     [](TrainJob& job, const Given& given) { job.lora.layers.push_back(given.value); }},
+    {{"--lora-alpha", "X", "The adapters count X / RANK times; the rank by default", true},
+     [](TrainJob& job, const Given& given) { job.lora.alpha = given.real(); }},
+    {{"--adapter", "DIR", "Gets the adapters for PEFT; by default, the output's name and .adapter"},
+     [](TrainJob& job, const Given& given) { job.adapter = given.value; }},
     {{"--epochs", "N", "Stops after this many in all; 1 by default"},
      [](TrainJob& job, const Given& given) { job.epochs = given.integer(1); }},
     {{"--steps", "N", "Stops after this many in all"},
@@ -94,7 +58,8 @@ constexpr std::array kSettings = std::to_array<Setting>({
      [](TrainJob& job, const Given& given) { job.batches.size = given.integer(1); }},
     {{"--seed", "N", "Of shuffling and dropout; 0 by default"},
      [](TrainJob& job,
-        const Given& given) { job.trainer.session.seed = job.batches.seed = given.integer(0); }},
+        const Given&
+            given) { job.trainer.session.seed = job.batches.seed = job.lora.seed = given.integer(0); }},
     {{"--no-shuffle", nullptr, "Takes the examples in their order"},
      [](TrainJob& job, const Given& /*given*/) { job.batches.shuffle = false; }},
     {{"--checkpoint", "FILE", "By default, the output's name and .checkpoint"},
@@ -115,18 +80,25 @@ constexpr std::array kSettings = std::to_array<Setting>({
      }},
 });
 
-constexpr auto kTrainOptions = [] {
-  std::array<TrainOption, kSettings.size()> options{};
-  std::ranges::transform(kSettings, options.begin(), &Setting::option);
-  return options;
-}();
-
 }  // namespace
 
-std::span<const TrainOption> train_options() { return kTrainOptions; }
+std::vector<TrainOption> train_options() {
+  std::vector<TrainOption> options;
+  for (const Setting& setting : kSettings) options.push_back(setting.option);
+  for (const TrainerSetting& setting : trainer_settings())
+    options.push_back({setting.name, setting.value, setting.help, setting.is_in_graph});
+  return options;
+}
 
 void set_option(TrainJob& job, const TrainOption& option, const std::string& value) {
-  kSettings.at(&option - kTrainOptions.data()).apply(job, {option.names, value});
+  for (const Setting& setting : kSettings) {
+    if (setting.option.names == option.names) return setting.apply(job, {option.names, value});
+  }
+  job.has_learning_rate = job.has_learning_rate || std::string_view(option.names) == "--lr";
+  const std::string given = option.value != nullptr ? value : "true";
+  for (const TrainerSetting& setting : trainer_settings()) {
+    if (setting.name == option.names) setting.apply(job.trainer, {option.names, given});
+  }
 }
 
 }  // namespace taper::cli

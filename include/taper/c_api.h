@@ -19,6 +19,7 @@ typedef enum TaperStatus {
   TAPER_OUT_OF_MEMORY = 3,
   TAPER_CANCELLED = 4,
   TAPER_CACHE_FULL = 5,  // generation needs more slots than the model's cache has
+  TAPER_NOT_FINITE = 6,  // a training step's loss or gradient is infinite or NaN, and it has changed nothing
 } TaperStatus;
 
 // DLDataType::code of bool, with 8 bits. It is kDLBool from DLPack 0.8 on.

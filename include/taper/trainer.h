@@ -21,13 +21,16 @@ std::vector<NamedTensor> gradients(const Model& model, std::span<const NamedTens
 
 // Each is a mean over the batch.
 enum class Loss : uint8_t {
-  kCrossEntropy,        // the target holds class numbers, and -100 where there is none
+  kCrossEntropy,        // the target holds class numbers, and -100 for none; or each class's chance
   kBinaryCrossEntropy,  // the target holds numbers from 0 to 1
   kMeanSquaredError,
   kModelOutput,  // the output is the loss, and there is no target
 };
 
 enum class Optimizer : uint8_t { kAdamW, kSgd };
+
+// How the learning rate falls to 0 after the warm-up.
+enum class Decay : uint8_t { kNone, kLinear, kCosine };
 
 struct TrainerOptions {
   Loss loss = Loss::kCrossEntropy;
@@ -47,7 +50,36 @@ struct TrainerOptions {
   std::optional<Model> eval_model;
 
   SessionOptions session;
+
+  // These three are for cross-entropy. A target of floats in the output's shape counts as soft anyway.
+  bool soft_labels = false;
+  std::vector<double> class_weights{};
+  double label_smoothing = 0;
+
+  int64_t warmup_steps = 0;  // over which the learning rate rises from 0
+  Decay decay = Decay::kNone;
+  int64_t total_steps = 0;  // at which the decay ends
+
+  int64_t accumulate = 1;  // the batches of one update
+
+  std::vector<std::string> train_only{};  // patterns as for `freeze`; all else is frozen
+  bool hold_statistics = false;           // batch norm in a frozen module works as after eval()
+
+  // See Trainer::record.
+  int64_t patience = 0;  // 0: it never says to stop
+  bool keep_best = false;
 };
+
+struct LoraOptions {
+  int64_t rank = 8;
+  double alpha = 0;  // the adapters' results count alpha / rank times; 0 stands for the rank
+  std::vector<std::string>
+      layers{};  // patterns for their paths or their last names; by default all but the last
+  uint64_t seed = 0;
+};
+
+// The same model with its weights frozen, and two small matrices to train beside each of those linear layers.
+Model add_lora(const Model& model, const LoraOptions& options = {});
 
 struct Batch {
   std::vector<Tensor> inputs;  // in the order of Model::inputs()
@@ -58,13 +90,18 @@ struct BatchOptions {
   int64_t size = 0;  // 0: the size that the export fixed, or else 32 as far as the model allows
   bool shuffle = true;
   uint64_t seed = 0;
+
+  // What fills up the shorter examples of a batch: a zero-dimensional tensor by the data's name. By default
+  // it is -100 for the target and for `labels`, and otherwise 0.
+  std::vector<NamedTensor> padding{};
 };
 
 // Deals examples out in batches, epoch after epoch.
 class Batches {
  public:
   // `data` has a tensor for each input, by its name, and may have one more, which is the target. Their first
-  // dimensions count the examples. A zero-dimensional one goes into every batch.
+  // dimensions count the examples. A zero-dimensional one goes into every batch. Examples that differ in
+  // length are joined end to end, and NAME.lengths says how long each is.
   Batches(const Model& model, std::span<const NamedTensor> data, const BatchOptions& options = {});
   Batches(Batches&& other) noexcept;
   Batches& operator=(Batches&& other) noexcept;
@@ -86,6 +123,7 @@ class Batches {
 struct Evaluation {
   double loss = 0;
   std::optional<double> accuracy;  // for both cross-entropies
+  double count = 0;                // what both are means over
 };
 
 // The loss or a gradient is infinite or NaN.
@@ -104,19 +142,43 @@ class Trainer {
   Trainer& operator=(Trainer&& other) noexcept;
   ~Trainer();
 
-  // Updates the weights once, and returns the loss before that. A step that throws has changed nothing.
+  // Updates the weights once for every TrainerOptions::accumulate calls, and returns the batch's loss. A step
+  // that throws has changed nothing.
   double step(const Batch& batch);
-  int64_t steps() const;
+  int64_t steps() const;  // the updates so far
 
+  // A step in two halves. The first averages the batch's gradients into gradients(), and returns its loss.
+  // The second applies them, and sets them to zero.
+  double backward(const Batch& batch);
+  void update();
+
+  // Before the warm-up and the decay; and the next update's, after them.
+  double learning_rate() const;
   void set_learning_rate(double learning_rate);
+  double scheduled_learning_rate() const;
 
-  // Over one epoch. It changes nothing.
+  // Over one epoch, or one batch. It changes nothing.
   Evaluation evaluate(Batches& batches);
+  Evaluation evaluate(const Batch& batch);
 
-  // These share their elements with the trainer.
+  // Notes a validation loss. Returns false once TrainerOptions::patience of them in a row were no new lowest.
+  // With keep_best, the weights of the lowest are what is saved and what a session gets.
+  bool record(double validation_loss);
+
+  // These share their elements with the trainer, and may be written. The first has the buffers too.
   std::vector<NamedTensor> weights() const;
+  std::vector<NamedTensor> gradients();
 
-  // Both write their file whole or not at all.
+  // What may spoil the result, each with its remedy.
+  std::vector<std::string> warnings() const;
+
+  // A copy of what save_model() would write, ready to run.
+  Session session(const SessionOptions& options = {}) const;
+
+  // For a model from add_lora(): adapter_model.safetensors and adapter_config.json, as PEFT loads them.
+  void save_adapter(const std::string& folder) const;
+
+  // These write their file whole or not at all.
   void save_model(const std::string& path) const;
   void save_checkpoint(const std::string& path) const;
 

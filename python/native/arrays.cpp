@@ -50,4 +50,10 @@ nb::str to_str(std::string_view text) {
   return nb::steal<nb::str>(decoded);
 }
 
+nb::list to_strs(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(to_str(text));
+  return list;
+}
+
 }  // namespace taper::python

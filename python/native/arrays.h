@@ -4,7 +4,9 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "taper/tensor.h"
 
@@ -25,5 +27,6 @@ nb::object export_array(const Tensor& tensor, bool for_torch);
 
 // Text from a model need not be UTF-8.
 nb::str to_str(std::string_view text);
+nb::list to_strs(const std::vector<std::string>& texts);
 
 }  // namespace taper::python

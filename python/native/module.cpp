@@ -5,17 +5,13 @@
 #include "api/probes.h"
 #include "core/version.h"
 #include "gil.h"
+#include "loaded.h"
 #include "runner.h"
 #include "structure.h"
-#include "taper/error.h"
+#include "taper/trainer.h"
 
 namespace taper::python {
 namespace {
-
-struct Loaded {
-  nb::object archive;  // what the model reads, unless that is a file
-  Model model;
-};
 
 Loaded load(const nb::bytes& source, bool is_path, const std::string& program, bool int8, int64_t max_memory,
             bool exact) {
@@ -37,18 +33,10 @@ Loaded other_program(const Loaded& loaded, const std::string& name) {
   return {loaded.archive, std::move(model)};
 }
 
-std::string path_in(const nb::bytes& encoded) { return {encoded.c_str(), encoded.size()}; }
-
 nb::list sample_arrays(const Loaded& loaded) {
   nb::list arrays;
   for (const Tensor& tensor : loaded.model.sample_inputs()) arrays.append(export_array(tensor, false));
   return arrays;
-}
-
-nb::list to_strs(const std::vector<std::string>& texts) {
-  nb::list list;
-  for (const std::string& text : texts) list.append(to_str(text));
-  return list;
 }
 
 nb::bytes extra_file(const Loaded& loaded, const std::string& name) {
@@ -108,6 +96,8 @@ void define_module(nb::module_& module) {
       define_error<Error>(module, "Error", "A model, an input or a call is refused.", PyExc_RuntimeError);
   define_error<Cancelled>(module, "Cancelled", "Model.cancel has ended the call.", error);
   define_error<CacheFull>(module, "CacheFull", "The model's cache has no slot for the next id.", error);
+  define_error<NotFinite>(module, "NotFinite",
+                          "A step's loss or gradient is not finite. It has changed nothing.", error);
   module.attr("version") = kVersion;
   module.def("load", load);
   nb::class_<Loaded>(module, "Loaded")
@@ -124,6 +114,7 @@ void define_module(nb::module_& module) {
         return Loaded{self.archive, with_probes(self.model, names)};
       });
   define_runner(module);
+  define_training(module);
 }
 
 }  // namespace

@@ -6,8 +6,9 @@ logits = model(images)
 
 from ._commands import build, check, compile, quantize, train
 from ._model import Model, Port, load
-from ._native import CacheFull, Cancelled, Error
+from ._native import CacheFull, Cancelled, Error, NotFinite
 from ._native import version as _version
+from ._trainer import Evaluation, Trainer
 from ._verify import Mismatch, verify
 
 __version__ = _version
@@ -15,9 +16,12 @@ __all__ = [
     "CacheFull",
     "Cancelled",
     "Error",
+    "Evaluation",
     "Mismatch",
     "Model",
+    "NotFinite",
     "Port",
+    "Trainer",
     "build",
     "check",
     "compile",

@@ -10,6 +10,7 @@
 #include "api/session_impl.h"
 #include "core/fail.h"
 #include "core/version.h"
+#include "taper/trainer.h"
 
 namespace taper {
 namespace {
@@ -147,6 +148,8 @@ TaperStatus report_current_exception() noexcept {
     return report(TAPER_CANCELLED, error.what());
   } catch (const CacheFull& error) {
     return report(TAPER_CACHE_FULL, error.what());
+  } catch (const NotFinite& error) {
+    return report(TAPER_NOT_FINITE, error.what());
   } catch (const OutOfMemory& error) {
     return report(TAPER_OUT_OF_MEMORY, error.what());
   } catch (const std::bad_alloc&) {

@@ -60,12 +60,12 @@ Model::Impl::Impl(std::unique_ptr<MappedFile> mapped, Bytes bytes, std::string_v
     fail("this build of taper lacks int8: rebuild it with --int8");
 }
 
-Model::Impl::Impl(const Model& plain, Registry registry)
+Model::Impl::Impl(const Model& plain, Registry registry, bool shares_constants)
     : Impl(nullptr, plain.impl()->archive_bytes, "the model",
            {.program = std::string(plain.impl()->archive.program_name()), .exact = plain.impl()->modes.exact},
-           registry) {
-  derived_from = plain.impl();
-  budget = derived_from->budget;
+           registry, shares_constants ? plain.impl().get() : nullptr, plain.impl()->modes.portable) {
+  owner = plain.impl();
+  budget = plain.impl()->budget;
 }
 
 void Model::Impl::trace(std::span<const int64_t> sizes) const {

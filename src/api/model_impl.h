@@ -34,7 +34,7 @@ struct Model::Impl {
        Registry registry, const Impl* elder = nullptr, bool portable = false);
 
   // Reads the program of `plain` again, within its budget, to trace it in another way.
-  Impl(const Model& plain, Registry registry);
+  Impl(const Model& plain, Registry registry, bool shares_constants = false);
   virtual ~Impl();
 
   // Lowers the program at first_sizes(), which touches no weight. Call it once, before any use.
@@ -65,7 +65,7 @@ struct Model::Impl {
   virtual bool keeps_parts() const { return false; }
 
   const Impl& first;  // the program that was loaded, whose file, lock and constants its siblings use
-  std::shared_ptr<const Impl> derived_from;  // owns the archive's bytes, if it is set
+  std::shared_ptr<const void> owner;  // owns the archive's bytes, if it is set
   std::shared_ptr<Budget> budget;
   std::unique_ptr<MappedFile> file;
   Bytes archive_bytes;

@@ -62,7 +62,7 @@ struct ProbedModel final : Model::Impl {
 
   void trace(std::span<const int64_t> sizes) const override {
     Tracer::current().graph().outputs.resize(probes.count);
-    ProbingPass(*derived_from, sizes, probes).run();
+    ProbingPass(*static_cast<const Impl*>(owner.get()), sizes, probes).run();
   }
 
   Probes probes;

@@ -112,6 +112,13 @@ void Assembly::add_state(const std::deque<CompiledProgram>& all) {
       blocks.push_back({StoredTensor(model.archive.placement(input)).lay_out_densely(), Block::kState});
       sources.push_back({&model, input});
     }
+    for (const auto& [input, name] : program.added_state) {
+      const auto [place, is_new] = places.emplace(name, blocks.size());
+      state_places_[{&model, input}] = place->second;
+      if (!is_new) continue;
+      blocks.push_back({bytes_of(model.initial_state(input)), Block::kState});
+      sources.push_back({&model, input});
+    }
   }
   for (const CompiledProgram& program : all) {
     const Model::Impl& model = program.impl();
@@ -128,6 +135,8 @@ void Assembly::add_program(const CompiledProgram& program) {
   const int64_t ports = std::ssize(model.signature.ports());
   for (int64_t port = 0; port < ports; ++port)
     inputs[model.signature.position(port)] = {Buffer::Kind::kInput, port};
+  for (const AddedInput& added : program.added_inputs)
+    inputs[added.position] = {Buffer::Kind::kInput, ports + (&added - program.added_inputs.data())};
   for (const auto& [state, block] : state_places_) {
     if (state.first == &model) inputs[state.second] = {Buffer::Kind::kConstant, block};
   }

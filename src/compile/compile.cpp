@@ -8,10 +8,12 @@
 #include "compile/code.h"
 #include "compile/project.h"
 #include "compile/target.h"
+#include "compile/training.h"
 #include "compile/web_module.h"
 #include "compile/weights_writer.h"
 #include "core/fail.h"
 #include "device/weights.h"
+#include "formats/strings.h"
 #include "lower/size_search.h"
 #include "runtime/host_cpu.h"
 #include "tailor/library_sources.h"
@@ -26,7 +28,9 @@ std::string library_name(const Request& request) {
   std::string name =
       request.name.empty() ? Identifiers().take(fs::path(request.models[0]).stem().string()) : request.name;
   if (!is_identifier(name)) fail("--name {} cannot begin a name in C: use letters, digits and _", name);
-  if (name == "taper" || name == "run") fail("the name '{}' is taken: give another with --name", name);
+  // It names a target of CMake too.
+  if (find_word("taper run all clean help install ", name) >= 0)
+    fail("the name '{}' is taken: give another with --name", name);
   return name;
 }
 
@@ -37,6 +41,7 @@ std::string level_name(const Request& request, const Target* target) {
     fail("--target {} has no instruction set but baseline", target->name);
   if (target->is_web && request.embed)
     fail("--target {} fetches its weights, and cannot --embed them", target->name);
+  if (target->is_web && request.training) fail("--target {} cannot --train", target->name);
   return target->is_web ? request.cpu : "baseline";
 }
 
@@ -65,6 +70,14 @@ std::vector<Model> load_archive(const Request& request, const std::string& path)
 
 void add_archive(const Request& request, const std::string& path, std::deque<CompiledProgram>& programs) {
   const std::vector<Model> loaded = load_archive(request, path);
+  if (request.training) {
+    if (loaded.size() > 1 || request.models.size() > 1)
+      fail("--train takes one model, and one --program of it");
+    const std::string& other = request.training->eval_model;
+    return add_training_programs(
+        request, loaded[0], other.empty() ? std::nullopt : std::optional(load_archive(request, other)[0]),
+        programs);
+  }
   const std::vector<std::vector<int64_t>> read_state = read_state_of(loaded);
   const std::string stem = fs::path(path).stem();
   for (size_t at = 0; at < loaded.size(); ++at) {
@@ -109,6 +122,7 @@ void say_arenas(const std::deque<CompiledProgram>& programs, const CompiledImage
     say(text("{}arena{}: {} bytes of tensors, against a lower bound of {}; {} with outputs and scratch",
              prefix, program.sizes.empty() ? "" : " at the exported sizes", arena.tensors, arena.lower_bound,
              arena.all));
+    for (const std::string& warning : program.warnings) say("warning: " + warning);
     if (!program.has_all_paths) {
       say(
           text("{}note: its sizes lead to over {} plans, and those without one will be refused; --shape "

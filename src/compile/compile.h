@@ -9,6 +9,7 @@
 #include "tailor/kit.h"
 #include "tailor/ops_list.h"
 #include "tailor/report.h"
+#include "train/job.h"
 
 namespace taper::compile {
 
@@ -28,6 +29,7 @@ struct Request {
   bool source_only = false;
   bool weights_only = false;
   bool report = false;
+  std::optional<TrainJob> training;  // with only the options that shape a step
 };
 
 // Loads the request's programs, and lowers them for any CPU.

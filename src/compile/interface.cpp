@@ -34,7 +34,7 @@ taper_compiled_status @_open(@_model** model, void* memory, size_t bytes,
 /* Why the last call failed, even if that was @_open. */
 const char* @_message(const @_model* model);
 
-/* Puts back the state, which is the buffers that the model writes, and the random numbers. */
+/* Puts back the state, which is all that the model writes or trains, and the random numbers. */
 void @_reset(@_model* model);
 
 /* The state as one block, which may be copied out and back. */
@@ -97,7 +97,9 @@ taper_compiled_status #_run(@_model* model, [[maybe_unused]] const #_inputs* inp
   const taper_compiled_status status = run(own(model), {}, sizes, data, results, arena, bytes);
 {}  return status;
 }
+)";
 
+constexpr const char* kRunnerSource = R"(
 static const device::PortInfo kPorts{}[] = {{}{ }};
 static const device::SizeInfo kSizes{}[] = {{}{ }};
 static const device::FixedInfo kFixed{}[] = {{}{ }};
@@ -155,6 +157,7 @@ class ProgramWriter {
     for (const Signature::Extent& size : program.sizes)
       add_size(size,
                size.dim < 0 ? fields[size.port] : names.take(text("{}_{}", ports[size.port].name, size.dim)));
+    for (const AddedInput& added : program.added_inputs) add_input(added, names.take(added.port.name));
     for (const Port& port : program.model.outputs()) add_output(port);
     add_fixed_inputs();
   }
@@ -173,8 +176,11 @@ class ProgramWriter {
   }
 
   std::string source(const Names& names) const {
-    return text(names(kProgramSource).c_str(), sizes_, index_, sizes_, data_, results_, index_, copies_,
-                index_, port_infos_, index_, size_infos_, index_, fixed_infos_);
+    const std::string functions =
+        text(names(kProgramSource).c_str(), sizes_, index_, sizes_, data_, results_, index_, copies_);
+    return program_.is_step ? functions
+                            : functions + text(kRunnerSource, index_, port_infos_, index_, size_infos_,
+                                               index_, fixed_infos_);
   }
 
   std::string info() const {
@@ -217,6 +223,12 @@ class ProgramWriter {
            comment_text(port.path == port.name || port.path.empty() ? "" : port.path + ": "),
            comment_text(type_of(port)),
            is_written ? ", which the model writes: it must overlap no other" : "");
+  }
+
+  void add_input(const AddedInput& added, const std::string& field) {
+    append(data_, added.by_value ? "&inputs->{}, " : "inputs->{}, ", field);
+    append(inputs_, added.by_value ? "  {} {};\n" : "  const {}* {}; /* {} */\n", c_type(added.port.dtype),
+           field, comment_text(type_of(added.port)));
   }
 
   void add_size(const Signature::Extent& size, const std::string& field) {
@@ -322,12 +334,14 @@ Interface::Interface(const std::string& name, const std::deque<CompiledProgram>&
     functions.push_back(names(function));
   std::string infos;
   Identifiers prefixes;
+  const int64_t runnable = std::ranges::count(programs, false, &CompiledProgram::is_step);
   for (size_t at = 0; at < programs.size(); ++at) {
-    if (programs.size() > 1) names.program = prefixes.take(text("{}_{}", name, programs[at].name));
+    if (runnable > 1 || programs[at].is_step)
+      names.program = prefixes.take(text("{}_{}", name, programs[at].name));
     const ProgramWriter writer(programs[at], at);
     header += writer.header(names, image.arenas[at]);
     source += writer.source(names);
-    infos += writer.info();
+    if (!programs[at].is_step) infos += writer.info();
     for (const char* function : {"#_arena_bytes", "#_run"}) functions.push_back(names(function));
   }
   header += "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n";
@@ -335,7 +349,7 @@ Interface::Interface(const std::string& name, const std::deque<CompiledProgram>&
   append(source,
          "[[gnu::weak]] extern const device::RunnerInfo device::kRunnerInfo = {&kDescription, kPrograms, {}, "
          "{}};\n",
-         programs.size(), embedded_bytes > 0 ? names("@_weights, $_WEIGHT_BYTES") : "nullptr, 0");
+         runnable, embedded_bytes > 0 ? names("@_weights, $_WEIGHT_BYTES") : "nullptr, 0");
   if (embedded_bytes > 0) weights_source = text(kWeightsSource, name);
 }
 

@@ -56,6 +56,12 @@ class Evaluator {
 
 // An empty cache may be gigabytes.
 bool starts_as_zeros(const BlockSource& source) {
+  if (!source.model->is_weight(source.identity)) {
+    const Tensor first = source.model->initial_state(source.identity);
+    const std::span bytes(static_cast<const char*>(first.data()),
+                          first.numel() * element_size(first.dtype()));
+    return std::ranges::count(bytes, 0) == std::ssize(bytes);
+  }
   const ZipEntry& storage = source.model->archive.storage(source.identity);
   return storage.size >= 4096 && storage.crc == zip_checksum_of_zeros(storage.size);
 }

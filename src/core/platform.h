@@ -45,6 +45,9 @@ bool path_exists(const std::string& path);
 // Equal for two paths to one file. A file that does not exist yet is known by its folder and its name.
 std::string file_identity(const std::string& path);
 
+// Unless it is there. A failure shows when a file is written into it.
+void make_folder(const std::string& path);
+
 // An Error if write_file() could not write there.
 void require_writable(const std::string& path);
 

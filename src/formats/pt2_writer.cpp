@@ -1,6 +1,8 @@
-// In a copy whose entries are all stored and aligned, the reader's weights point at the bytes to change. So
-// this needs to know none of the ways in which PyTorch's versions lay weights out.
+// Where entries are stored and aligned, the reader's weights point at the bytes to change. So this needs to
+// know none of the ways in which PyTorch's versions lay weights out.
 #include "formats/pt2_writer.h"
+
+#include <algorithm>
 
 #include "core/fail.h"
 #include "core/view.h"
@@ -22,42 +24,60 @@ bool holds_pickled_weights(std::string_view name, Bytes contents) {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it goes one level down
-void store_entries(Bytes archive, bool outermost, ZipWriter& writer) {
+Blob stored_copy(Bytes archive, bool outermost) {
+  ZipWriter writer;
   const Zip zip(archive);
   for (const ZipEntry& entry : zip.entries()) {
-    Blob contents = entry.read();
-    if (outermost && holds_pickled_weights(entry.name, contents.bytes)) {
-      ZipWriter inner;
-      store_entries(contents.bytes, false, inner);
-      contents = inner.finish_whole();
-    }
-    writer.add(entry.name, std::move(contents));
+    const Blob contents = entry.read();
+    const bool is_nested = outermost && holds_pickled_weights(entry.name, contents.bytes);
+    writer.add(entry.name, is_nested ? stored_copy(contents.bytes, false) : contents);
   }
+  return writer.finish_whole();
 }
 
-Blob stored_copy(Bytes archive) {
-  ZipWriter writer;
-  store_entries(archive, true, writer);
-  return writer.finish_whole();
+// Copies only the entries that change. Returns the name of a weight that does not lie in the archive, if
+// there is one, and has then added nothing.
+std::string add_changed(const Blob& archive, std::string_view program, std::span<const NewWeight> weights,
+                        Unwrapper* unwrap, ZipWriter& writer) {
+  const Pt2 reader(archive.bytes, "the model", program, unwrap);
+  const Zip zip(archive.bytes);
+  const std::span<const ZipEntry> entries = zip.entries();
+  std::vector<Blob> copies(entries.size());
+  for (const NewWeight& weight : weights) {
+    if (weight.value.numel() == 0) continue;
+    const Tensor stored = reader.weight(weight.input);
+    View place = view_of(stored);
+    const auto entry = std::ranges::find_if(entries, [&](const ZipEntry& own) {
+      return place.data >= own.packed.data() && place.data < own.packed.data() + own.packed.size();
+    });
+    if (entry == entries.end()) return std::string(reader.program().inputs[weight.input].name);
+    Blob& copy = copies[entry - entries.begin()];
+    if (copy.bytes.empty()) std::ranges::copy(entry->packed, copy.allocate(std::ssize(entry->packed)));
+    place.data = const_cast<std::byte*>(copy.bytes.data()) + (place.data - entry->packed.data());
+    copy_elements(view_of(weight.value), place);
+  }
+  for (size_t at = 0; at < entries.size(); ++at) {
+    Blob contents = copies[at].bytes.empty() ? entries[at].read() : copies[at];
+    if (contents.owner == nullptr) contents.owner = archive.owner;
+    const bool is_nested = holds_pickled_weights(entries[at].name, contents.bytes);
+    writer.add(entries[at].name, is_nested ? stored_copy(contents.bytes, false) : contents);
+  }
+  return {};
 }
 
 }  // namespace
 
+void rewrite_pt2(Bytes archive, std::string_view program, std::span<const NewWeight> weights,
+                 Unwrapper* unwrap, ZipWriter& writer) {
+  if (add_changed({archive, nullptr}, program, weights, unwrap, writer).empty()) return;
+  const std::string stuck = add_changed(stored_copy(archive, true), program, weights, unwrap, writer);
+  if (!stuck.empty()) fail("cannot write the weight '{}' back in the form that it was saved in", stuck);
+}
+
 void write_pt2(const std::string& path, Bytes archive, std::string_view program,
                std::span<const NewWeight> weights, Unwrapper* unwrap) {
-  const Blob copy = stored_copy(archive);
-  const Pt2 reader(copy.bytes, path, program, unwrap);
-  for (const NewWeight& weight : weights) {
-    const Tensor stored = reader.weight(weight.input);
-    const View place = view_of(stored);
-    if (weight.value.numel() == 0) continue;
-    if (place.data < copy.bytes.data() || place.data >= copy.bytes.data() + copy.bytes.size())
-      fail("cannot write the weight '{}' back in the form that it was saved in",
-           reader.program().inputs[weight.input].name);
-    copy_elements(view_of(weight.value), place);
-  }
   ZipWriter writer;
-  store_entries(copy.bytes, true, writer);
+  rewrite_pt2(archive, program, weights, unwrap, writer);
   write_file(path, writer.finish());
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/platform.h"
 #include "formats/pt2.h"
+#include "formats/zip_writer.h"
 #include "taper/tensor.h"
 
 namespace taper {
@@ -15,8 +16,11 @@ struct NewWeight {
   Tensor value;   // of the weight's dtype and shape
 };
 
-// The graph, the ties, the strides and every other entry stay as they are. The file is written whole or not
-// at all.
+// The graph, the ties, the strides and every other entry stay as they are. `archive` must outlive the writer.
+void rewrite_pt2(Bytes archive, std::string_view program, std::span<const NewWeight> weights,
+                 Unwrapper* unwrap, ZipWriter& writer);
+
+// The same as a file, which is written whole or not at all.
 void write_pt2(const std::string& path, Bytes archive, std::string_view program,
                std::span<const NewWeight> weights, Unwrapper* unwrap = unwrap_subclasses);
 

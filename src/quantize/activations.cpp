@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "edit/nodes.h"
 #include "fake/resolve.h"
-#include "quantize/nodes.h"
 
 namespace taper::quant {
 namespace {

@@ -1,7 +1,7 @@
 // Keeps a convolutional net's activations in 8 bits, on grids that calibration chose.
 #pragma once
 
-#include "quantize/graph_editor.h"
+#include "edit/graph_editor.h"
 #include "quantize/trials.h"
 
 namespace taper::quant {

@@ -1,8 +1,8 @@
 // Puts narrow buffers in a weight's place, with the nodes that make the weight of them again.
 #pragma once
 
+#include "edit/graph_editor.h"
 #include "quantize/forms.h"
-#include "quantize/graph_editor.h"
 
 namespace taper::quant {
 

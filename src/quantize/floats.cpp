@@ -25,12 +25,6 @@ Dims dims_up_to(size_t rank) {
   return dims;
 }
 
-Dims memory_order(Extents strides) {
-  Dims order = dims_up_to(strides.size());
-  std::ranges::stable_sort(order, [&](int64_t a, int64_t b) { return strides[a] > strides[b]; });
-  return order;
-}
-
 Tensor permuted(const Tensor& tensor, const Dims& order) {
   return Tensor::wrap(tensor.data(), tensor.dtype(), picked(tensor.shape(), order),
                       picked(tensor.strides(), order), std::make_shared<Tensor>(tensor));

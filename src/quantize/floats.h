@@ -3,9 +3,15 @@
 
 #include <vector>
 
+#include "edit/archive.h"
+#include "edit/nodes.h"
 #include "taper/tensor.h"
 
 namespace taper::quant {
+
+using edit::argument, edit::Described, edit::graph_json, edit::GraphEditor, edit::integer_argument,
+    edit::is_one_of, edit::is_value, edit::memory_order, edit::NewWeights, edit::Operand, edit::pack_archive,
+    edit::values_among;
 
 using Dims = std::vector<int64_t>;
 
@@ -13,9 +19,6 @@ using Dims = std::vector<int64_t>;
 Dims picked(Extents items, const Dims& order);
 Dims inverse(const Dims& order);
 Dims dims_up_to(size_t rank);
-
-// The dimensions from the one with the longest stride to the one with the shortest.
-Dims memory_order(Extents strides);
 
 Tensor permuted(const Tensor& tensor, const Dims& order);
 Tensor reshaped(const Tensor& contiguous, Extents shape);

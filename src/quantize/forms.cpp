@@ -8,8 +8,8 @@
 #include <numeric>
 
 #include "core/fail.h"
+#include "edit/nodes.h"
 #include "formats/stored_tensor.h"
-#include "quantize/nodes.h"
 #include "quantize/rounding.h"
 
 namespace taper::quant {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/dtype.h"
+#include "edit/nodes.h"
 #include "formats/stored_tensor.h"
-#include "quantize/nodes.h"
 
 namespace taper::quant {
 namespace {

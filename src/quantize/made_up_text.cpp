@@ -3,7 +3,7 @@
 #include <random>
 #include <utility>
 
-#include "quantize/nodes.h"
+#include "edit/nodes.h"
 
 namespace taper::quant {
 namespace {

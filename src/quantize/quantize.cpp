@@ -6,9 +6,9 @@
 #include "core/nearest.h"
 #include "core/platform.h"
 #include "core/threads.h"
+#include "edit/archive.h"
 #include "formats/stored_tensor.h"
 #include "quantize/activations.h"
-#include "quantize/archive.h"
 #include "quantize/dequantizing.h"
 #include "quantize/mix.h"
 

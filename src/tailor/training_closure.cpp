@@ -21,6 +21,15 @@ std::vector<TrainerOptions> training_variants(const Model& model) {
         options.weight_decay = options.max_gradient_norm = is_entropy ? 1 : 0;
       }
     }
+    for (const bool is_soft : {false, true}) {
+      TrainerOptions& options = variants.emplace_back();
+      options.output = output;
+      options.soft_labels = is_soft;
+      options.label_smoothing = 0.5;
+      if (const std::vector<Dimension>& shape = model.outputs()[output].shape;
+          !shape.empty() && shape.back().fixed())
+        options.class_weights.assign(shape.back().min, 1);
+    }
     // The classes may lie along another dimension than the last.
     if (model.outputs()[output].shape.size() > 2) {
       TrainerOptions& options = variants.emplace_back();
@@ -49,6 +58,13 @@ Selection select_for_training(const Model& model, const std::string& label, cons
       continue;
     }
     selection.merge(select_for_model(step, label, code));
+    for (const StepModel::Part part : {StepModel::kBackward, StepModel::kUpdate}) {
+      if (options.loss == Loss::kCrossEntropy || options.loss == Loss::kModelOutput) {
+        StepModel half(model, setup, part);
+        half.prepare();
+        selection.merge(select_for_model(half, label, code));
+      }
+    }
     if (options.optimizer == Optimizer::kAdamW || options.probabilities)
       selection.merge(select_for_model(LossModel(model, setup), label, code));
   }

@@ -27,10 +27,17 @@ struct Batches::Impl {
   struct Column {
     NamedTensor data;  // contiguous
     DType dtype;       // that a batch has
+
+    // Where examples differ in length:
+    std::vector<int64_t> starts{};  // of each, and then the end
+    int64_t least_length = 0;       // that the model takes
+    Tensor padding{};               // undefined for a target that cannot be padded
   };
 
   void match_columns(const Model& model, std::span<const NamedTensor> data);
-  void add_column(const NamedTensor& data, DType dtype);
+  void add_column(const NamedTensor& data, const Port* port, std::span<const NamedTensor> all);
+  void set_lengths(Column& column, const NamedTensor& lengths, const Port* port) const;
+  static Tensor padded_rows(const Column& column, std::span<const int64_t> rows);
   void choose_size(const Model& model);
 
   std::vector<Column> columns_;  // the inputs, and then any target

@@ -1,4 +1,6 @@
 // A checkpoint is a safetensors file: TrainingState::tensors by their names, and the fields below.
+#include <bit>
+
 #include "core/element.h"
 #include "core/fail.h"
 #include "core/view.h"
@@ -9,7 +11,7 @@
 namespace taper {
 namespace {
 
-constexpr int64_t kCheckpointVersion = 1;
+constexpr int64_t kCheckpointVersion = 2;
 
 constexpr const char* kVersionField = "taper/checkpoint_version";
 constexpr const char* kStepsField = "taper/steps";
@@ -17,7 +19,23 @@ constexpr const char* kRateField = "taper/learning_rate";
 constexpr const char* kSettingsField = "taper/settings";
 constexpr const char* kFrozenField = "taper/frozen_checksum";
 constexpr const char* kChecksumField = "taper/checksum";
-constexpr size_t kFieldCount = 6;
+constexpr size_t kFirstFieldCount = 6;
+
+// Version 2 added these, the gradients of a step that is under way, and the best weights.
+constexpr const char* kLaterSettingsField = "taper/later_settings";
+constexpr const char* kProgressField = "taper/progress";
+constexpr size_t kFieldCount = 8;
+
+using ProgressNumbers = std::array<double, sizeof(TrainingProgress) / sizeof(double)>;
+
+// `tensors` has one for each weight, which may be undefined, or is empty.
+void add_optional(std::vector<NamedTensor>& all, const char* kind, const TrainingState& state,
+                  std::span<const Tensor> tensors) {
+  for (size_t at = 0; at < tensors.size(); ++at) {
+    if (tensors[at].defined())
+      all.push_back({text("{}/{}", kind, state.name_of(state.weights[at])), tensors[at]});
+  }
+}
 
 // It does not depend on the tensors' order, which the format does not keep.
 int64_t checksum_of(std::span<const NamedTensor> tensors) {
@@ -73,7 +91,19 @@ void require_same_settings(std::string_view saved, std::string_view own) {
   }
 }
 
-void require_same_tensors(const SavedTensors& saved, std::span<const NamedTensor> own) {
+// Either side has only the lines that are not the defaults.
+void require_same_later_settings(std::string_view saved, std::string_view own) {
+  for (const bool is_saved : {true, false}) {
+    for (std::string_view rest = is_saved ? saved : own; !rest.empty();) {
+      const std::string line = text("\n{}\n", take_until(rest, "\n"));
+      if (text("\n{}", is_saved ? own : saved).find(line) != std::string::npos) continue;
+      fail(is_saved ? "it was made with {}, but this run is not" : "it was not made with {}, but this run is",
+           line.substr(1, line.size() - 2));
+    }
+  }
+}
+
+void require_same_tensors(const SavedTensors& saved, std::span<const NamedTensor> own, size_t fields) {
   for (const NamedTensor& named : own) {
     const Tensor* const tensor = saved.find(named.name);
     if (tensor == nullptr || tensor->dtype() != named.tensor.dtype() ||
@@ -82,7 +112,7 @@ void require_same_tensors(const SavedTensors& saved, std::span<const NamedTensor
            named.tensor.dtype(), named.tensor.shape(), named.name);
     }
   }
-  if (saved.all.size() != own.size() + kFieldCount)
+  if (saved.all.size() != own.size() + fields)
     fail("it was made with fewer parameters frozen, or for another model");
 }
 
@@ -123,6 +153,12 @@ void Trainer::save_checkpoint(const std::string& path) const {
   add_integer(kFrozenField, setup.state.frozen_checksum(*impl_->model.impl()));
   tensors.push_back({kRateField, Tensor::scalar(setup.options.learning_rate)});
   tensors.push_back({kSettingsField, Tensor::wrap(settings.data(), DType::kUInt8, {std::ssize(settings)})});
+  std::string later = impl_->later_settings + '\n';
+  tensors.push_back({kLaterSettingsField, Tensor::wrap(later.data(), DType::kUInt8, {std::ssize(later)})});
+  auto progress = std::bit_cast<ProgressNumbers>(impl_->progress);
+  tensors.push_back({kProgressField, Tensor::wrap(progress.data(), DType::kFloat64, {std::ssize(progress)})});
+  if (impl_->progress.batches > 0) add_optional(tensors, "gradient", setup.state, impl_->gradients());
+  add_optional(tensors, "best", setup.state, impl_->best);
   add_integer(kChecksumField, checksum_of(tensors));
   write_safetensors(path, tensors);
 }
@@ -131,26 +167,50 @@ void Trainer::load_checkpoint(const std::string& path) {
   SavedTensors saved(read_safetensors(MappedFile(path).bytes(), path));
   const TrainingState& state = impl_->setup.state;
   int64_t steps = 0;
+  TrainingProgress progress;
+  std::vector<NamedTensor> tensors = state.tensors;
+  std::vector<Tensor> best;
   try {
     const int64_t version = saved.field<int64_t>(kVersionField)[0];
-    if (version != kCheckpointVersion)
-      fail("its format has version {}, and this taper reads version {}", version, kCheckpointVersion);
+    if (version < 1 || version > kCheckpointVersion)
+      fail("its format has version {}, and this taper reads up to version {}", version, kCheckpointVersion);
     steps = saved.field<int64_t>(kStepsField)[0];
     if (saved.field<int64_t>(kChecksumField)[0] != checksum_of(saved.all) || steps < 0 || steps == INT64_MAX)
       fail("it is damaged");
     require_same_settings(chars_of(std::as_bytes(saved.field<uint8_t>(kSettingsField))), impl_->settings);
+    std::string_view later;
+    if (version > 1) {
+      later = chars_of(std::as_bytes(saved.field<uint8_t>(kLaterSettingsField)));
+      later.remove_suffix(1);
+      ProgressNumbers numbers{};
+      const std::span<const double> given = saved.field<double>(kProgressField);
+      if (given.size() != numbers.size() || !(given[0] >= 0 && given[0] < 0x1p53)) fail("it is damaged");
+      std::ranges::copy(given, numbers.begin());
+      progress = std::bit_cast<TrainingProgress>(numbers);
+    }
+    require_same_later_settings(later, impl_->later_settings);
+    if (progress.batches > 0) add_optional(tensors, "gradient", state, impl_->gradients());
+    for (size_t at = 0;
+         impl_->setup.options.keep_best && progress.lowest_loss < INFINITY && at < state.weights.size();
+         ++at) {
+      const Tensor& value = state.tensors[state.weights[at].value].tensor;
+      best.push_back(Tensor::empty(value.dtype(), value.shape()));
+    }
+    add_optional(tensors, "best", state, best);
     const Model::Impl& model = *impl_->model.impl();
     const uint32_t frozen = state.frozen_checksum(model) + add_untrained_complex(saved, state, model);
-    require_same_tensors(saved, state.tensors);
+    require_same_tensors(saved, tensors, version > 1 ? kFieldCount : kFirstFieldCount);
     if (saved.field<int64_t>(kFrozenField)[0] != frozen)
       fail("it was made for a model with other frozen weights");
     set_learning_rate(saved.field<double>(kRateField)[0]);
   } catch (const Error& error) {
     fail("cannot resume from {}: {}", path, error.what());
   }
+  if (impl_->progress.batches > 0) impl_->clear_gradients();
   impl_->steps = steps;
-  for (const NamedTensor& own : state.tensors)
-    copy_elements(view_of(*saved.find(own.name)), view_of(own.tensor));
+  impl_->progress = progress;
+  impl_->best = std::move(best);
+  for (const NamedTensor& own : tensors) copy_elements(view_of(*saved.find(own.name)), view_of(own.tensor));
 }
 
 }  // namespace taper

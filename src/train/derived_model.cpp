@@ -19,10 +19,11 @@ std::vector<const Entry*> for_training(Registry plain) {
 
 }  // namespace
 
-DerivedModel::DerivedModel(const Model& plain) : DerivedModel(plain, for_training(plain.impl()->entries)) {}
+DerivedModel::DerivedModel(const Model& plain, bool shares_constants)
+    : DerivedModel(plain, for_training(plain.impl()->entries), shares_constants) {}
 
-DerivedModel::DerivedModel(const Model& plain, std::vector<const Entry*> both)
-    : Impl(plain, both), own_entries_(std::move(both)) {}
+DerivedModel::DerivedModel(const Model& plain, std::vector<const Entry*> both, bool shares_constants)
+    : Impl(plain, both, shares_constants), own_entries_(std::move(both)) {}
 
 std::vector<Value> DerivedModel::trace_program(std::span<const int64_t> sizes) const {
   Impl::trace(sizes);
@@ -33,6 +34,18 @@ std::vector<Value> DerivedModel::trace_program(std::span<const int64_t> sizes) c
     if (input < std::ssize(sources) && !sources[input].defined()) sources[input] = node->result();
   }
   return sources;
+}
+
+Model model_like(const Model::Impl& other, const Blob& archive) {
+  const LoadOptions options = {.program = std::string(other.archive.program_name()),
+                               .int8 = other.modes.int8,
+                               .exact = other.modes.exact};
+  const auto made = std::make_shared<Model::Impl>(nullptr, archive.bytes, other.archive.label(), options,
+                                                  other.entries, nullptr, other.modes.portable);
+  made->owner = archive.owner;
+  made->budget = other.budget;
+  made->prepare();
+  return Model(made);
 }
 
 std::vector<int64_t> first_of_ties(const Pt2& archive) {

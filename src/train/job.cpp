@@ -19,6 +19,14 @@ std::string data_path(const std::string& argument) {
 void TrainJob::check() const {
   if (model.empty() || data.empty() || output.empty())
     fail("training needs a model, --data and -o, as in: model.pt2 --data data.safetensors -o trained.pt2");
+  if ((trainer.patience > 0 || trainer.keep_best) && validation.empty())
+    fail("--patience and --keep-best need --validation");
+  if (lora.rank == 0 && (lora.alpha != 0 || !lora.layers.empty()))
+    fail("--lora-alpha and --lora-layers need --lora");
+  if ((lora.rank > 0 || !adapter.empty()) && add_lora == nullptr)
+    fail("this runner cannot add or save adapters: give it a model that taper train --lora has written");
+  if (lora.rank > 0 || !adapter.empty())
+    require_writable(path_exists(adapter_path()) ? adapter_path() + "/adapter_config.json" : adapter_path());
   std::vector<std::string> used = {model, eval_model};
   for (const auto* arguments : {&data, &validation}) {
     for (const std::string& argument : *arguments) used.push_back(data_path(argument));
@@ -37,14 +45,20 @@ std::vector<NamedTensor> read_data(std::span<const std::string> arguments) {
   std::vector<NamedTensor> tensors;
   for (const std::string& argument : arguments) {
     const std::string path = data_path(argument);
-    const MappedFile file(path);
+    const auto file = std::make_shared<const MappedFile>(path);
+    const auto add = [&](std::string name, const Tensor& tensor) {
+      const auto both = std::make_shared<std::pair<Tensor, std::shared_ptr<const MappedFile>>>(tensor, file);
+      tensors.push_back({std::move(name), Tensor::wrap(tensor.data(), tensor.dtype(), tensor.shape(),
+                                                       tensor.strides(), both)});
+    };
     if (path.size() < argument.size()) {
-      tensors.push_back({argument.substr(0, argument.find('=')), read_npy(file.bytes(), path)});
+      add(argument.substr(0, argument.find('=')), read_npy(file->bytes(), path, true));
       continue;
     }
-    if (chars_of(file.bytes()).starts_with("\x93NUMPY"))
+    if (chars_of(file->bytes()).starts_with("\x93NUMPY"))
       fail("say what {} holds, as in NAME={}, with an input's name or target", path, path);
-    for (NamedTensor& named : read_safetensors(file.bytes(), path)) tensors.push_back(std::move(named));
+    for (const NamedTensor& named : read_safetensors(file->bytes(), path, true))
+      add(named.name, named.tensor);
   }
   return tensors;
 }

@@ -18,6 +18,8 @@ struct TrainJob {
 
   std::string checkpoint_path() const { return checkpoint.empty() ? output + ".checkpoint" : checkpoint; }
 
+  std::string adapter_path() const { return adapter.empty() ? output + ".adapter" : adapter; }
+
   std::string model;
   LoadOptions loading;
   std::string eval_model;
@@ -30,12 +32,18 @@ struct TrainJob {
   int64_t steps = 0;
   int64_t checkpoint_every = 0;
   int64_t log_every = 0;
-  std::optional<double> learning_rate;
+  bool has_learning_rate = false;  // otherwise a checkpoint's stays
   TrainerOptions trainer;
   BatchOptions batches;
+
+  // Only the tools set these two, so that a runner links no editor of graphs.
+  Model (*add_lora)(const Model& model, const LoraOptions& options) = nullptr;
+  void (Trainer::*save_adapter)(const std::string& folder) const = nullptr;
+  LoraOptions lora{.rank = 0};
+  std::string adapter;
 };
 
-// The tensors of arguments such as FILE.safetensors and NAME=FILE.npy.
+// The tensors of arguments such as FILE.safetensors and NAME=FILE.npy. They are mapped, not read.
 std::vector<NamedTensor> read_data(std::span<const std::string> arguments);
 
 // The processes that train together. This one is a process on its own.
@@ -58,8 +66,9 @@ class Team {
 // Follows a run, and may stop it.
 class TrainingObserver {
  public:
+  virtual void warn(const std::string& message) = 0;
   virtual void begin(int64_t first_step, int64_t last_step, int64_t per_epoch) = 0;
-  virtual void step_done(int64_t step, double loss) = 0;  // `step` counts from 1
+  virtual void step_done(int64_t step, double loss, double learning_rate) = 0;  // `step` counts from 1
   virtual void epoch_done(int64_t step, const std::optional<Evaluation>& validation) = 0;
   virtual bool asks_to_stop() const = 0;
 

@@ -1,6 +1,8 @@
 // The losses that a trainer adds to a model's graph.
 #pragma once
 
+#include <functional>
+
 #include "graph/value.h"
 #include "taper/trainer.h"
 
@@ -10,10 +12,13 @@ namespace taper {
 struct LossTerms {
   Value total;
   Value count;
-  Value correct;  // how many of those counted are classified rightly; undefined for the other losses
+  Value answers;  // how many are classified
+  Value correct;  // and how many rightly; both are undefined for the other losses
 };
 
-// `target` is fed to the graph at each run.
-LossTerms trace_loss(Values outputs, const NamedTensor& target, const TrainerOptions& options);
+// Brings a target of this type into the graph.
+using TargetSource = std::function<Value(const TensorType& type)>;
+
+LossTerms trace_loss(Values outputs, const TargetSource& target, const TrainerOptions& options);
 
 }  // namespace taper

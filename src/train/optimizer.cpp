@@ -1,6 +1,7 @@
 #include "train/optimizer.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "grad/reverse.h"
 #include "ops/ops.h"
@@ -15,11 +16,34 @@ enum StepNumber { kStepSize, kDecayFactor, kRootOfSecondBias };
 
 }  // namespace
 
+// As transformers' schedules with a warm-up.
+double learning_rate_at(const TrainerOptions& options, int64_t step) {
+  const auto done = static_cast<double>(step - 1);
+  const auto warmup = static_cast<double>(options.warmup_steps);
+  if (done < warmup) return options.learning_rate * (done / warmup);
+  if (options.decay == Decay::kNone) return options.learning_rate;
+  const double progress =
+      std::min((done - warmup) / (static_cast<double>(options.total_steps) - warmup), 1.0);
+  return options.learning_rate *
+         (options.decay == Decay::kLinear ? 1 - progress : (1 + std::cos(std::numbers::pi * progress)) / 2);
+}
+
 StepNumbers step_numbers(const TrainerOptions& options, int64_t step) {
-  if (options.optimizer == Optimizer::kSgd) return {options.learning_rate, 1, 1};
+  const double rate = learning_rate_at(options, step);
+  if (options.optimizer == Optimizer::kSgd) return {rate, 1, 1};
   const auto count = static_cast<double>(step);
-  return {options.learning_rate / (1 - std::pow(options.momentum, count)),
-          1 - options.learning_rate * options.weight_decay, std::sqrt(1 - std::pow(kSecondBeta, count))};
+  return {rate / (1 - std::pow(options.momentum, count)), 1 - rate * options.weight_decay,
+          std::sqrt(1 - std::pow(kSecondBeta, count))};
+}
+
+Value step_numbers(const TrainerOptions& options, Value learning_rate, std::span<Value, 2> corrections) {
+  if (options.optimizer == Optimizer::kSgd)
+    return broadcast_to(learning_rate, {std::tuple_size_v<StepNumbers>});
+  corrections[0] = corrections[0] * options.momentum + (1 - options.momentum);
+  corrections[1] = corrections[1] * kSecondBeta + (1 - kSecondBeta);
+  return stack(std::array{learning_rate / corrections[0], 1 - learning_rate * options.weight_decay,
+                          sqrt(corrections[1])},
+               0);
 }
 
 Value clip_gradients(std::span<Value> gradients, double max_norm) {

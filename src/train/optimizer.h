@@ -13,7 +13,12 @@ namespace taper {
 using StepNumbers = std::array<double, 3>;
 
 // `step` counts from 1.
+double learning_rate_at(const TrainerOptions& options, int64_t step);
 StepNumbers step_numbers(const TrainerOptions& options, int64_t step);
+
+// The same as nodes. In place of a count, it advances AdamW's two `corrections`, 1 - beta^step, which begin
+// as 0.
+Value step_numbers(const TrainerOptions& options, Value learning_rate, std::span<Value, 2> corrections);
 
 // Scales the gradients down to the limit on their norm, if there is one, and returns a bool that says whether
 // they are all finite. Undefined ones are skipped.

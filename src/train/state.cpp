@@ -9,15 +9,11 @@
 #include "core/platform.h"
 #include "core/view.h"
 #include "formats/stored_tensor.h"
+#include "formats/strings.h"
 #include "train/derived_model.h"
 
 namespace taper {
 namespace {
-
-bool names_match(const std::string& pattern, std::string_view name) {
-  const std::string whole(name);
-  return matches_pattern(pattern, whole) || matches_pattern(pattern + ".*", whole);
-}
 
 [[noreturn]] void fail_unmatched(const Program& program, const std::string& pattern) {
   constexpr int kMostListed = 12;
@@ -31,27 +27,58 @@ bool names_match(const std::string& pattern, std::string_view name) {
        count == 0 ? "none" : names.c_str(), count > kMostListed ? ", ..." : "");
 }
 
-// For each first of ties, 1 if it is trained. Freezing one name freezes the tensor.
-std::vector<int64_t> trained_inputs(const Program& program, std::span<const int64_t> firsts,
-                                    std::span<const std::string> freeze) {
-  std::vector<int64_t> trained(firsts.size());
-  for (int64_t input = 0; input < std::ssize(firsts); ++input) {
-    if (is_float_parameter(program, input) && recorded_input(program, input)->requires_grad)
-      trained[firsts[input]] = 1;
-  }
-  for (const std::string& pattern : freeze) {
-    bool matched = false;
+// For each first of ties, 1 if a pattern matches one of its names.
+std::vector<int64_t> matched_inputs(const Program& program, std::span<const int64_t> firsts,
+                                    std::span<const std::string> patterns) {
+  std::vector<int64_t> matched(firsts.size());
+  for (const std::string& pattern : patterns) {
+    bool matches_any = false;
     for (size_t input = 0; input < firsts.size(); ++input) {
       const ExportedInput& weight = program.inputs[input];
       if (weight.role != ExportedInput::Role::kParameter || !names_match(pattern, weight.name)) continue;
-      trained[firsts[input]] = 0;
-      matched = true;
+      matched[firsts[input]] = 1;
+      matches_any = true;
     }
-    if (!matched) fail_unmatched(program, pattern);
+    if (!matches_any) fail_unmatched(program, pattern);
+  }
+  return matched;
+}
+
+// Likewise if it is trained.
+std::vector<int64_t> trained_inputs(const Program& program, std::span<const int64_t> firsts,
+                                    const TrainerOptions& options) {
+  const std::vector<int64_t> frozen = matched_inputs(program, firsts, options.freeze);
+  const std::vector<int64_t> chosen = matched_inputs(program, firsts, options.train_only);
+  std::vector<int64_t> trained(firsts.size());
+  for (int64_t input = 0; input < std::ssize(firsts); ++input) {
+    const int64_t first = firsts[input];
+    if (is_float_parameter(program, input) && frozen[first] == 0 &&
+        (options.train_only.empty() ? recorded_input(program, input)->requires_grad : chosen[first] != 0))
+      trained[first] = 1;
   }
   if (std::ranges::find(trained, 1) == trained.end())
     fail("there is nothing to train: the model has no parameter that requires a gradient and is not frozen");
   return trained;
+}
+
+// Whether a buffer is one of batch norm's, in a module whose parameters are all frozen. A module without any
+// counts as the nearest one around it that has some.
+bool is_frozen_statistic(const Program& program, std::span<const int64_t> firsts,
+                         std::span<const int64_t> trained, std::string_view name) {
+  const std::string_view own = name.substr(name.rfind('.') + 1);
+  if (find_word("running_mean running_var num_batches_tracked ", own) < 0) return false;
+  for (std::string_view module = name.substr(0, name.size() - own.size()); !module.empty();) {
+    bool has_any = false;
+    for (size_t input = 0; input < firsts.size(); ++input) {
+      const ExportedInput& weight = program.inputs[input];
+      if (weight.role != ExportedInput::Role::kParameter || !weight.name.starts_with(module)) continue;
+      if (trained[firsts[input]] != 0) return false;
+      has_any = true;
+    }
+    if (has_any) return true;
+    module = module.substr(0, module.substr(0, module.size() - 1).rfind('.') + 1);
+  }
+  return false;
 }
 
 // The bytes of its storage from a weight's first element to past its last.
@@ -99,7 +126,7 @@ TrainingState::TrainingState(const Model& model, const TrainerOptions& options) 
   const Model::Impl& source = *model.impl();
   const Program& program = source.archive.program();
   const std::vector<int64_t> firsts = first_of_ties(source.archive);
-  const std::vector<int64_t> trained = trained_inputs(program, firsts, options.freeze);
+  const std::vector<int64_t> trained = trained_inputs(program, firsts, options);
   const std::vector<int64_t> sharers = chain_sharers(source);
   for (int64_t input = 0; input < std::ssize(firsts); ++input) {
     const std::string_view name = program.inputs[input].name;
@@ -111,14 +138,13 @@ TrainingState::TrainingState(const Model& model, const TrainerOptions& options) 
       // The graph itself passes a write to a buffer on to the weights that share its elements.
       if (trained[input] != 0) require_own_elements(source, firsts, input, sharers);
       add_weight(name, source.archive.weight(input), trained[input] != 0, options);
+      weights.back().is_frozen_statistic = is_frozen_statistic(program, firsts, trained, name);
     }
   }
 }
 
 int64_t TrainingState::add_zeros(std::string name, DType dtype, Extents shape) {
-  const Tensor tensor = Tensor::empty(dtype, shape);
-  std::fill_n(static_cast<char*>(tensor.data()), tensor.numel() * element_size(dtype), 0);
-  tensors.push_back({std::move(name), tensor});
+  tensors.push_back({std::move(name), zeros_of(dtype, shape)});
   return std::ssize(tensors) - 1;
 }
 
@@ -139,8 +165,7 @@ void TrainingState::add_weight(std::string_view name, const Tensor& given, bool 
   weights.push_back(weight);
 }
 
-Tensor TrainingState::value_of(const LiveWeight& weight) const {
-  const Tensor& kept = tensors[weight.value].tensor;
+Tensor TrainingState::in_model_form(const LiveWeight& weight, const Tensor& kept) {
   if (!weight.complex) return kept;
   return Tensor::wrap(kept.data(), complex_type(kept.dtype()),
                       Extents(kept.shape().data(), kept.shape().size() - 1), {},
@@ -180,6 +205,17 @@ uint32_t TrainingState::frozen_checksum(const Model::Impl& model, const Model::I
       checksum += add_to_checksum(0, model.archive.weight(input));
   }
   return checksum;
+}
+
+bool names_match(const std::string& pattern, std::string_view name) {
+  const std::string whole(name);
+  return matches_pattern(pattern, whole) || matches_pattern(pattern + ".*", whole);
+}
+
+Tensor zeros_of(DType dtype, Extents shape) {
+  Tensor tensor = Tensor::empty(dtype, shape);
+  std::fill_n(static_cast<char*>(tensor.data()), tensor.numel() * element_size(dtype), 0);
+  return tensor;
 }
 
 uint32_t add_to_checksum(uint32_t checksum, const Tensor& tensor) {

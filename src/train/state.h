@@ -17,6 +17,7 @@ struct LiveWeight {
   int64_t momentum = -1;
   int64_t second_moment = -1;
   bool trained = false;
+  bool is_frozen_statistic = false;  // of batch norm, in a module that is not trained
   bool complex = false;  // its tensors hold the parts, which PyTorch's optimisers too treat as real numbers
 };
 
@@ -32,7 +33,11 @@ class TrainingState {
   uint32_t frozen_checksum(const Model::Impl& model, const Model::Impl* only_in = nullptr) const;
 
   // In the dtype and shape that the model has it in.
-  Tensor value_of(const LiveWeight& weight) const;
+  Tensor value_of(const LiveWeight& weight) const {
+    return in_model_form(weight, tensors[weight.value].tensor);
+  }
+  static Tensor in_model_form(const LiveWeight& weight, const Tensor& kept);
+  const std::string& name_of(const LiveWeight& weight) const { return tensors[weight.value].name; }
 
   std::vector<LiveWeight> weights;
   std::vector<NamedTensor> tensors;  // contiguous; the optimiser's are named as "momentum/fc.weight"
@@ -43,6 +48,11 @@ class TrainingState {
 
   Index places_;  // by each name of a weight
 };
+
+Tensor zeros_of(DType dtype, Extents shape);
+
+// Whether a shell pattern matches the name, or that of a module around it.
+bool names_match(const std::string& pattern, std::string_view name);
 
 // CRC-32 of the elements, continuing from `checksum`.
 uint32_t add_to_checksum(uint32_t checksum, const Tensor& tensor);

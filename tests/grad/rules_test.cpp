@@ -75,6 +75,21 @@ Value branches(Value predicate, X operands) {
   return cond(predicate, body(true), body(false), operands)[0];
 }
 
+// Over the first, with the second carried.
+Value steps(X operands) {
+  const Body& step = [&]() -> const Body& {
+    BodyScope scope;
+    const Value x = scope.add_input(operands[1].type());
+    const Value carried = scope.add_input(operands[1].type());
+    const Value whole = scope.add_input(operands[2].type());
+    Tracer::current().graph().writes = {{carried, sin(carried * whole + x)}};
+    Tracer::current().graph().outputs = {carried * x * whole};
+    return scope.finish();
+  }();
+  const Values results = scan(step, operands, 1);
+  return concat({results[0], flatten(results[1])}, 0);
+}
+
 // They end before the last row and column of an image of 6 by 6, where ps_roi_pool's gradient is not the true
 // one.
 Value two_rois() {
@@ -129,6 +144,11 @@ const std::vector<Row> kRows = {
   {{{2, 3, 3}, {2, 3, 2}}, [](X x) { return op("aten::linalg_solve", {x[0], x[1]}); }},
   {{{3, 5}}, [](X x) { return each({"aten::linalg_cholesky", "aten::linalg_eigh"}, {op("aten::linear", {x[0], x[0]})}); }},
   {{{3, 4}}, [](X x) { return op("aten::linalg_svdvals", {x[0]}); }},
+  {{{2, 3, 5}}, [](X x) { return each({"aten::_linalg_svd", "aten::linalg_qr", "aten::qr", "aten::pinverse"}, {x[0]}); }},
+  {{{5, 3}}, [](X x) { return each({"aten::_linalg_svd", "aten::linalg_qr", "aten::pinverse"}, {x[0]}); }},
+  {{{4, 2}, {2, 5}}, [](X x) { return op("aten::pinverse", {matmul(x[0], x[1]), 1e-9}); }, 0.5, 3},
+  {{{2, 3, 3}}, [](X x) { return each({"aten::linalg_svd", "aten::matrix_exp"}, {x[0]}); }},
+  {{{4, 3}, {3}, {3}}, steps},
   {{{2, 6}, {2, 6}}, [](X x) { return op("taper::fft", {x[0], x[1], 4}); }},
   {{{3, 2, 2, 2}, {2, 2, 2}, {2, 2, 2}}, [](X x) { return op("taper::rnn_steps", {x[0], x[1], x[2], true}) + op("taper::rnn_steps", {x[0], x[1], x[2], false}); }},
   {{{8}}, [](X x) { return op("taper::strided", {x[0], Ints{3, 2}, Ints{1, 2}, 1}); }},
@@ -197,7 +217,7 @@ TEST(GradientRules, EachEqualsFiniteDifferences) {
   for (const Entry* entry : linked_gradients()) {
     if (entry->kind != Entry::Kind::kGradient) continue;
     if (static_cast<const Gradient*>(entry)->apply == give_nothing) continue;
-    if (entry->op->name() == "aten::as_strided_scatter") continue;  // its rule only refuses
+    if (entry->op->name() == "aten::as_strided_scatter") continue;  // PyTorch's is not the true one
     EXPECT_TRUE(used.contains(entry->op)) << "no row checks the rule of " << entry->op->name();
   }
 }

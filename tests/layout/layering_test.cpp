@@ -11,10 +11,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {"taper",  "core",    "kernels",   "runtime",  "graph", "device",
-                                          "ops",    "formats", "signature", "fake",     "lower", "check",
-                                          "grad",   "shard",   "api",       "generate", "train", "tools",
-                                          "tailor", "compile", "quantize"};
+const std::vector<std::string> kLayers = {"taper", "core",    "kernels",   "runtime", "graph",    "device",
+                                          "ops",   "formats", "signature", "fake",    "lower",    "check",
+                                          "grad",  "shard",   "api",       "edit",    "generate", "train",
+                                          "tools", "tailor",  "compile",   "quantize"};
 
 struct Include {
   std::string file;

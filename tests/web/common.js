@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, readdirSync } from "node:fs";
 
 export const FIXTURES = new URL("../fixtures/", import.meta.url);
 
@@ -17,7 +17,7 @@ export function readTensors(path) {
 }
 
 export function assertAnswersAsPyTorch(model, name) {
-  for (const call of [0, 1]) {
+  for (const call of readdirSync(new URL(`models/${name}`, FIXTURES)).flatMap((file) => /^in_(\d)/.exec(file)?.[1] ?? [])) {
     model.reset();
     const inputs = readTensors(`models/${name}/in_${call}.safetensors`);
     const want = readTensors(`models/${name}/out_${call}.safetensors`);

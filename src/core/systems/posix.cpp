@@ -90,6 +90,8 @@ bool resolve_replaceable(std::string& path, FileStatus& status) {
 
 }  // namespace
 
+void make_folder(const std::string& path) { mkdir(path.c_str(), 0777); }
+
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
 std::string file_identity(const std::string& path) {

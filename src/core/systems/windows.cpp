@@ -109,6 +109,8 @@ int64_t available_memory(const std::string& /*root*/) {
   return static_cast<int64_t>(status.ullTotalPhys);
 }
 
+void make_folder(const std::string& path) { CreateDirectoryW(to_utf16(path).c_str(), nullptr); }
+
 bool path_exists(const std::string& path) {
   return GetFileAttributesW(to_utf16(path).c_str()) != INVALID_FILE_ATTRIBUTES;
 }

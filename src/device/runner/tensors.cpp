@@ -141,8 +141,9 @@ void write_tensors(const char* path, std::span<const PortInfo> ports, const Outp
       if (type.empty()) quit("'%s' has a dtype that safetensors lacks", ports[at].name);
       const size_t bytes = bytes_of(dtype, outputs[at].shape, outputs[at].rank);
       if (count > 1) *to++ = ',';
-      to += sprintf(to, R"("%s":{"dtype":"%.*s","data_offsets":[%zu,%zu],"shape":)", ports[at].name,
-                    static_cast<int>(type.size()), type.data(), offset, offset + bytes);
+      to += sprintf(to, R"("%s":{"dtype":"%.*s","data_offsets":[%lld,%lld],"shape":)", ports[at].name,
+                    static_cast<int>(type.size()), type.data(), static_cast<long long>(offset),
+                    static_cast<long long>(offset) + static_cast<long long>(bytes));
       to = put_shape(to, outputs[at].shape, outputs[at].rank);
       *to++ = '}';
       parts[count++] = {static_cast<const char*>(outputs[at].data), bytes};

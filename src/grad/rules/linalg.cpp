@@ -8,7 +8,8 @@
 
 namespace taper {
 
-extern const Operator kAtenCholeskySolve, kAtenCholeskyInverse;
+extern const Operator kAtenCholeskySolve, kAtenCholeskyInverse, kAtenLinalgQr, kAtenQr, kCompletion,
+    kPseudoinverse;
 
 namespace {
 
@@ -78,10 +79,68 @@ void cholesky_inverse_gradient(const Backward& b) {
   give_to_factor(b, 0, -matmul(b.result(), matmul(b.gradient(), b.result())));
 }
 
-// Of the singular values alone.
+Value skew(Value x) { return x - transposed(x); }
+
+// What the orthonormal `rows` do not span of those of `x`.
+Value outside_of(Value rows, Value x) { return x - matmul(matmul(x, transposed(rows)), rows); }
+
+// Both kinds of vector are rows here.
 void svd_gradient(const Backward& b) {
-  if (b.has_gradient(0) || b.has_gradient(2)) return b.lack(0);
-  b.give(0, matmul(transposed(b.result(0)), unsqueeze(b.gradient(1), -1) * b.result(2)));
+  const Value left = b.result(0);
+  const Value right = b.result(2);
+  const Value across = unsqueeze(b.result(1), -2);
+  const Value down = unsqueeze(b.result(1), -1);
+  Value scaled = unsqueeze(b.gradient(1), -1) * right;
+  if (b.has_gradient(0) || b.has_gradient(2)) {
+    const Value turns = skew(matmul(left, transposed(b.gradient(0)))) * across +
+                        down * skew(matmul(right, transposed(b.gradient(2))));
+    scaled =
+        scaled + matmul(where(above_diagonal(turns) == 0, 0, turns / (across * across - down * down)), right);
+  }
+  if (b.has_gradient(2) && !known(right.size(-1) == right.size(-2)))
+    scaled = scaled + outside_of(right, b.gradient(2) / down);
+  b.give(0, matmul(transposed(left), scaled));
+  if (b.has_gradient(0) && !known(left.size(-1) == left.size(-2)))
+    b.give(0, matmul(transposed(outside_of(left, b.gradient(0) / down)), right));
+}
+
+// It holds where the rank is constant, also if that is not full.
+void pseudoinverse_gradient(const Backward& b) {
+  const Value a = b.operand();
+  const Value p = b.result();
+  const Value g = transposed(b.gradient());
+  const Value first = matmul(matmul(g, p), transposed(p));
+  const Value second = matmul(matmul(transposed(p), p), g);
+  b.give(0, first - matmul(a, matmul(p, first)) + second - matmul(matmul(second, p), a) -
+                transposed(matmul(p, matmul(g, p))));
+}
+
+void qr_gradient(const Backward& b) {
+  const SymInt rows = b.operand().size(-2);
+  const SymInt columns = b.operand().size(-1);
+  // PyTorch has none without Q, or for a complete one with spare columns.
+  if (b.result(0).rank() < 2 || !known(b.result(1).size(-2) <= columns)) return b.lack(0);
+  const auto wide = [](Value x) { return cast(x, DType::kFloat64); };
+  const Value q = wide(b.result(0));
+  const Value r = wide(b.result(1));
+  const Value inner = matmul(wide(b.gradient(1)), transposed(r)) - matmul(transposed(q), wide(b.gradient(0)));
+  const Value above = above_diagonal(inner) >= 0;
+  if (known(rows >= columns))
+    return b.give(0, solve_from_right(matmul(q, where(above, inner, transposed(inner))) + wide(b.gradient(0)),
+                                      transposed(r), false));
+  const Value of_square =
+      solve_from_right(matmul(q, where(above, 0, -skew(inner))), transposed(slice(r, -1, 0, rows)), false);
+  b.give(0, pad(of_square, r.rank() - 1, 0, columns - rows, 0) + matmul(q, wide(b.gradient(1))));
+}
+
+// It is a corner of the exponential of [[a^T, g], [0, a^T]]. A large g would cost squarings and digits.
+void matrix_exp_gradient(const Backward& b) {
+  const Value a = transposed(b.operand());
+  const SymInt size = a.size(-1);
+  const Value total = sum(abs(b.gradient()), {-2, -1}, true);
+  const Value unit = where(total > 0, total, 1);
+  const Value whole = concat({concat({a, b.gradient() / unit}, -1), concat({full_like(a, 0), a}, -1)}, -2);
+  b.give(0, slice(slice(call(kMatrixExp, {whole}), -2, 0, size), -1, size, size) * unit);
 }
 
 void fft_gradient(const Backward& b) {
@@ -102,6 +161,11 @@ extern constexpr Gradient kAtenCholeskyInverseGradient =
     rule(kAtenCholeskyInverse, cholesky_inverse_gradient);
 extern constexpr Gradient kSymmetricEigenGradient = rule(kSymmetricEigen, symmetric_eigen_gradient);
 extern constexpr Gradient kSvdGradient = rule(kSvd, svd_gradient);
+extern constexpr Gradient kCompletionGradient = rule(kCompletion, give_nothing);  // as in PyTorch
+extern constexpr Gradient kPseudoinverseGradient = rule(kPseudoinverse, pseudoinverse_gradient);
+extern constexpr Gradient kAtenLinalgQrGradient = rule(kAtenLinalgQr, qr_gradient);
+extern constexpr Gradient kAtenQrGradient = rule(kAtenQr, qr_gradient);
+extern constexpr Gradient kMatrixExpGradient = rule(kMatrixExp, matrix_exp_gradient);
 extern constexpr Gradient kFftGradient = rule(kFft, fft_gradient);
 
 }  // namespace taper

@@ -29,6 +29,17 @@ void strided_gradient(const Backward& b) {
   b.give(0, scatter(full_like(b.operand(), 0), 0, positions, flatten(b.gradient()), Combine::kSum));
 }
 
+// As in PyTorch, `self` gets the gradient of the elements that are overwritten, where calculus would give it
+// that of the others; and the window is placed in a contiguous gradient, whatever the strides of `self`.
+void strided_scatter_gradient(const Backward& b) {
+  const Value flat = flatten(b.gradient());
+  const Value window = call(kStrided, {flat, b.arg(2), b.arg(3), b.arg(4).is_none() ? Arg(0) : b.arg(4)});
+  const Value memory =
+      scatter(full_like(flat, 0), 0, flatten(replay(window.node(), iota(flat.size(0)))), flatten(window));
+  b.give(0, call(kStrided, {memory, b.operand().shape(), b.node().expansion[0].node().args[2], 0}));
+  b.give(1, window);
+}
+
 void concat_gradient(const Backward& b) {
   const int64_t dim = b.arg(1).integer();
   SymInt start = 0;
@@ -60,12 +71,8 @@ extern constexpr Gradient kSliceGradient = rule(kSlice, [](const Backward& b) {
 });
 extern constexpr Gradient kWindowGradient = rule(kWindow, window_gradient);
 extern constexpr Gradient kStridedGradient = rule(kStrided, strided_gradient);
-// PyTorch gives `self` the gradient of the elements that are overwritten, and not of those that stay. Neither
-// that nor the true gradient would be a safe answer.
-extern constexpr Gradient kAtenAsStridedScatterGradient = rule(kAtenAsStridedScatter, [](const Backward& b) {
-  b.lack(0);
-  b.decline();
-});
+extern constexpr Gradient kAtenAsStridedScatterGradient =
+    rule(kAtenAsStridedScatter, strided_scatter_gradient);
 extern constexpr Gradient kConcatGradient = rule(kConcat, concat_gradient);
 extern constexpr Gradient kInsertGradient = rule(kInsert, insert_gradient);
 extern constexpr Gradient kCheckGradient = rule(kCheck, [](const Backward& b) { b.give(0, b.gradient()); });

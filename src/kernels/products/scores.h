@@ -42,4 +42,9 @@ struct ScoreRoutines {
 };
 TAPER_SIMD_ROUTINE(const ScoreRoutines, score_routines);
 
+// For one query, after `weigh` has seen all its keys at once. Divides the weights by their total, and turns
+// the gradients of those into the gradients of the scores before their scale.
+using ScoreSlopesFunction = void(float* weights, float* slopes, int64_t keys, float total, float scale);
+TAPER_SIMD_ROUTINE(ScoreSlopesFunction, score_slopes);
+
 }  // namespace taper::kernels

@@ -101,6 +101,20 @@ bool all_finite_lines(const float* data, int64_t count) {
 
 }  // namespace
 
+void score_slopes(float* weights, float* slopes, int64_t keys, float total, float scale) {
+  const Floats share = splat(total == 0 ? 1 : 1 / total);
+  Floats sum = hn::Zero(kFloats);
+  for (int64_t key = 0; key < keys; key += kLanes) {
+    const Floats weight = hn::Mul(load(weights + key), share);
+    store(weight, weights + key);
+    sum = hn::MulAdd(weight, load(slopes + key), sum);
+  }
+  const Floats expected = splat(sum_of_lanes(sum));
+  for (int64_t key = 0; key < keys; key += kLanes)
+    store(hn::Mul(hn::Mul(load(weights + key), splat(scale)), hn::Sub(load(slopes + key), expected)),
+          slopes + key);
+}
+
 constinit const ScoreRoutines score_routines = {weigh_scores, finish_scores, all_finite_lines};
 
 }  // namespace taper::kernels::TAPER_LEVEL

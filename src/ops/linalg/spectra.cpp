@@ -11,6 +11,9 @@
 #include "ops/products/matmul.h"
 
 namespace taper {
+
+extern const Operator kCompletion, kPseudoinverse;
+
 namespace {
 
 // What stands in for a result that was not asked for.
@@ -69,14 +72,17 @@ std::array<Value, 2> eig(Value a) {
 
 Value eigvals(Value a) { return eig(a)[0]; }
 
-// Orthonormal columns, with more of them added until they are square.
-Value completed(Value columns) {
+// The columns that make orthonormal ones square.
+Value completion(Value columns) {
   const SymInt rows = columns.size(-2);
-  const SymInt given = columns.size(-1);
-  if (known(rows == given)) return columns;
   const auto [packed, scales] = factor_qr(columns);
-  return concat(
-      {columns, reflect(packed, scales, slice(identity_matrix(rows, rows), 1, given, rows - given))}, -1);
+  return reflect(packed, scales,
+                 slice(identity_matrix(rows, rows), 1, columns.size(-1), rows - columns.size(-1)));
+}
+
+Value completed(Value columns) {
+  return known(columns.size(-2) == columns.size(-1)) ? columns
+                                                     : concat({columns, call(kCompletion, {columns})}, -1);
 }
 
 std::array<Value, 3> svd_optionally(Value a, bool square, bool with_vectors,
@@ -134,10 +140,15 @@ Value matrix_rank(Value a, Maybe<Value> absolute, Maybe<Value> relative, bool sy
   return sum(cast(spectrum_of(a, absolute, relative, symmetric).significant, DType::kInt64), {-1});
 }
 
+// `a` is there for the gradient.
+Value pseudoinverse(Value /*a*/, Value left, Value inverses, Value right) {
+  return matmul(transposed(right) * unsqueeze(inverses, -2), transposed(left));
+}
+
 Value pinv(Value a, Maybe<Value> absolute, Maybe<Value> relative, bool symmetric) {
   const auto [left, values, right, significant] = spectrum_of(a, absolute, relative, symmetric);
   const Value inverses = where(significant, 1 / where(significant, values, 1), 0);
-  return cast(matmul(transposed(right) * unsqueeze(inverses, -2), transposed(left)), a.dtype());
+  return cast(call(kPseudoinverse, {wide_matrices(a), left, inverses, right}), a.dtype());
 }
 
 Value rank_above(Value a, Value absolute, bool symmetric) { return matrix_rank(a, absolute, 0, symmetric); }
@@ -154,6 +165,10 @@ Value greatest_magnitude(Value x, int64_t dim) {
   return amax(known(x.size(dim) > 0) ? x : pad(x, dim, 0, 1, 0), {dim}, true);
 }
 
+extern constexpr Operator kCompletion = def<"taper::completion(Tensor columns) -> Tensor", completion>();
+extern constexpr Operator kPseudoinverse =
+    def<"taper::pseudoinverse(Tensor a, Tensor left, Tensor inverses, Tensor right) -> Tensor",
+        pseudoinverse>();
 extern constexpr Operator kAtenGeqrf = def<"aten::geqrf(Tensor self) -> (Tensor a, Tensor tau)", geqrf>();
 extern constexpr Operator kAtenLinalgHouseholderProduct =
     def<"aten::linalg_householder_product(Tensor input, Tensor tau) -> Tensor", householder_product>();

@@ -11,23 +11,30 @@
 #include "ops/reductions/softmax.h"
 
 namespace taper {
+
+Value for_each_head(Value x, SymInt heads) {
+  x = unsqueeze(x, 2);
+  return flatten(broadcast_to(x, x.shape().with(2, heads / max(x.size(1), 1))), 1, 2);
+}
+
+Value masked_scores(Value scores, Maybe<Value> mask, bool causal) {
+  if (mask) scores = mask->dtype() == DType::kBool ? where(*mask, scores, -INFINITY) : scores + *mask;
+  return causal ? where(iota(scores.size(3)) <= unsqueeze(iota(scores.size(2)), 1), scores, -INFINITY)
+                : scores;
+}
+
 namespace {
 
 // The shapes are those of kernels::Attention.
 Value attend(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale,
              double dropped) {
-  const auto for_each_head = [&](Value x) {
-    x = unsqueeze(x, 2);
-    return flatten(broadcast_to(x, x.shape().with(2, query.size(1) / max(x.size(1), 1))), 1, 2);
-  };
-  Value scores = matmul(query, transpose(for_each_head(key), 2, 3)) * scale;
-  if (mask) scores = mask->dtype() == DType::kBool ? where(*mask, scores, -INFINITY) : scores + *mask;
-  if (causal) scores = where(iota(key.size(2)) <= unsqueeze(iota(query.size(2)), 1), scores, -INFINITY);
+  const Value scores =
+      masked_scores(matmul(query, transpose(for_each_head(key, query.size(1)), 2, 3)) * scale, mask, causal);
   // A row that is masked whole must not reach the softmax, whose gradient would then be NaN.
   const Value empty = mask ? all(scores == -INFINITY, {-1}, true) : Value();
   const Value weights =
       mask ? where(empty, 0, softmax(where(empty, 0, scores), -1)) : safe_softmax(scores, -1);
-  return transpose(matmul(dropout(weights, dropped, true), for_each_head(value)), 1, 2);
+  return transpose(matmul(dropout(weights, dropped, true), for_each_head(value, query.size(1))), 1, 2);
 }
 
 Value attention_parts(Value query, Value key, Value value, Maybe<Value> mask, bool causal, Scalar scale) {

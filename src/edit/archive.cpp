@@ -1,5 +1,5 @@
 // The program's weights are all written anew, in the layout of today's PyTorch, whichever they had.
-#include "quantize/archive.h"
+#include "edit/archive.h"
 
 #include <cstring>
 #include <map>
@@ -10,7 +10,7 @@
 #include "formats/strings.h"
 #include "formats/zip.h"
 
-namespace taper::quant {
+namespace taper::edit {
 namespace {
 
 using Entries = std::map<std::string, Blob, std::less<>>;
@@ -134,12 +134,15 @@ void add_weights(const Model::Impl& model, const GraphEditor& editor, const NewW
       described.offset = weight.numel() == 0 ? 0 : archive.placement(input).offset;
       folder.list(program.inputs[input].name, file,
                   program.inputs[input].role == ExportedInput::Role::kParameter,
-                  described.meta(value.requires_grad));
+                  described.meta(value.requires_grad && !editor.is_frozen()));
     }
   }
   for (const auto& [name, tensor] : weights.buffers)
     state.list(name, state.add_file(memory_of(tensor)), false,
                Described::of(tensor, editor.device_of(name)).meta());
+  for (const auto& [name, tensor] : weights.parameters)
+    state.list(name, state.add_file(memory_of(tensor)), true,
+               Described::of(tensor, editor.device_of(name)).meta(true));
   state.finish(archive.program_name());
   constants.finish(archive.program_name());
 }
@@ -166,6 +169,7 @@ Blob pack_archive(const Model::Impl& model, GraphEditor& editor, const NewWeight
   Entries entries = other_entries(model);
   add_weights(model, editor, weights, entries);
   entries[text("models/{}.json", model.archive.program_name())] = blob_of(editor.finish());
+  for (const auto& [name, contents] : weights.extra_files) entries["extra/" + name] = blob_of(contents);
   size_t total = 0;
   for (const auto& [name, contents] : entries) total += contents.bytes.size();
   ZipWriter writer;
@@ -179,4 +183,4 @@ Blob pack_archive(const Model::Impl& model, GraphEditor& editor, const NewWeight
   return writer.finish_whole();
 }
 
-}  // namespace taper::quant
+}  // namespace taper::edit

@@ -8,9 +8,12 @@
 #include "formats/program.h"
 #include "taper/tensor.h"
 
-namespace taper::quant {
+namespace taper::edit {
 
 std::string json_string(std::string_view text);
+
+// The dimensions from the one with the longest stride to the one with the shortest.
+std::vector<int64_t> memory_order(Extents strides);
 
 // A tensor of the graph, with what PyTorch records about it.
 struct Described {
@@ -58,6 +61,13 @@ class GraphEditor {
   // A buffer that is named after that input. `module_name` gets its name in the state dict.
   Described add_buffer(int64_t input, const char* suffix, const Tensor& value, std::string& module_name);
 
+  // It requires a gradient.
+  Described add_parameter(const std::string& module_name, const Tensor& value, Device device);
+
+  // No parameter of the original requires a gradient any more.
+  void freeze_parameters();
+  bool is_frozen() const;
+
   Device device_of(const std::string& module_name) const;
 
   // Later nodes go before this one, and get names that start with `stem`.
@@ -70,6 +80,10 @@ class GraphEditor {
   // The last node's result takes the place of a removed input.
   void rename_last(int64_t input);
 
+  // Gives the one result of a node another name, and its name to the last node's result.
+  Described set_result_aside(size_t node);
+  void take_result_of(size_t node);
+
   // `operand` is one of that node's inputs, or an item of one.
   void replace_operand(size_t node, const ExportedArg* operand, const Described& value);
 
@@ -80,4 +94,4 @@ class GraphEditor {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace taper::quant
+}  // namespace taper::edit

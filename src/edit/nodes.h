@@ -6,7 +6,7 @@
 #include "formats/program.h"
 #include "formats/strings.h"
 
-namespace taper::quant {
+namespace taper::edit {
 
 // Whether the node is an overload of one of these ATen operators, each of which ends in a space.
 inline bool is_one_of(const ExportedNode& node, const char* operators) {
@@ -43,4 +43,4 @@ inline std::vector<const ExportedArg*> values_among(std::span<const ExportedArg>
   return found;
 }
 
-}  // namespace taper::quant
+}  // namespace taper::edit

@@ -1,18 +1,19 @@
-#include "quantize/graph_editor.h"
+#include "edit/graph_editor.h"
 
 #include <rapidjson/document.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 
+#include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "formats/pt2/provenance.h"
-#include "quantize/floats.h"
 
-namespace taper::quant {
+namespace taper::edit {
 namespace {
 
 using Dom = rapidjson::Value;
@@ -105,6 +106,13 @@ std::string unused_name(std::set<std::string>& taken, const std::string& wanted)
 
 }  // namespace
 
+std::vector<int64_t> memory_order(Extents strides) {
+  std::vector<int64_t> order(strides.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](int64_t a, int64_t b) { return strides[a] > strides[b]; });
+  return order;
+}
+
 std::string json_string(std::string_view text) {
   rapidjson::StringBuffer buffer;
   TextWriter(buffer).String(std::string(text).c_str(), static_cast<rapidjson::SizeType>(text.size()));
@@ -116,10 +124,10 @@ Described Described::like(const ExportedValue& value) {
   result.sizes =
       each(value.sizes, [](const RecordedSize& size) { return json_size(size.value, size.expression); });
   result.strides.resize(value.sizes.size());
-  Dims hints;
+  std::vector<int64_t> hints;
   for (const RecordedSize& stride : value.strides)
     hints.push_back(stride.value < 0 ? INT64_MAX : stride.value);
-  const Dims order = memory_order(hints);
+  const std::vector<int64_t> order = memory_order(hints);
   int64_t fixed = 1;
   int64_t hint = 1;
   std::string factors;
@@ -223,7 +231,8 @@ struct GraphEditor::Impl {
 
   void describe(const Described& tensor) {
     member(graph, "tensor_values")
-        .AddMember(parse(json_string(tensor.name)), parse(tensor.meta()), allocator);
+        .AddMember(parse(json_string(tensor.name)), parse(tensor.meta(parameters.contains(tensor.name))),
+                   allocator);
   }
 
   // The buffers go before the user's inputs, as PyTorch has them.
@@ -260,7 +269,7 @@ struct GraphEditor::Impl {
   }
 
   void forget_removed_values() {
-    std::set<std::string_view> names;
+    std::set<std::string_view> names = renamed;
     for (const size_t place : removed) names.insert(value(static_cast<int64_t>(place - tokens)).name);
     Dom& values = member(graph, "tensor_values");
     for (auto item = values.MemberBegin(); item != values.MemberEnd();)
@@ -276,6 +285,9 @@ struct GraphEditor::Impl {
   std::set<std::string> value_names;
   std::set<std::string> module_names;
   std::set<size_t> removed;
+  std::set<std::string_view> renamed;  // whose names go to new nodes
+  std::set<std::string> parameters;
+  bool is_frozen = false;
   std::vector<Described> buffers;
   std::vector<std::string> buffer_specs;
   std::map<std::string, Device> devices;
@@ -311,6 +323,28 @@ Described GraphEditor::add_buffer(int64_t input, const char* suffix, const Tenso
   return buffer;
 }
 
+Described GraphEditor::add_parameter(const std::string& module_name, const Tensor& value, Device device) {
+  if (!impl_->module_names.insert(module_name).second)
+    fail("the model has a weight '{}' already", module_name);
+  Described parameter = Described::of(value, device);
+  parameter.name = unused_name(impl_->value_names, text("p_added_{}", impl_->parameters.size()));
+  impl_->parameters.insert(parameter.name);
+  impl_->buffers.push_back(parameter);
+  impl_->devices[module_name] = device;
+  impl_->buffer_specs.push_back(json_object(
+      {{"parameter",
+        json_object({{"arg", json_name(parameter.name)}, {"parameter_name", json_string(module_name)}})}}));
+  return parameter;
+}
+
+void GraphEditor::freeze_parameters() {
+  impl_->is_frozen = true;
+  for (auto& value : member(impl_->graph, "tensor_values").GetObject())
+    member(value.value, "requires_grad").SetBool(false);
+}
+
+bool GraphEditor::is_frozen() const { return impl_->is_frozen; }
+
 Device GraphEditor::device_of(const std::string& module_name) const { return impl_->devices.at(module_name); }
 
 void GraphEditor::move_to(size_t node, std::string_view stem) {
@@ -334,6 +368,24 @@ Described GraphEditor::add_node(const char* op, const std::vector<Operand>& oper
 
 void GraphEditor::rename_last(int64_t input) {
   impl_->new_nodes[impl_->place].back().result.name = impl_->value(input).name;
+}
+
+Described GraphEditor::set_result_aside(size_t node) {
+  const ExportedGraph& graph = impl_->program.graph;
+  const ExportedValue& value = graph.values[graph.nodes[node].outputs[0].integer];
+  Described aside = Described::like(value);
+  aside.name = unused_name(impl_->value_names, text("{}_before", value.name));
+  impl_->renamed.insert(value.name);
+  impl_->describe(aside);
+  Dom& edited = member(impl_->graph, "nodes")[static_cast<rapidjson::SizeType>(node)];
+  member(edited, "outputs")[0] = impl_->parse(json_tensor(aside.name));
+  if (edited.HasMember("name")) edited["name"] = impl_->parse(json_string(aside.name));
+  return aside;
+}
+
+void GraphEditor::take_result_of(size_t node) {
+  const ExportedGraph& graph = impl_->program.graph;
+  impl_->new_nodes[impl_->place].back().result.name = graph.values[graph.nodes[node].outputs[0].integer].name;
 }
 
 void GraphEditor::replace_operand(size_t node, const ExportedArg* operand, const Described& value) {
@@ -362,4 +414,4 @@ std::string GraphEditor::finish() {
   return {buffer.GetString(), buffer.GetSize()};
 }
 
-}  // namespace taper::quant
+}  // namespace taper::edit
