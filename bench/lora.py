@@ -1,6 +1,6 @@
-"""Trains LoRA on SmolLM2-135M in taper and with PEFT, from the same adapters on the same batches of the manual.
+"""Trains LoRA on SmolLM2-135M in taper and with PEFT, from the same adapters and on the manual's text.
 
-Each run is a process of its own. Its time is that of the median step, and its memory the peak of its resident set.
+Each run is a process of its own. Its time is its median step's, and its memory its peak resident set.
 
 example: scripts/torch-python bench/lora.py
 """

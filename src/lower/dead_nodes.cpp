@@ -21,7 +21,7 @@ void need(Value value, bool exactly) {
 bool needs_exact_operands(const Node& node) {
   bool exact = node.sensitive || node.op->jumps || node.results.empty();
   for (const Value result : node.results) exact = exact || !is_float(result.dtype());
-  return exact;
+  return exact && (node.op->role != Role::kView || node.op->name() != "taper::roughly");
 }
 
 }  // namespace

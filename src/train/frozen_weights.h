@@ -8,7 +8,7 @@ namespace taper {
 // have no dead nodes.
 void stream_frozen_weights();
 
-// Whether there are such weights, and some of them are integers.
-bool streams_quantized_weights();
+// Whether the current graph has many constants of 8 bits or fewer.
+bool has_quantized_weights();
 
 }  // namespace taper

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "grad/anew.h"
 #include "grad/reverse.h"
 #include "ops/ops.h"
 
@@ -46,6 +47,8 @@ Value step_numbers(const TrainerOptions& options, Value learning_rate, std::span
                0);
 }
 
+Value is_finite_number(Value x) { return roughly(x - x) == 0; }
+
 Value clip_gradients(std::span<Value> gradients, double max_norm) {
   // A plain sum is finite only if its terms are, and it costs one reading.
   Value total;
@@ -58,7 +61,7 @@ Value clip_gradients(std::span<Value> gradients, double max_norm) {
       if (gradient.defined()) gradient = gradient * cast(factor, gradient.dtype());
     }
   }
-  return total - total == 0;
+  return is_finite_number(total);
 }
 
 void update_weight(const LiveWeight& weight, Value gradient, Value numbers, Value proceed,

@@ -20,6 +20,8 @@ StepNumbers step_numbers(const TrainerOptions& options, int64_t step);
 // as 0.
 Value step_numbers(const TrainerOptions& options, Value learning_rate, std::span<Value, 2> corrections);
 
+Value is_finite_number(Value x);
+
 // Scales the gradients down to the limit on their norm, if there is one, and returns a bool that says whether
 // they are all finite. Undefined ones are skipped.
 Value clip_gradients(std::span<Value> gradients, double max_norm);

@@ -19,7 +19,7 @@ constexpr Origin kLossOrigin{"loss", "the trainer", {}, {}};
 constexpr Origin kUpdateOrigin{"update", "the trainer", {}, {}};
 
 // Whoever trains on quantised weights is short of memory.
-constexpr int64_t kQuantizedAllowance = int64_t{1} << 27;
+constexpr int64_t kQuantizedAllowance = int64_t{1} << 26;
 
 TensorType type_of(const Tensor& tensor) {
   TensorType type{tensor.dtype(), {}};
@@ -127,7 +127,8 @@ LossModel::Forward LossModel::trace_forward(std::span<const int64_t> sizes, bool
   forward.terms = trace_loss(
       graph.outputs, [&](const TensorType& type) { return trace_target(type); }, setup_.options);
   if (setup_.is_compiled) return forward;
-  forward.again = split_wide_losses(differentiates ? Values(forward.sources) : Values());
+  forward.again = split_wide_losses(differentiates ? Values(forward.sources) : Values(),
+                                    has_quantized_weights() || setup_.allowance < INT64_MAX);
   forward.terms.total = follow(forward.terms.total);
   for (Value& content : forward.contents) content = follow(content);
   Tracer::current().set_origin(&kLossOrigin);
@@ -219,7 +220,7 @@ void StepModel::trace(std::span<const int64_t> sizes) const {
   const std::vector<Node*> forward_nodes = graph.nodes;
   std::vector<Value> gradients = trace_gradients(loss, forward);
   if (setup_.hook != nullptr) setup_.hook->transform(gradients, loss, count);
-  Value proceed = loss - loss == 0;
+  Value proceed = is_finite_number(loss);
   if (part_ == kWhole) {
     proceed = trace_update(gradients, proceed, forward.inputs, forward.contents);
   } else {
@@ -237,7 +238,7 @@ void StepModel::trace(std::span<const int64_t> sizes) const {
 void StepModel::save_memory(std::span<Node* const> forward, std::span<Node* const> again) const {
   remove_dead_nodes();
   const int64_t allowance =
-      std::min(setup_.allowance, streams_quantized_weights() ? kQuantizedAllowance : INT64_MAX);
+      std::min(setup_.allowance, has_quantized_weights() ? kQuantizedAllowance : INT64_MAX);
   setup_.kept = recompute_activations(std::ranges::count(forward, true, &Node::needed), again, allowance);
   stream_frozen_weights();
 }

@@ -38,7 +38,7 @@ bool keeps_rows(const Node& node) {
 
 class WideLosses {
  public:
-  explicit WideLosses(Values sources) {
+  WideLosses(Values sources, int64_t piece_elements) : piece_elements_(piece_elements) {
     for (const Value source : sources) {
       if (source.defined()) trained_.insert(&source.node());
     }
@@ -86,9 +86,9 @@ class WideLosses {
   }
 
   // Each doubling is a plan of its own.
-  static int64_t pieces_of(Value rows) {
+  int64_t pieces_of(Value rows) const {
     int64_t pieces = 1;
-    while (pieces < kMostPieces && decided_true(rows.numel() > pieces * kPieceElements) &&
+    while (pieces < kMostPieces && decided_true(rows.numel() > pieces * piece_elements_) &&
            decided_true(rows.size(0) >= 2 * pieces))
       pieces *= 2;
     return pieces;
@@ -164,6 +164,7 @@ class WideLosses {
     return rows;
   }
 
+  int64_t piece_elements_;
   std::unordered_set<const Node*> trained_;  // those that depend on a source
   std::unordered_map<const Node*, Wide> wide_;
   std::vector<Node*> again_;
@@ -177,6 +178,8 @@ class WideLosses {
 
 }  // namespace
 
-std::vector<Node*> split_wide_losses(Values sources) { return WideLosses(sources).run(); }
+std::vector<Node*> split_wide_losses(Values sources, bool is_short_of_memory) {
+  return WideLosses(sources, is_short_of_memory ? kPieceElements / 2 : kPieceElements).run();
+}
 
 }  // namespace taper

@@ -218,6 +218,7 @@ TEST(GradientRules, EachEqualsFiniteDifferences) {
     if (entry->kind != Entry::Kind::kGradient) continue;
     if (static_cast<const Gradient*>(entry)->apply == give_nothing) continue;
     if (entry->op->name() == "aten::as_strided_scatter") continue;  // PyTorch's is not the true one
+    if (entry->op->name() == "taper::noted_lstm") continue;         // it is in float32 alone
     EXPECT_TRUE(used.contains(entry->op)) << "no row checks the rule of " << entry->op->name();
   }
 }

@@ -82,6 +82,20 @@ def cnn():
     return Task(model, torch.randn(EXAMPLES, 2, 8, 8), classes(5))
 
 
+def wide_cnn():
+    """Its filters' gradients are made from tiles, in two lots."""
+    layers = (
+        nn.Conv2d(2, 48, 1),
+        nn.Tanh(),
+        nn.Conv2d(48, 80, 3, padding=(1, 0)),
+        nn.Tanh(),
+        nn.Conv2d(80, 32, 3, padding=2),
+    )
+    return Task(
+        nn.Sequential(*layers), torch.randn(EXAMPLES, 2, 21, 24), torch.randn(EXAMPLES, 32, 23, 24), "mse"
+    )
+
+
 def lstm():
     model = module(
         lambda m, ids: m.head(m.rnn(m.words(ids))[0]),
@@ -180,6 +194,7 @@ TASKS = {
     "many_frozen_classes": lambda: many_classes(["1"]),
     "attention": grouped_attention,
     "cnn": cnn,
+    "wide_cnn": wide_cnn,
     "lstm": lstm,
     "transformer": transformer,
     "frozen": lambda: Task(

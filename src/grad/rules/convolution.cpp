@@ -2,9 +2,16 @@
 #include "ops/images/convolution.h"
 
 #include "grad/rule.h"
+#include "graph/implement.h"
+#include "graph/rules.h"
+#include "kernels/images/conv_gradient.h"
+#include "kernels/tasks.h"
 #include "ops/ops.h"
 
 namespace taper {
+
+extern const Operator kFilterGradient, kWinogradFilterGradient;
+
 namespace {
 
 Value image_gradient(Value gradient, Value weight, Sliding sliding, const Shape& image, int64_t groups) {
@@ -30,8 +37,40 @@ void conv_gradient(const Backward& b) {
   if (b.wants(x)) b.give(x, image_gradient(b.gradient(), weight, sliding, x.shape().slice(1, 3), groups));
 }
 
+TensorType winograd_gradient_type(Value x, Value gradient, const Ints& /*padding*/) {
+  return {x.dtype(), {x.size(3) * 9, gradient.size(3)}};
+}
+
+void winograd_gradient_kernel(Context& context, Dense x, Dense gradient, Extents padding, Dense out) {
+  kernels::winograd_filter_gradient(context, {.padding = {padding[0], padding[1]}}, x, gradient, out);
+}
+
+Arg filter_gradient_by_tiles(const Node& node) {
+  constexpr int64_t kFewestPixels = 256;
+  const auto are_all = [&](int64_t arg, int64_t wanted) {
+    return std::ranges::count(node.args[arg].integers(), wanted) == 2;
+  };
+  const auto fills_lines = [](SymInt channels) {
+    return channels.is_constant() && channels.bits() > kernels::kLineFloats &&
+           channels.bits() % kernels::kLineFloats == 0;
+  };
+  const Value gradient = node.operand(1);
+  if (node.sensitive || node.dtype() != DType::kFloat32 || !are_all(2, 3) || !are_all(3, 1) ||
+      !are_all(4, 1) || node.args[6].integer() != 1 || !fills_lines(node.operand(0).size(3)) ||
+      !fills_lines(gradient.size(3)) || gradient.numel().estimate() < kFewestPixels * gradient.size(3).bits())
+    return {};
+  return call(kWinogradFilterGradient, {node.operand(0), gradient, node.args[5]});
+}
+
 }  // namespace
 
+extern constexpr Operator kWinogradFilterGradient =
+    def<"taper::winograd_filter_gradient(Tensor x, Tensor gradient, int[] padding) -> Tensor",
+        winograd_gradient_type>();
+extern constexpr Kernel kWinogradFilterGradientFloat32 =
+    with_scratch(impl<kWinogradFilterGradient, winograd_gradient_kernel>(DType::kFloat32));
+extern constexpr Rewrite kFilterGradientByTiles = rewrite(
+    Entry::Kind::kSpecialPath, kFilterGradient, filter_gradient_by_tiles, 0, Rewrite::When::kUnlessExact);
 extern constexpr Gradient kConvGradient = rule(kConv, conv_gradient);
 
 }  // namespace taper

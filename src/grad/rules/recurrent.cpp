@@ -1,8 +1,12 @@
-// Gradients of the recurrent layers. The forward pass has kept every state, so the gates of all steps are
-// computed again at once, and only a linear recurrence is left to run step by step.
+// Gradients of the recurrent layers. Given the slopes of all steps' gates, only a linear recurrence is left
+// to run step by step. A plain float32 LSTM notes them in its forward pass, and the others compute them from
+// the states.
+#include "kernels/products/recurrent.h"
 #include "grad/rule.h"
 #include "graph/implement.h"
+#include "graph/rules.h"
 #include "kernels/products/recurrent_gradient.h"
+#include "lower/packing/packed.h"
 #include "ops/elementwise/activations.h"
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
@@ -38,7 +42,42 @@ void unroll_kernel(Context& context, Dense of_outputs, Dense of_final_memory, De
                 projection ? &*projection : nullptr, of_gates, of_states, of_initial, of_memory});
 }
 
+std::array<TensorType, 5> sloped_lstm_types(Value inputs, Value /*packed*/, Value initial, Value cell) {
+  const Shape steps = {inputs.size(2), inputs.size(0), inputs.size(1), cell.size(2)};
+  const DType dtype = inputs.dtype();
+  return {{{dtype, inputs.shape().with(3, initial.size(2))},
+           cell.type(),
+           {dtype, steps.with(3, inputs.size(3))},
+           {dtype, steps},
+           {dtype, steps}}};
+}
+
+void sloped_lstm_kernel(Context& context, Dense inputs, Dense packed, Dense initial, Dense cell, Dense out,
+                        Dense final_cell, Dense slopes, Dense kept, Dense cell_slopes) {
+  kernels::lstm_steps_with_slopes(context, {inputs, packed.as<float>(), initial, out}, cell.as<float>(),
+                                  final_cell.as<float>(),
+                                  {slopes.as<float>(), kept.as<float>(), cell_slopes.as<float>()});
+}
+
+std::array<TensorType, 2> noted_lstm_types(Value inputs, Value weights, Value initial, Value cell,
+                                           Maybe<Value> /*projection*/) {
+  return {sloped_lstm_types(inputs, weights, initial, cell)[0], cell.type()};
+}
+
 }  // namespace
+
+extern constexpr Operator kSlopedLstm =
+    def<"taper::sloped_lstm(Tensor inputs, Tensor packed, Tensor initial, Tensor cell) -> (Tensor, Tensor, "
+        "Tensor, Tensor, Tensor)",
+        sloped_lstm_types>();
+extern constexpr Kernel kSlopedLstmFloat32 =
+    with_scratch(impl<kSlopedLstm, sloped_lstm_kernel>(DType::kFloat32));
+
+// What a forward pass becomes once its gradient has asked for the slopes. Lowering merges the two calls.
+extern constexpr Operator kNotedLstm =
+    def<"taper::noted_lstm(Tensor inputs, Tensor weights, Tensor initial, Tensor cell, Tensor? projection) "
+        "-> (Tensor, Tensor)",
+        noted_lstm_types>();
 
 // Their shapes are those of kernels/products/recurrent_gradient.h.
 extern constexpr Operator kRunningCells =
@@ -84,11 +123,28 @@ Value gate_of(Value gates, int64_t index, SymInt hidden) { return slice(gates, 3
 
 Value sigmoid_slope(Value y) { return y * (1 - y); }
 
-void lstm_gradient(const Backward& b) {
-  const Value weights = b.operand(1);
+// Those of kernels::Unrolling, and the outputs before any projection.
+struct LstmSlopeValues {
+  Value gates;
+  Value kept;
+  Value cell;
+  Value outputs{};
+};
+
+Arg run_with_slopes(const Node& node) {
+  return call_boxed(kSlopedLstm, {{node.args[0], pack_matrices(kernels::kFloatMatrix, node.operand(1)),
+                                   node.args[2], node.args[3]}});
+}
+
+LstmSlopeValues noted_slopes(const Node& node) {
+  const_cast<Node&>(node).op = &kNotedLstm;
+  const std::span<Arg> results = run_with_slopes(node).items();
+  return {results[2].tensor(), results[3].tensor(), results[4].tensor()};
+}
+
+LstmSlopeValues slopes_from_states(const Backward& b, Value states) {
   const SymInt hidden = b.operand(3).size(2);
-  const Value states = previous_of(by_direction(b.result()), b.operand(2));
-  const Value recurrent = through_weights(states, weights);
+  const Value recurrent = through_weights(states, b.operand(1));
   const auto gate = [&](int64_t at) {
     return gate_of(recurrent, at, hidden) + gate_of(by_direction(b.operand(0)), at, hidden);
   };
@@ -102,15 +158,22 @@ void lstm_gradient(const Backward& b) {
       concat({sigmoid_slope(input) * candidate, sigmoid_slope(forget) * previous_of(cells, b.operand(3)),
               input * (1 - candidate * candidate), sigmoid_slope(output) * squashed},
              3);
+  return {slopes, forget, output * (1 - squashed * squashed), output * squashed};
+}
+
+void lstm_gradient(const Backward& b) {
+  const Value states = previous_of(by_direction(b.result()), b.operand(2));
+  const bool is_plain = states.dtype() == DType::kFloat32 && b.arg(4).is_none();
+  const LstmSlopeValues slopes = is_plain ? noted_slopes(b.node()) : slopes_from_states(b, states);
   const std::span<Arg> found =
-      call_boxed(kUnrollGradient, {{by_direction(b.gradient(0)), b.gradient(1), weights, slopes, forget,
-                                    output * (1 - squashed * squashed), b.arg(4)}})
+      call_boxed(kUnrollGradient, {{by_direction(b.gradient(0)), b.gradient(1), b.arg(1), slopes.gates,
+                                    slopes.kept, slopes.cell, b.arg(4)}})
           .items();
   b.give(0, by_step(found[0].tensor()));
   b.give(1, weight_gradient(found[0].tensor(), states));
   b.give(2, found[2].tensor());
   b.give(3, found[3].tensor());
-  if (b.wants(4)) b.give(4, weight_gradient(found[1].tensor(), output * squashed));
+  if (b.wants(4)) b.give(4, weight_gradient(found[1].tensor(), slopes.outputs));
 }
 
 void gru_gradient(const Backward& b) {
@@ -158,6 +221,8 @@ void rnn_gradient(const Backward& b) {
 }  // namespace
 
 extern constexpr Gradient kLstmStepsGradient = only_if(kHasLstm, rule(kLstmSteps, lstm_gradient));
+extern constexpr Gradient kNotedLstmGradient = rule(kNotedLstm, lstm_gradient);
+extern constexpr Rewrite kPackNotedLstm = rewrite(Entry::Kind::kPacking, kNotedLstm, run_with_slopes);
 extern constexpr Gradient kGruStepsGradient = only_if(kHasGru, rule(kGruSteps, gru_gradient));
 extern constexpr Gradient kRnnStepsGradient = only_if(kHasRnn, rule(kRnnSteps, rnn_gradient));
 

@@ -13,4 +13,8 @@ template <class T>
 void filter_gradient(Context& context, const Window& window, int64_t groups, const View& x,
                      const View& gradient, const View& out);
 
+// The same for 3x3 float32 filters without strides or groups, whose channels are multiples of kLineFloats.
+void winograd_filter_gradient(Context& context, const Window& window, const View& x, const View& gradient,
+                              const View& out);
+
 }  // namespace taper::kernels

@@ -28,4 +28,15 @@ struct WinogradTransforms {
 TAPER_SIMD_ROUTINE(const WinogradTransforms, small_winograd_transforms);  // m = 2
 TAPER_SIMD_ROUTINE(const WinogradTransforms, large_winograd_transforms);  // m = 4
 
+// For the gradient of the filters, the transposes of the large tile's other two transforms.
+struct WinogradAdjoints {
+  // From the gradients of a tile's 4 x 4 outputs, as `input` does from its inputs.
+  void (*outputs)(const float* const* pixels, int64_t channels, float* points, int64_t point_stride);
+
+  // From the points of one input channel to its 3 x 3 taps, which it adds to.
+  void (*filters)(const float* points, int64_t point_stride, int64_t channels, float* taps,
+                  int64_t tap_stride);
+};
+TAPER_SIMD_ROUTINE(const WinogradAdjoints, winograd_adjoints);
+
 }  // namespace taper::kernels

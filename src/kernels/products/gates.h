@@ -13,6 +13,16 @@ namespace taper::kernels {
 using LstmGateFunction = void(const float* gates, int64_t hidden, float* cell, float* state);
 TAPER_SIMD_ROUTINE(LstmGateFunction, lstm_gates);
 
+// The same, and writes just `hidden` of each array that kernels::Unrolling needs.
+struct LstmSlopes {
+  float* gates;
+  float* kept;
+  float* cell;
+};
+using LstmSlopeFunction = void(const float* gates, int64_t hidden, float* cell, float* state,
+                               const LstmSlopes& slopes);
+TAPER_SIMD_ROUTINE(LstmSlopeFunction, lstm_gates_with_slopes);
+
 // Updates `state`, whose product with weight_hh is `recurrent`.
 using GruGateFunction = void(const float* inputs, const float* recurrent, const float* new_gate_bias,
                              int64_t hidden, float* state);

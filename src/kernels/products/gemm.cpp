@@ -10,6 +10,8 @@
 namespace taper::kernels {
 namespace {
 
+constexpr int64_t kWidestSlice = 256;
+
 void run_float_matrix(Context& context, const Layer& layer) {
   if (!context.measuring) multiply(context, matrix_product(layer));
 }
@@ -52,9 +54,15 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
   const int64_t matrices = elements / (rows * columns);
   const int64_t cost = matrices * product_cost(rows + 16, columns, depth);
 
-  // An item is a block of rows times a slice of b, which its worker packs unless it has just done so.
-  const int64_t tasks_each = ceil_div(useful_tasks(context, cost), matrices);
-  const int64_t slice = std::min<int64_t>(round_up(ceil_div(columns, tasks_each), kMaxPanelWidth), 256);
+  // An item is a block of rows times a slice of b, which its worker packs unless it has just done so. Where
+  // that would not stay in cache, the item goes through the depth a stretch at a time.
+  const bool is_deep = depth > 4 * kDepthBlock && rows > 2 * kTallTile;
+  const int64_t stretch = is_deep ? kDepthBlock / 2 : depth;
+  const int64_t tasks_each = ceil_div(is_deep ? context.workers() : useful_tasks(context, cost), matrices);
+  const int64_t slice =
+      is_deep
+          ? round_up(ceil_div(columns, round_up(ceil_div(columns, kWidestSlice), tasks_each)), kLineFloats)
+          : std::min(round_up(ceil_div(columns, tasks_each), kMaxPanelWidth), kWidestSlice);
   const int64_t slices = ceil_div(columns, slice);
   const ProductBlocks blocks(rows, 1, ceil_div(tasks_each, slices));
 
@@ -62,9 +70,9 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
   const TileSet& tiles = tile_set[context.cpu];
   const bool b_in_place = b.stride(-1) == 1 && columns % tiles.lanes == 0 &&
                           (rows <= 2 * kTallTile || depth * b.stride(-2) <= 8192);
-  const bool a_in_place = a.stride(-1) == 1 || depth == 1;
-  const int64_t b_floats = b_in_place ? 0 : packed_matrix_size(std::min(slice, columns), depth);
-  const int64_t a_width = round_up(depth, kLineFloats);
+  const bool a_in_place = (a.stride(-1) == 1 && !is_deep) || depth == 1;
+  const int64_t b_floats = b_in_place ? 0 : packed_matrix_size(std::min(slice, columns), stretch);
+  const int64_t a_width = round_up(stretch, kLineFloats) | kLineFloats;
   const WorkerScratch scratch(context, b_floats + (a_in_place ? 0 : std::min(rows, kMaxBlockRows) * a_width));
   if (context.measuring) return;
 
@@ -74,32 +82,36 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
     const int64_t first_column = matrix_slice % slices * slice;
     const ProductBlock block =
         blocks.count() == 1 ? ProductBlock{0, rows, 0, 0} : blocks[item % blocks.count()];
-    Product product{.rows = block.rows,
-                    .columns = std::min(slice, columns - first_column),
-                    .depth = depth,
-                    .a = a.as<float>() + matrix_offset(a, matrix) + block.first_row * a.stride(-2),
-                    .a_stride = a.stride(-2),
-                    .b = b.as<float>() + matrix_offset(b, matrix) + first_column * b.stride(-1),
-                    .out = out.as<float>() + (matrix * rows + block.first_row) * columns + first_column,
-                    .out_stride = columns};
-    float* packed = scratch.of(worker);
-    if (b_in_place) {
-      product.b_stride = b.stride(-2);
-      product.panel_stride = tiles.panel_width;
-    } else {
-      if (scratch.needs_filling(worker, matrix_slice)) {
-        pack_panels(context.cpu, {product.b, product.columns, depth, b.stride(-1), b.stride(-2)}, 0, depth,
-                    packed);
+    float* const packed = scratch.of(worker);
+    for (int64_t k = 0; k < depth; k += stretch) {
+      Product product{
+          .rows = block.rows,
+          .columns = std::min(slice, columns - first_column),
+          .depth = std::min(stretch, depth - k),
+          .a = a.as<float>() + matrix_offset(a, matrix) + block.first_row * a.stride(-2) + k * a.stride(-1),
+          .a_stride = a.stride(-2),
+          .b = b.as<float>() + matrix_offset(b, matrix) + first_column * b.stride(-1) + k * b.stride(-2),
+          .out = out.as<float>() + (matrix * rows + block.first_row) * columns + first_column,
+          .out_stride = columns,
+          .accumulates = k > 0};
+      if (b_in_place) {
+        product.b_stride = b.stride(-2);
+        product.panel_stride = tiles.panel_width;
+      } else {
+        if (is_deep || scratch.needs_filling(worker, matrix_slice)) {
+          pack_panels(context.cpu, {product.b, product.columns, product.depth, b.stride(-1), b.stride(-2)}, 0,
+                      product.depth, packed);
+        }
+        product.b = packed;
       }
-      product.b = packed;
+      if (!a_in_place) {
+        pack_panel(context.cpu, {product.a, product.depth, block.rows, a.stride(-1), a.stride(-2)}, a_width,
+                   packed + b_floats);
+        product.a = packed + b_floats;
+        product.a_stride = a_width;
+      }
+      multiply(context.cpu, product);
     }
-    if (!a_in_place) {
-      pack_panel(context.cpu, {product.a, depth, block.rows, a.stride(-1), a.stride(-2)}, a_width,
-                 packed + b_floats);
-      product.a = packed + b_floats;
-      product.a_stride = a_width;
-    }
-    multiply(context.cpu, product);
   });
 }
 

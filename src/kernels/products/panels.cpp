@@ -5,6 +5,7 @@
 
 #include "core/memory.h"
 #include "kernels/products/tiles.h"
+#include "kernels/tasks.h"
 
 namespace taper::kernels {
 
@@ -27,12 +28,17 @@ void pack_panels(const Cpu& cpu, const StridedMatrix& from, int64_t first_row, i
                  float* packed) {
   if (from.depth == 0) return;
   const TileSet& tiles = tile_set[cpu];
+  // Rows that lie along the columns are read a few at a time, so that memory is read in order.
+  const int64_t step = from.column_stride == 1 ? kLineFloats : from.depth;
   StridedMatrix panel = from;
-  for (int64_t c = 0; c < from.columns; c += tiles.panel_width) {
-    panel.data = from.data + c * from.column_stride;
-    panel.columns = std::min(tiles.panel_width, from.columns - c);
-    const int64_t width = round_up(panel.columns, tiles.lanes);
-    pack_panel(cpu, panel, width, packed + c * panel_rows + first_row * width);
+  for (int64_t k = 0; k < from.depth; k += step) {
+    panel.depth = std::min(step, from.depth - k);
+    for (int64_t c = 0; c < from.columns; c += tiles.panel_width) {
+      panel.data = from.data + c * from.column_stride + k * from.depth_stride;
+      panel.columns = std::min(tiles.panel_width, from.columns - c);
+      const int64_t width = round_up(panel.columns, tiles.lanes);
+      pack_panel(cpu, panel, width, packed + c * panel_rows + (first_row + k) * width);
+    }
   }
 }
 

@@ -25,10 +25,12 @@ struct Strand {
 
   float* array(int64_t index) const { return arrays + index * rows * stride; }
 
+  int64_t time_at(int64_t step) const { return direction == 0 ? step : layer.out.shape[0] - 1 - step; }
+
   // This strand's first row at its `step`th step, in `inputs` or `out`.
   float* at_step(const View& view, int64_t step) const {
-    const int64_t time = direction == 0 ? step : view.shape[0] - 1 - step;
-    return view.as<float>() + ((time * view.shape[1] + first) * view.shape[2] + direction) * view.shape[3];
+    return view.as<float>() +
+           ((time_at(step) * view.shape[1] + first) * view.shape[2] + direction) * view.shape[3];
   }
 
   // Where its first row is in a tensor of [directions, batch, width].
@@ -86,10 +88,10 @@ void for_each_strand(Context& context, const Recurrence& layer, int64_t arrays, 
   strands == 1 ? run(0, 0) : for_each_item(context, strands, cost, run);
 }
 
-}  // namespace
-
-void lstm_steps(Context& context, const Recurrence& layer, const float* cell, const float* projection,
-                float* final_cell) {
+// apply_gates(gates, hidden, cell, output, row) gets the row's place in [directions, steps, batch].
+template <class ApplyGates>
+void run_lstm(Context& context, const Recurrence& layer, const float* cell, const float* projection,
+              float* final_cell, const ApplyGates& apply_gates) {
   const int64_t hidden = layer.inputs.shape[3] / 4;
   const int64_t width = layer.out.shape[3];
   for_each_strand(context, layer, projection != nullptr ? 4 : 3, [&](const Strand& strand) {
@@ -103,15 +105,36 @@ void lstm_steps(Context& context, const Recurrence& layer, const float* cell, co
     for (int64_t step = 0; step < layer.out.shape[0]; ++step) {
       strand.project(states, width, layer.weights, 4 * hidden, strand.at_step(layer.inputs, step), step,
                      gates);
-      for (int64_t at = 0; at < strand.rows * strand.stride; at += strand.stride) {
-        lstm_gates[context.cpu](gates + at, hidden, cells + at, outputs + at);
-      }
+      int64_t row =
+          (strand.direction * layer.out.shape[0] + strand.time_at(step)) * layer.out.shape[1] + strand.first;
+      for (int64_t at = 0; at < strand.rows * strand.stride; at += strand.stride)
+        apply_gates(gates + at, hidden, cells + at, outputs + at, row++);
       if (projection != nullptr) strand.project(outputs, hidden, projection, width, nullptr, step, states);
       strand.copy_rows(states, strand.stride, width, strand.at_step(layer.out, step),
                        layer.out.shape[2] * width);
     }
     strand.copy_rows(cells, strand.stride, hidden, final_cell + strand.state_offset(hidden), hidden);
   });
+}
+
+}  // namespace
+
+void lstm_steps(Context& context, const Recurrence& layer, const float* cell, const float* projection,
+                float* final_cell) {
+  run_lstm(context, layer, cell, projection, final_cell,
+           [&](const float* gates, int64_t hidden, float* own, float* state, int64_t /*row*/) {
+             lstm_gates[context.cpu](gates, hidden, own, state);
+           });
+}
+
+void lstm_steps_with_slopes(Context& context, const Recurrence& layer, const float* cell, float* final_cell,
+                            const LstmSlopes& slopes) {
+  run_lstm(context, layer, cell, nullptr, final_cell,
+           [&](const float* gates, int64_t hidden, float* own, float* state, int64_t row) {
+             const int64_t at = row * hidden;
+             lstm_gates_with_slopes[context.cpu](gates, hidden, own, state,
+                                                 {slopes.gates + 4 * at, slopes.kept + at, slopes.cell + at});
+           });
 }
 
 void gru_steps(Context& context, const Recurrence& layer, const float* new_gate_bias) {

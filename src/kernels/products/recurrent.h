@@ -3,6 +3,7 @@
 
 #include "core/context.h"
 #include "core/view.h"
+#include "kernels/products/gates.h"
 #include "kernels/products/weight_format.h"
 
 namespace taper::kernels {
@@ -21,6 +22,10 @@ struct Recurrence {
 // packed weight_hr, [state, hidden].
 void lstm_steps(Context& context, const Recurrence& layer, const float* cell, const float* projection,
                 float* final_cell);
+
+// The same without a projection, for training. The slopes are those of all steps.
+void lstm_steps_with_slopes(Context& context, const Recurrence& layer, const float* cell, float* final_cell,
+                            const LstmSlopes& slopes);
 
 // The reset gate scales the new gate's third of bias_hh, so that third is not in `inputs` but in
 // `new_gate_bias`, [directions, hidden].

@@ -20,6 +20,33 @@ void lstm_gates(const float* gates, int64_t hidden, float* cell, float* state) {
   }
 }
 
+void lstm_gates_with_slopes(const float* gates, int64_t hidden, float* cell, float* state,
+                            const LstmSlopes& slopes) {
+  const auto sigmoid_slope = [](Floats y) HWY_ATTR { return hn::Mul(y, hn::Sub(splat(1), y)); };
+  const auto tanh_slope = [](Floats y) HWY_ATTR { return hn::NegMulAdd(y, y, splat(1)); };
+  const auto keep = [hidden](Floats x, float* row, int64_t c) HWY_ATTR {
+    c + kLanes <= hidden ? store(x, row + c) : store_first(x, row + c, hidden - c);
+  };
+  for (int64_t c = 0; c < hidden; c += kLanes) {
+    const Floats input = math::sigmoid(load(gates + c));
+    const Floats forget = math::sigmoid(load(gates + hidden + c));
+    const Floats candidate = math::tanh(load(gates + 2 * hidden + c));
+    const Floats before = load(cell + c);
+    store(hn::MulAdd(forget, before, hn::Mul(input, candidate)), cell + c);
+    keep(hn::Mul(sigmoid_slope(input), candidate), slopes.gates, c);
+    keep(hn::Mul(sigmoid_slope(forget), before), slopes.gates + hidden, c);
+    keep(hn::Mul(tanh_slope(candidate), input), slopes.gates + 2 * hidden, c);
+    keep(forget, slopes.kept, c);
+  }
+  for (int64_t c = 0; c < hidden; c += kLanes) {
+    const Floats output = math::sigmoid(load(gates + 3 * hidden + c));
+    const Floats squashed = math::tanh(load(cell + c));
+    store(hn::Mul(output, squashed), state + c);
+    keep(hn::Mul(sigmoid_slope(output), squashed), slopes.gates + 3 * hidden, c);
+    keep(hn::Mul(tanh_slope(squashed), output), slopes.cell, c);
+  }
+}
+
 void gru_gates(const float* inputs, const float* recurrent, const float* new_gate_bias, int64_t hidden,
                float* state) {
   for (int64_t c = 0; c < hidden; c += kLanes) {

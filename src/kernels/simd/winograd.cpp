@@ -52,18 +52,62 @@ HWY_INLINE void gather_line(const float* from, int64_t stride, Floats (&y)[4]) {
   y[3] = hn::Add(hn::MulAdd(hn::Set(d, 8.0F), difference_two, difference_one), x[5]);
 }
 
-template <int kInputs>
+// The transpose of gather_line.
+HWY_INLINE void scatter_line(const Floats (&y)[4], float* to, int64_t stride) {
+  const Floats even_one = hn::Add(y[0], y[2]);
+  const Floats odd_one = hn::Add(y[1], y[3]);
+  const Floats even_two = hn::MulAdd(splat(4), y[2], y[0]);
+  const Floats odd_two = hn::MulAdd(splat(4), y[3], y[1]);
+  store(y[0], to);
+  store(hn::Add(even_one, odd_one), to + stride);
+  store(hn::Sub(even_one, odd_one), to + 2 * stride);
+  store(hn::MulAdd(splat(2), odd_two, even_two), to + 3 * stride);
+  store(hn::NegMulAdd(splat(2), odd_two, even_two), to + 4 * stride);
+  store(y[3], to + 5 * stride);
+}
+
+// From `kFrom` pixels a side to `kTo` points a side.
+template <int kFrom, int kTo = kFrom, void (*kLine)(const Floats (&)[kFrom], float*, int64_t) = spread_line>
 void transform_input(const float* const* pixels, int64_t channels, float* points, int64_t point_stride) {
-  HWY_ALIGN float half_done[kInputs * kInputs * kLanes];
-  Floats line[kInputs];
+  HWY_ALIGN float half_done[kTo * kFrom * kLanes];
+  Floats line[kFrom];
   for (int64_t c = 0; c < channels; c += kLanes) {
-    for (int x = 0; x < kInputs; ++x) {
-      TAPER_UNROLL for (int y = 0; y < kInputs; ++y) line[y] = load(pixels[y * kInputs + x] + c);
-      spread_line(line, half_done + x * kLanes, kInputs * kLanes);
+    for (int x = 0; x < kFrom; ++x) {
+      TAPER_UNROLL for (int y = 0; y < kFrom; ++y) line[y] = load(pixels[y * kFrom + x] + c);
+      kLine(line, half_done + x * kLanes, kFrom * kLanes);
     }
-    for (int y = 0; y < kInputs; ++y) {
-      TAPER_UNROLL for (int x = 0; x < kInputs; ++x) line[x] = load(half_done + (y * kInputs + x) * kLanes);
-      spread_line(line, points + y * kInputs * point_stride + c, point_stride);
+    for (int y = 0; y < kTo; ++y) {
+      TAPER_UNROLL for (int x = 0; x < kFrom; ++x) line[x] = load(half_done + (y * kFrom + x) * kLanes);
+      kLine(line, points + y * kTo * point_stride + c, point_stride);
+    }
+  }
+}
+
+// The transpose of the large tile's evaluation of three taps.
+HWY_INLINE void taps_of_line(const float* from, int64_t stride, Floats (&taps)[3]) {
+  Floats x[6];
+  TAPER_UNROLL for (int i = 0; i < 6; ++i) x[i] = load(from + i * stride);
+  const Floats sum_one = hn::Mul(hn::Add(x[1], x[2]), splat(-1.0F / 6));
+  const Floats sum_two = hn::Mul(hn::Add(x[3], x[4]), splat(1.0F / 24));
+  taps[0] = hn::MulAdd(x[0], splat(0.25F), hn::Add(sum_one, sum_two));
+  taps[1] = hn::MulAdd(hn::Sub(x[3], x[4]), splat(1.0F / 12), hn::Mul(hn::Sub(x[2], x[1]), splat(1.0F / 6)));
+  taps[2] = hn::MulAdd(sum_two, splat(4), hn::Add(sum_one, x[5]));
+}
+
+void add_to_taps(const float* points, int64_t point_stride, int64_t channels, float* taps,
+                 int64_t tap_stride) {
+  HWY_ALIGN float half_done[3 * 6 * kLanes];
+  Floats line[3];
+  for (int64_t c = 0; c < channels; c += kLanes) {
+    for (int x = 0; x < 6; ++x) {
+      taps_of_line(points + x * point_stride + c, 6 * point_stride, line);
+      TAPER_UNROLL for (int y = 0; y < 3; ++y) store(line[y], half_done + (y * 6 + x) * kLanes);
+    }
+    for (int y = 0; y < 3; ++y) {
+      taps_of_line(half_done + y * 6 * kLanes, kLanes, line);
+      float* const row = taps + y * 3 * tap_stride + c;
+      TAPER_UNROLL for (int x = 0; x < 3; ++x)
+          store(hn::Add(load(row + x * tap_stride), line[x]), row + x * tap_stride);
     }
   }
 }
@@ -101,6 +145,7 @@ bool transform_output(const float* points, int64_t point_stride, int64_t channel
 
 constinit const WinogradTransforms small_winograd_transforms = {transform_input<4>, transform_output<4>};
 constinit const WinogradTransforms large_winograd_transforms = {transform_input<6>, transform_output<6>};
+constinit const WinogradAdjoints winograd_adjoints = {transform_input<4, 6, scatter_line>, add_to_taps};
 
 }  // namespace taper::kernels::TAPER_LEVEL
 HWY_AFTER_NAMESPACE();
