@@ -46,7 +46,7 @@ PREFIX ?= /usr/local
 PORTS := arm armv7 windows wasm macos
 
 BUILD_PACKAGES := $(shell cat cmake/debian-packages.txt) libopenmpi-dev openmpi-bin
-TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3 pkg-config zip dpkg-dev file
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libgmock-dev python3 zip dpkg-dev file
 LINT_PACKAGES := $(TEST_PACKAGES) libbenchmark-dev clang-format-14 clang-tidy-14 node-typescript
 CLANG_PACKAGES := $(TEST_PACKAGES) clang-14 libclang-rt-14-dev llvm-14
 
@@ -114,6 +114,7 @@ test-native:
 unittest = TAPER_BUILD=$(BUILD) PYTHONPATH=tests $(1) -B -m unittest discover
 
 test-python: wheel
+	$(compile) acme
 	python3 -m venv --clear $(BUILD)/user-venv
 	$(BUILD)/user-venv/bin/pip install --quiet $(BUILD)/dist/*.whl
 	$(call unittest,$(BUILD)/user-venv/bin/python) tests/python
@@ -142,6 +143,7 @@ target-%:
 
 install_beside_torch = scripts/torch-python -m pip install --quiet --root-user-action=ignore --no-deps --upgrade \
   --target $(BUILD)/package $(BUILD)/dist/*.whl
+beside_torch = TAPER_BUILD=$(BUILD) PYTHONPATH=$(abspath $(BUILD))/package:tests:tests/parity scripts/torch-python -B
 
 parity: wheel
 	scripts/torch-python tests/parity/run.py --taper $(BUILD)/taper $(PARITY)
@@ -149,10 +151,10 @@ parity: wheel
 	scripts/torch-python tests/parity/training.py --taper $(BUILD)/taper
 	scripts/torch-python tests/parity/quantizing.py --taper $(BUILD)/taper
 	$(install_beside_torch)
-	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/package_test.py
-	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/caches_test.py Listed
-	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/caches_test.py Described
-	PYTHONPATH=$(BUILD)/package scripts/torch-python tests/parity/decoders_test.py
+	$(beside_torch) -m unittest package_test finetuning_test inspection_test media_test
+	$(beside_torch) -m unittest caches_test.Listed
+	$(beside_torch) -m unittest caches_test.Described
+	$(beside_torch) -m unittest decoders_test
 
 differential: all
 	scripts/torch-python tests/parity/differential.py --taper $(BUILD)/taper $(DIFFERENTIAL)

@@ -12,6 +12,7 @@ int run_tool(int argc, char** argv) {
   add_build_command(tool);
   add_compile_command(tool);
   add_check_command(tool);
+  add_report_command(tool);
   add_explain_command(tool);
   add_quantize_command(tool);
   add_shard_command(tool);

@@ -1,4 +1,4 @@
-# taper_add_runtime(NAME [MODELS file...] [OPS_LISTS file...] [CPU level] [TRAIN])
+# taper_add_runtime(NAME [MODELS file...] [OPS_LISTS file...] [LIBRARIES source...] [CPU level] [TRAIN])
 #
 # Adds the library NAME, which a program links in place of taper::taper, and the runner NAME_run. Their
 # selected_operators.yaml is in the build folder's NAME.taper/.
@@ -16,7 +16,7 @@ function(taper_find_tool variable caller)
 endfunction()
 
 function(taper_add_runtime name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "TRAIN" "CPU" "MODELS;OPS_LISTS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "TRAIN" "CPU" "MODELS;OPS_LISTS;LIBRARIES")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "taper_add_runtime does not understand ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -42,14 +42,26 @@ function(taper_add_runtime name)
   endif()
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.taper)
-  add_custom_command(OUTPUT ${folder}/tailored.cpp ${folder}/selected_operators.yaml
+  set(sources ${folder}/tailored.cpp)
+  # Each library is compiled with a file of taper's after it, which gives its entries names.
+  set(count 0)
+  foreach(file IN LISTS arg_LIBRARIES)
+    cmake_path(ABSOLUTE_PATH file)
+    list(APPEND inputs ${file})
+    list(APPEND arguments --library ${file})
+    list(APPEND sources ${folder}/library${count}.cpp)
+    set_source_files_properties(${folder}/library${count}.cpp PROPERTIES OBJECT_DEPENDS ${file}
+      COMPILE_OPTIONS "-O2;-ffp-contract=off;-fno-math-errno;-Dtaper_library=taper_library${count};-include;${file}")
+    math(EXPR count "${count} + 1")
+  endforeach()
+  add_custom_command(OUTPUT ${sources} ${folder}/selected_operators.yaml
     COMMAND ${tool} build ${arguments} --source-only -o ${folder}
     DEPENDS ${tool} ${inputs} COMMENT "Selecting the operators of ${name}" VERBATIM)
 
   # As an object it precedes libtaper.a on the linker's command line, so the full registry is never linked.
   get_target_property(kit taper::runner TAPER_KIT)
-  add_library(${name} OBJECT ${folder}/tailored.cpp)
-  target_include_directories(${name} PRIVATE ${kit}/src)
+  add_library(${name} OBJECT ${sources})
+  target_include_directories(${name} PRIVATE ${kit}/src ${kit}/include)
   target_compile_options(${name} PRIVATE -Os -ffunction-sections -fdata-sections)
   target_link_libraries(${name} PUBLIC taper::taper)
   target_sources(${name} INTERFACE $<TARGET_OBJECTS:${name}>)

@@ -1,9 +1,10 @@
-# taper_compile(NAME MODELS file... [SHAPES name=sizes...] [LIBRARIES source...] [CPU level] [EMBED] [INT8] [EXACT])
+# taper_compile(NAME MODELS file... [SHAPES name=sizes...] [LIBRARIES source...] [CPU level] [EMBED] [INT8] [EXACT]
+#               [TRAIN option...])
 #
 # Adds the library NAME, with NAME.h on its include path. Its property TAPER_WEIGHTS is the file of its weights.
 
 function(taper_compile name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "EMBED;INT8;EXACT" "CPU" "MODELS;SHAPES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "EMBED;INT8;EXACT" "CPU" "MODELS;SHAPES;LIBRARIES;TRAIN")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "taper_compile does not understand ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -25,6 +26,9 @@ function(taper_compile name)
   list(TRANSFORM arg_SHAPES PREPEND --shape=)
   list(TRANSFORM arg_CPU PREPEND --cpu=)
   list(APPEND command ${arg_SHAPES} ${arg_CPU})
+  if(arg_TRAIN OR "TRAIN" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    list(APPEND command --train ${arg_TRAIN})
+  endif()
   foreach(flag IN ITEMS EMBED INT8 EXACT)
     if(arg_${flag})
       string(TOLOWER --${flag} flag)

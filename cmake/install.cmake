@@ -8,7 +8,7 @@ install(FILES ${kit}/compile_flags ${kit}/link_flags ${kit_scripts} DESTINATION 
 install(PROGRAMS scripts/with-emscripten DESTINATION lib/taper COMPONENT tool)
 install(FILES ${static_zlib} DESTINATION lib/taper RENAME libz.a COMPONENT tool)
 install(DIRECTORY include src web DESTINATION lib/taper COMPONENT tool FILES_MATCHING REGEX "[.](h|cpp|js|ts)$"
-  REGEX "/src/(tools|tailor|compile|quantize)$" EXCLUDE)
+  REGEX "/src/(tools|report|tailor|compile|quantize)$" EXCLUDE)
 
 set(staged ${PROJECT_BINARY_DIR}/to_install)
 configure_file(cmake/taper.pc.in ${staged}/taper.pc @ONLY)

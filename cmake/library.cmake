@@ -37,7 +37,7 @@ foreach(name IN ITEMS registry gradients)
 endforeach()
 
 list(REMOVE_ITEM sources ${simd_sources} ${kernel_sources})
-list(FILTER sources EXCLUDE REGEX "/src/(tools|tailor|compile|quantize)/[^/]*$")  # see tools.cmake
+list(FILTER sources EXCLUDE REGEX "/src/(tools|report|tailor|compile|quantize)/[^/]*$")  # see tools.cmake
 list(FILTER sources EXCLUDE REGEX "/src/device/(runner/)?[^/]*$")  # see kit.cmake
 
 # Objects keep their paths in an archive, by which `taper compile` finds their sources.
@@ -65,7 +65,7 @@ else()
 endif()
 target_include_directories(taper PUBLIC include)
 target_include_directories(taper SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} PUBLIC ${DLPACK_INCLUDE_DIR})
-target_link_libraries(taper PRIVATE taper_options ZLIB::ZLIB Threads::Threads)
+target_link_libraries(taper PRIVATE taper_options ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
 # Most of a large model's load is spent in these. The tools, the shared library and the Python module hold every
 # operator anyway, so they link a second build of them, for speed, ahead of the static library.
@@ -98,9 +98,15 @@ if(NOT EMSCRIPTEN)
   target_compile_features(taper_shared PUBLIC cxx_std_20)
   target_include_directories(taper_shared PUBLIC include)
   target_include_directories(taper_shared SYSTEM PUBLIC ${DLPACK_INCLUDE_DIR})
-  target_link_libraries(taper_shared PRIVATE taper_options ZLIB::ZLIB Threads::Threads)
+  target_link_libraries(taper_shared PRIVATE taper_options ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
+  if(WIN32)
+    set(exports ${PROJECT_BINARY_DIR}/exports.map)
+    file(READ ${CMAKE_CURRENT_LIST_DIR}/exports.map promised)
+    string(REGEX MATCH "TAPER_0.*" promised "${promised}")
+    file(CONFIGURE OUTPUT ${exports} CONTENT "${promised}")
+  endif()
   if(NOT APPLE)
-    target_link_options(taper_shared PRIVATE "LINKER:--version-script=${exports}")
+    target_link_options(taper_shared PRIVATE "LINKER:--version-script=${exports}" $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>)
   endif()
 endif()
 

@@ -7,7 +7,7 @@ target_link_options(taper_port PRIVATE ${wasm_flags} ${thread_flags} -sENVIRONME
 # It exports the functions of the C API that need no files, and no version of DLPack.
 file(STRINGS include/taper/c_api.h functions REGEX "^[^/ ].* taper_[a-z0-9_]+\\(")
 string(REGEX MATCHALL "taper_[a-z0-9_]+" functions "${functions}")
-list(FILTER functions EXCLUDE REGEX "_(load|state|versioned)$")
+list(FILTER functions EXCLUDE REGEX "_(load|state|library|versioned)$")
 list(APPEND functions malloc free)
 list(TRANSFORM functions PREPEND _)
 list(JOIN functions , functions)

@@ -26,7 +26,7 @@ ShardedCall::ShardedCall(World& world, const ShardedOptions& options)
   std::vector<NamedTensor> named;
   world.together([&] {
     plan = read_shard_plan(options.plan, sharded->archive.program(), world.size());
-    named = cli::gather_inputs(*model, options.call.inputs);
+    named = options.call.gather(*model);
     sharded->expect(named);
   });
   SessionOptions running = options.call.session();

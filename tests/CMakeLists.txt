@@ -62,7 +62,7 @@ if(TAPER_TOOLS AND NOT CMAKE_CROSSCOMPILING)
   add_python_suite(quantize taper_cli)
   if(NOT TAPER_SANITIZE)
     add_python_suite(docs taper_cli acme)
-    add_python_suite(install taper_cli taper_shared)
+    add_python_suite(install taper_cli taper_shared acme)
   endif()
 endif()
 

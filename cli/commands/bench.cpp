@@ -22,7 +22,8 @@ struct Bench {
   }
 
   void run() const {
-    Benchmark benchmark(source.load(), call.session(), call.inputs);
+    const Model model = source.load();
+    Benchmark benchmark(model, call.session(), call.gather(model));
     const std::string timing = benchmark.measure(seconds, json);
     if (profile || trace) {
       const std::vector<StepProfile> steps = profile_steps(benchmark.session, benchmark.inputs, seconds);

@@ -21,9 +21,8 @@ struct Build {
                    "name. May be repeated");
     command.option("--program", "NAME", request.programs,
                    "One of the archives' programs, in place of all. May be repeated");
-    command
-        .option("--library", "FILE", request.libraries, "A C++ source of your own operators. May be repeated")
-        .excludes(source_only);
+    command.option("--library", "FILE", request.libraries,
+                   "A C++ source of your own operators. May be repeated");
     command.flag("--train", request.train,
                  "Add `run train`, with the gradients that the trainable parameters need");
     command.flag("--int8", request.int8, "Add what `run --int8` needs");

@@ -41,6 +41,7 @@ struct Check {
     command.option("--against", "DIR", against, "Also ask whether this tailored build would load the model");
     command.flag("--verify", verify, "Read the whole archive, and compare its checksums");
     add_json_flag(command, json);
+    media.define(command);
   }
 
   void run() const {
@@ -48,7 +49,7 @@ struct Check {
     CheckOptions options{.loading = source.loading(), .list_values = nodes, .verify = verify};
     const std::shared_ptr<Model::Impl> model = read_unprepared(source.path, options.loading);
     for (const std::string& shape : shapes) options.fakes.push_back(parse_shape(*model, shape));
-    if (!inputs.empty()) options.tensors = gather_inputs(Model(model), inputs, &files);
+    if (!inputs.empty()) options.tensors = gather_inputs(Model(model), inputs, &files, &media);
     Report report = check(*model, options);
     if (against) {
       const std::string shortfall = tailor::shortfall_of_build(*against, *model, options.loading);
@@ -62,6 +63,7 @@ struct Check {
   ModelOptions source;
   std::vector<std::string> shapes;
   std::vector<std::string> inputs;
+  MediaOptions media;
   std::optional<std::string> against;
   bool nodes = false;
   bool verify = false;

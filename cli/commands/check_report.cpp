@@ -1,5 +1,7 @@
 #include "commands/check_report.h"
 
+#include <cstdio>
+
 #include "core/text.h"
 #include "runtime/plan.h"
 #include "shared/json.h"
@@ -76,6 +78,20 @@ void print_items(const char* title, const Items& items, const MakeRow& make_row)
   print_rows(title, rows);
 }
 
+// "1.8 G", for a unit to follow.
+std::string with_prefix(int64_t count) {
+  auto number = static_cast<double>(count);
+  const char* prefix = " kMGTPE";
+  for (; number >= 999.5; ++prefix) number /= 1000;
+  std::array<char, 32> digits{};
+  std::snprintf(digits.data(), digits.size(), *prefix == ' ' ? "%.3g%c" : "%.3g %c", number, *prefix);
+  return digits.data();
+}
+
+std::string bytes_text(int64_t bytes) {
+  return text(bytes < 1000 ? "{} bytes" : "{} bytes ({}B)", bytes, with_prefix(bytes));
+}
+
 std::vector<Row> cost_rows(const Report& report) {
   std::string sizes;
   bool depends_on_data = false;
@@ -84,11 +100,17 @@ std::vector<Row> cost_rows(const Report& report) {
     if (!symbol.data_dependent)
       append(sizes, sizes.empty() ? ", where {} is {}" : ", {} is {}", symbol.size.text, symbol.size.example);
   }
+  const Size& flops = report.flops;
+  std::string work =
+      text(flops.example < 1000 ? "{}" : "{} ({}FLOP)", flops.example, with_prefix(flops.example));
+  if (!flops.fixed()) append(work, "{}{}", sizes, depends_on_data ? ", with a guess at sizes from data" : "");
   if (depends_on_data) sizes += ", with sizes from data at their largest";
   const char* const unknown = report.problems.empty() ? "depends on data, without a bound" : "unknown";
-  return {{"FLOPs", report.flops.text},
-          {"weights", text("{} bytes", report.weight_bytes)},
-          {"arena", report.arena_bytes ? text("{} bytes{}", *report.arena_bytes, sizes) : unknown}};
+  std::vector<Row> rows = {{"FLOPs", work},
+                           {"weights", bytes_text(report.weight_bytes)},
+                           {"arena", report.arena_bytes ? bytes_text(*report.arena_bytes) + sizes : unknown}};
+  if (!flops.fixed()) rows.insert(rows.begin() + 1, {"", "at any sizes, " + flops.text});
+  return rows;
 }
 
 std::vector<Row> peak_rows(std::span<const Report::Held> peak) {
@@ -115,6 +137,7 @@ void print_report_as_json(const Report& report, bool with_values) {
     json.key("constraints").values(report.constraints);
     json.key("assumptions").values(report.assumptions);
     write_size(json.key("flops"), report.flops);
+    json.key("flops_value").value(report.flops.example);
     json.key("weight_bytes").value(report.weight_bytes);
     write_if(json, "arena_bytes", report.arena_bytes.has_value(), report.arena_bytes.value_or(0));
     json.key("arena_peak").objects(report.arena_peak, [&](const Report::Held& held) {

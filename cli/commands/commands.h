@@ -10,6 +10,7 @@ void add_bench_command(Tool& tool);
 void add_build_command(Tool& tool);
 void add_compile_command(Tool& tool);
 void add_check_command(Tool& tool);
+void add_report_command(Tool& tool);
 void add_explain_command(Tool& tool);
 void add_quantize_command(Tool& tool);
 void add_shard_command(Tool& tool);

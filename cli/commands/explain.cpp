@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/library_files.h"
 #include "check/example_call.h"
 #include "commands/commands.h"
 #include "core/fail.h"
@@ -9,7 +10,6 @@
 #include "shared/options.h"
 #include "shared/terminal.h"
 #include "tailor/operators.h"
-#include "tools/libraries.h"
 
 namespace taper::cli {
 namespace {

@@ -26,8 +26,7 @@ struct Grad {
     if (output) refuse_other_formats(*output);
     const Model model = source.load();
     const std::vector<NamedTensor> found =
-        gradients(model, gather_inputs(model, call.inputs),
-                  read_safetensors(MappedFile(cotangents).bytes(), cotangents),
+        gradients(model, call.gather(model), read_safetensors(MappedFile(cotangents).bytes(), cotangents),
                   {.threads = call.threads, .pool = nullptr, .seed = static_cast<uint64_t>(call.seed)});
     if (output) return write_safetensors(*output, found);
     for (const auto& [name, tensor] : found) print_summary({name, {}, tensor.dtype(), {}}, tensor);

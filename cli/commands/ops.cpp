@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "api/library_files.h"
 #include "commands/commands.h"
 #include "core/text.h"
 #include "shared/json.h"
 #include "shared/options.h"
 #include "shared/terminal.h"
 #include "tailor/operators.h"
-#include "tools/libraries.h"
 
 namespace taper::cli {
 namespace {

@@ -40,7 +40,7 @@ void print_profile(const std::vector<StepProfile>& steps) {
   std::vector<Row> rows = {{"ms", "%", "GFLOP/s", "GB/s", "kernel", "result", "layer", "operator"}};
   for (const StepProfile& step : steps) {
     Row& row = rows.emplace_back(rates_row(step.median_ms, total_ms, step.cost));
-    row.insert(row.end(), {step.cost.result, step.layer, step.target});
+    row.insert(row.end(), {step.cost.result, step.layer, std::string(step.origin.target)});
   }
   print_line("Steps");
   print_table(rows);
@@ -64,7 +64,7 @@ void write_trace(const std::string& path, const std::vector<StepProfile>& steps)
     json.key("ts").value(step.start_ms * 1000);
     json.key("dur").value(step.last_ms * 1000);
     json.key("args").object([&] {
-      json.key("operator").value(step.target);
+      json.key("operator").value(step.origin.target);
       json.key("result").value(step.cost.result);
       json.key("flops").value(step.cost.flops);
       json.key("bytes").value(step.cost.bytes);

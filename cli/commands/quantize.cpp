@@ -103,6 +103,7 @@ struct Quantize {
     command.option("-o,--output", "FILE", output, "The .pt2 file to write").required();
     add_threads_option(command, threads);
     add_json_flag(command, json);
+    media.define(command);
   }
 
   quant::Report write(const Model& model) const {
@@ -110,7 +111,7 @@ struct Quantize {
     const StageLine line;
     OpenFiles files;
     quant::Request request{static_cast<quant::Width>(std::ranges::find(names, width) - names.begin()),
-                           gather_samples(model, calibration, files),
+                           gather_samples(model, calibration, files, media),
                            keep,
                            {},
                            threads,
@@ -136,6 +137,7 @@ struct Quantize {
   ModelOptions source;
   std::string width;
   std::vector<std::string> calibration;
+  MediaOptions media;
   std::vector<std::string> keep;
   std::optional<std::string> max_error;
   std::string output;

@@ -10,6 +10,7 @@
 #include "core/threads.h"
 #include "formats/strings.h"
 #include "shared/calls.h"
+#include "shared/inputs.h"
 #include "shared/numbers.h"
 #include "shared/terminal.h"
 
@@ -97,8 +98,9 @@ int run_or_bench(int argc, char** argv, bool bench, const char* forms) {
   if (bench ? output.has_value() : times)
     return usage_error("--seconds and --json go with --bench, and -o without");
   const Model model = Model::load(argv[optind], loading);
-  if (bench) print_line(Benchmark(model, options, {inputs.data(), input_count}).measure(seconds, json));
-  if (!bench) run_once(model, options, {inputs.data(), input_count}, output);
+  const std::vector<NamedTensor> named = gather_inputs(model, {inputs.data(), input_count});
+  if (bench) print_line(Benchmark(model, options, named).measure(seconds, json));
+  if (!bench) report_outputs(model, open_session(model, options).run_named(named), output);
   return 0;
 }
 

@@ -4,22 +4,20 @@
 #include <map>
 
 #include "core/fail.h"
+#include "media/class_folders.h"
 
 namespace taper::cli {
 namespace {
 
 std::vector<std::string> input_files_in(const std::string& folder) {
-  std::vector<std::string> paths;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    const std::filesystem::path& path = entry.path();
-    const bool is_hidden = path.filename().string().starts_with('.');
-    if (!is_hidden && (path.extension() == ".safetensors" || path.extension() == ".npy"))
-      paths.push_back(path);
-  }
-  if (error) fail("cannot read the folder {}: {}", folder, error.message());
-  if (paths.empty()) fail("the calibration folder {} is empty: it has no .safetensors or .npy file", folder);
-  std::ranges::sort(paths);
+  std::vector<std::string> paths = files_within(folder);
+  // Images and sounds are often sorted into folders by class.
+  std::erase_if(paths, [&](const std::filesystem::path& path) {
+    const bool has_tensors = path.extension() == ".safetensors" || path.extension() == ".npy";
+    return !has_media_extension(path) && (!has_tensors || path.lexically_relative(folder).has_parent_path());
+  });
+  if (paths.empty())
+    fail("the calibration folder {} is empty: it has no .safetensors or .npy file, image or sound", folder);
   return paths;
 }
 
@@ -36,14 +34,14 @@ void add_to(quant::Sample& sample, const quant::Sample& part) {
 }  // namespace
 
 std::vector<quant::Sample> gather_samples(const Model& model, std::span<const std::string> arguments,
-                                          OpenFiles& files) {
+                                          OpenFiles& files, const MediaDecoder& decoder) {
   std::vector<quant::Sample> parts;
   std::map<std::string, int64_t> times_given;
   for (const std::string& argument : arguments) {
     std::error_code ignored;
     const bool is_folder = std::filesystem::is_directory(argument, ignored);
     for (const std::string& item : is_folder ? input_files_in(argument) : std::vector{argument}) {
-      parts.push_back({item, gather_inputs(model, {&item, 1}, &files)});
+      parts.push_back({item, gather_inputs(model, {&item, 1}, &files, &decoder)});
       if (parts.back().inputs.empty()) fail("cannot calibrate on {}: it holds no tensor", item);
       for (const NamedTensor& input : parts.back().inputs) ++times_given[input.name];
     }

@@ -7,7 +7,6 @@
 #include "formats/safetensors.h"
 #include "formats/strings.h"
 #include "runtime/host_cpu.h"
-#include "shared/inputs.h"
 #include "shared/numbers.h"
 #include "shared/summary.h"
 #include "shared/terminal.h"
@@ -34,12 +33,6 @@ void refuse_other_formats(std::string_view output) {
   }
 }
 
-void run_once(const Model& model, const SessionOptions& options, std::span<const std::string> inputs,
-              const std::optional<std::string>& output) {
-  Session session = open_session(model, options);
-  report_outputs(model, session.run_named(gather_inputs(model, inputs)), output);
-}
-
 void report_outputs(const Model& model, std::span<const Tensor> outputs,
                     const std::optional<std::string>& output) {
   if (!output) {
@@ -54,11 +47,9 @@ void report_outputs(const Model& model, std::span<const Tensor> outputs,
   write_safetensors(*output, named);
 }
 
-Benchmark::Benchmark(const Model& model, const SessionOptions& options,
-                     std::span<const std::string> arguments)
+Benchmark::Benchmark(const Model& model, const SessionOptions& options, const std::vector<NamedTensor>& named)
     : threads(options.threads > 0 ? options.threads : available_cpus()),
       session(open_session(model, options)) {
-  const std::vector<NamedTensor> named = gather_inputs(model, arguments);
   session.run_named(named);
   inputs = in_model_order(model, named);
 }

@@ -15,16 +15,13 @@ void refuse_other_formats(std::string_view output);
 // The command and the runner each define it: the runner's can only make calls, which keeps it small.
 Session open_session(const Model& model, const SessionOptions& options);
 
-// `inputs` are as for gather_inputs. Without an `output`, it prints a summary.
-void run_once(const Model& model, const SessionOptions& options, std::span<const std::string> inputs,
-              const std::optional<std::string>& output);
-
+// Without an `output`, it prints a summary.
 void report_outputs(const Model& model, std::span<const Tensor> outputs,
                     const std::optional<std::string>& output);
 
 struct Benchmark {
   // Makes a first call, which refuses wrong inputs.
-  Benchmark(const Model& model, const SessionOptions& options, std::span<const std::string> arguments);
+  Benchmark(const Model& model, const SessionOptions& options, const std::vector<NamedTensor>& named);
 
   // The line that reports the time of a call.
   std::string measure(double seconds, bool json);

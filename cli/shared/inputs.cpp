@@ -21,42 +21,51 @@ bool is_npy(Bytes bytes) { return chars_of(bytes).starts_with("\x93NUMPY"); }
 
 Bytes map_file(const std::string& path, OpenFiles& files) { return files.emplace_front(path).bytes(); }
 
-Tensor read_value(const Port& port, const std::string& value, OpenFiles* files) {
+Tensor read_value(const Port& port, const std::string& value, OpenFiles* files, const MediaDecoder* decoder) {
   if (value.empty()) fail("-i {}= needs a .npy file or a number after the '='", port.name);
   OpenFiles own;
-  if (!is_number(value))
-    return read_npy(map_file(value, files != nullptr ? *files : own), value, files != nullptr);
+  if (!is_number(value)) {
+    const Bytes bytes = map_file(value, files != nullptr ? *files : own);
+    return decoder != nullptr && decoder->knows(bytes) ? decoder->decode(port, value, bytes)
+                                                       : read_npy(bytes, value, files != nullptr);
+  }
   Tensor number = parse_number(value, port.dtype);
   if (!number.defined()) fail("input '{}' is {}, which cannot hold {}", port.name, port.dtype, value);
   return number;
 }
 
-std::vector<NamedTensor> read_file(const Model& model, const std::string& path, OpenFiles* files) {
+std::vector<NamedTensor> read_file(const Model& model, const std::string& path, OpenFiles* files,
+                                   const MediaDecoder* decoder) {
   OpenFiles own;
   const Bytes bytes = map_file(path, files != nullptr ? *files : own);
-  if (!is_npy(bytes)) return read_safetensors(bytes, path, files != nullptr);
+  const bool is_media = decoder != nullptr && decoder->knows(bytes);
+  if (!is_media && !is_npy(bytes)) return read_safetensors(bytes, path, files != nullptr);
   if (model.inputs().size() != 1) {
     fail("say which input {} is for, as in -i NAME={}; the model takes {}", path, path, input_names(model));
   }
-  return {{model.inputs().front().name, read_npy(bytes, path, files != nullptr)}};
+  const Port& port = model.inputs().front();
+  return {
+      {port.name, is_media ? decoder->decode(port, path, bytes) : read_npy(bytes, path, files != nullptr)}};
 }
 
-std::vector<NamedTensor> read_argument(const Model& model, const std::string& argument, OpenFiles* files) {
+std::vector<NamedTensor> read_argument(const Model& model, const std::string& argument, OpenFiles* files,
+                                       const MediaDecoder* decoder) {
   const size_t equals = argument.find('=');
-  if (equals == std::string::npos) return read_file(model, argument, files);
+  if (equals == std::string::npos) return read_file(model, argument, files, decoder);
   const std::string name = argument.substr(0, equals);
   for (const Port& port : model.inputs()) {
-    if (port.name == name) return {{name, read_value(port, argument.substr(equals + 1), files)}};
+    if (port.name == name) return {{name, read_value(port, argument.substr(equals + 1), files, decoder)}};
   }
   // A path may hold '=' too, as in runs/lr=0.1/x.npy.
-  if (name.find('/') != std::string::npos || path_exists(argument)) return read_file(model, argument, files);
+  if (name.find('/') != std::string::npos || path_exists(argument))
+    return read_file(model, argument, files, decoder);
   fail("the model has no input '{}'; it takes {}", name, input_names(model));
 }
 
 }  // namespace
 
 std::vector<NamedTensor> gather_inputs(const Model& model, std::span<const std::string> arguments,
-                                       OpenFiles* files) {
+                                       OpenFiles* files, const MediaDecoder* decoder) {
   std::vector<NamedTensor> inputs;
   if (arguments.empty() && !model.inputs().empty()) {
     for (Tensor& sample : model.sample_inputs()) {
@@ -65,7 +74,7 @@ std::vector<NamedTensor> gather_inputs(const Model& model, std::span<const std::
   }
   for (const std::string& argument : arguments) {
     const auto earlier = std::ssize(inputs);
-    for (NamedTensor& input : read_argument(model, argument, files)) {
+    for (NamedTensor& input : read_argument(model, argument, files, decoder)) {
       const auto has_its_name = [&](const NamedTensor& other) { return other.name == input.name; };
       if (std::any_of(inputs.begin(), inputs.begin() + earlier, has_its_name)) {
         fail("input '{}' is given twice, the second time by -i {}", input.name, argument);

@@ -1,11 +1,11 @@
 #include "shared/options.h"
 
+#include "api/library_files.h"
 #include "core/fail.h"
 #include "core/threads.h"
 #include "formats/strings.h"
 #include "shared/calls.h"
 #include "shared/numbers.h"
-#include "tools/libraries.h"
 
 namespace taper::cli {
 
@@ -26,9 +26,11 @@ Model ModelOptions::load() const { return Model::load(path, loading()); }
 void CallOptions::define(Command command) {
   command.option("-i,--input", "INPUT", inputs,
                  "FILE.safetensors, NAME=FILE.npy, NAME=NUMBER, or FILE.npy for the only input.\n"
-                 "May be repeated. Without it, the archive's sample inputs are used");
+                 "An image or a sound may stand for a .npy. May be repeated.\n"
+                 "Without it, the archive's sample inputs are used");
   add_threads_option(command, threads);
   command.option("--seed", "N", seed, "Seeds the random operators").showing_default();
+  media.define(command);
 }
 
 std::pair<std::string, std::vector<std::optional<int64_t>>> parse_shape_option(const std::string& argument) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "media/media_options.h"
 #include "shared/tool.h"
 #include "taper/session.h"
 
@@ -29,7 +30,12 @@ struct CallOptions {
     return {.threads = threads, .pool = nullptr, .seed = static_cast<uint64_t>(seed)};
   }
 
+  std::vector<NamedTensor> gather(const Model& model) const {
+    return gather_inputs(model, inputs, nullptr, &media);
+  }
+
   std::vector<std::string> inputs;
+  MediaOptions media;
   int threads = 0;
   int64_t seed = 0;
 };

@@ -48,9 +48,7 @@ Progress::Progress(int64_t log_every)
 
 Progress::~Progress() { erase_bar(); }
 
-void Progress::warn(const std::string& message) {
-  std::fprintf(stderr, "warning: %s\n", printable(message, "\n").c_str());
-}
+void Progress::warn(const std::string& message) { print_note("warning", message); }
 
 void Progress::begin(int64_t first_step, int64_t last_step, int64_t per_epoch) {
   first_step_ = first_step;

@@ -22,7 +22,10 @@ bool is_control(unsigned code) {
   return code < 0x20 || (code >= 0x7F && code < 0xA0) || changes_direction;
 }
 
-[[noreturn]] void fail_to_write() { fail("cannot write to standard output: {}", std::strerror(errno)); }
+// A reader that has had enough, as `head` does, is no failure. The command still writes its files.
+void fail_to_write() {
+  if (errno != EPIPE) fail("cannot write to standard output: {}", std::strerror(errno));
+}
 
 void write_out(std::string_view bytes) {
   if (std::fwrite(bytes.data(), 1, bytes.size(), stdout) != bytes.size()) fail_to_write();
@@ -77,7 +80,11 @@ void print_contents(std::string_view contents) {
 
 void print_error(std::string_view message) {
   std::fflush(stdout);  // so that a report comes before its error where both go to one file
-  std::fprintf(stderr, "error: %s\n", printable(message, "\n").c_str());
+  print_note("error", message);
+}
+
+void print_note(std::string_view kind, std::string_view message) {
+  std::fprintf(stderr, "%s\n", printable(text("{}: {}", kind, message), "\n").c_str());
 }
 
 int run_program(int (*program)(int argc, char** argv), int argc, char** argv) {

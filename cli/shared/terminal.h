@@ -22,8 +22,11 @@ void print_contents(std::string_view contents);
 
 void print_error(std::string_view message);
 
+// On standard error, as "warning: message".
+void print_note(std::string_view kind, std::string_view message);
+
 // Runs `program` and returns its exit status, or reports what it throws and returns 1. A failed write is such
-// an error, not a signal.
+// an error, not a signal, unless the reader has closed the pipe.
 int run_program(int (*program)(int argc, char** argv), int argc, char** argv);
 
 }  // namespace taper::cli

@@ -46,7 +46,7 @@ Option Option::one_of(const std::vector<std::string>& choices) const {
 
 template <class T>
 Option Command::option(const char* names, const char* value, T& target, const char* help) const {
-  CLI::Option& option = *app_->add_option(names, target, help)->type_name(value);
+  CLI::Option& option = *app_->add_option(names, target, help)->type_name(value)->group(group_);
   // A repeated option takes one value each time, so that it cannot swallow a positional argument.
   if (option.nonpositional()) option.allow_extra_args(false);
   return Option(option);
@@ -60,7 +60,7 @@ template Option Command::option(const char*, const char*, int64_t&, const char*)
 template Option Command::option(const char*, const char*, double&, const char*) const;
 
 Option Command::flag(const char* names, bool& target, const char* help) const {
-  return Option(*app_->add_flag(names, target, help));
+  return Option(*app_->add_flag(names, target, help)->group(group_));
 }
 
 Tool::Tool(const char* name, const char* purpose, const char* examples)

@@ -33,7 +33,10 @@ class Option {
 // `names` is as "-o,--output", or a bare word for a positional argument. `value` names its value in the help.
 class Command {
  public:
-  explicit Command(CLI::App& app) : app_(&app) {}
+  explicit Command(CLI::App& app, const char* group = "Options") : app_(&app), group_(group) {}
+
+  // The same command, whose further options stand under this title in the help.
+  Command group(const char* title) const { return Command(*app_, title); }
 
   // T is std::string, an optional or a vector of those, int, int64_t or double.
   template <class T>
@@ -42,6 +45,7 @@ class Command {
 
  private:
   CLI::App* app_;
+  const char* group_;
 };
 
 class Tool {

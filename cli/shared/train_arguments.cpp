@@ -1,7 +1,8 @@
 #include "shared/train_arguments.h"
 
+#include "api/library_files.h"
+#include "media/class_folders.h"
 #include "shared/options.h"
-#include "tools/libraries.h"
 
 namespace taper::cli {
 
@@ -9,6 +10,7 @@ void TrainArguments::define(Command command) {
   command.option("model", "FILE", model_, "A .pt2 file written by torch.export.save").required();
   add_library_option(command, libraries_);
   for (const TrainOption& option : train_options()) add(command, option);
+  media_.define(command);
 }
 
 std::vector<Option> TrainArguments::define_step(Command command) {
@@ -29,6 +31,7 @@ TrainJob TrainArguments::job() const {
   TrainJob job;
   job.model = model_;
   job.loading.operators = load_libraries(libraries_);
+  job.folders = std::make_shared<ClassFolders>(media_);
   job.add_lora = add_lora;
   job.save_adapter = &Trainer::save_adapter;
   for (const Given& given : given_) {

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "media/media_options.h"
 #include "shared/tool.h"
 #include "shared/train_options.h"
 
@@ -28,6 +29,7 @@ class TrainArguments {
 
   std::string model_;
   std::vector<std::string> libraries_;
+  MediaOptions media_;
   std::deque<Given> given_;
 };
 

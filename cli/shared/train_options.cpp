@@ -29,7 +29,8 @@ void add_padding(TrainJob& job, const Given& given) {
 // Those of the trainer itself follow.
 constexpr std::array kSettings = std::to_array<Setting>({
     {{"--data", "DATA",
-      "FILE.safetensors or NAME=FILE.npy: each input by name, and the target. May be repeated"},
+      "FILE.safetensors or NAME=FILE.npy: each input by name, and the target. May be repeated.\n"
+      "For the taper command, also a folder with one of images or sounds for each class"},
      [](TrainJob& job, const Given& given) { job.data.push_back(given.value); }},
     {{"-o,--output", "FILE", "The .pt2 file to write"},
      [](TrainJob& job, const Given& given) { job.output = given.value; }},

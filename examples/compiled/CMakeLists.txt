@@ -7,3 +7,7 @@ taper_compile(digits MODELS ../digits/digits.pt2 SHAPES pixels=1,8,8 EMBED)
 
 add_executable(read_digits digits.c)
 target_link_libraries(read_digits PRIVATE digits)
+
+taper_compile(learner MODELS ../digits/digits.pt2 SHAPES pixels=10,8,8 EMBED TRAIN --train-only layers.9 --probabilities)
+add_executable(learn_digits learn_digits.c)
+target_link_libraries(learn_digits PRIVATE learner)

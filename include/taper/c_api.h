@@ -79,6 +79,10 @@ TaperStatus taper_options_set_int8(TaperOptions* options, int int8);
 TaperStatus taper_options_set_exact(TaperOptions* options, int exact);
 TaperStatus taper_options_set_max_memory(TaperOptions* options, int64_t bytes);
 
+// A shared library of your own operators, which stays loaded. It needs libtaper.so, or a program that was
+// linked with -rdynamic. A tailored build lacks this function, and has the operators compiled in.
+TaperStatus taper_options_add_library(TaperOptions* options, const char* path);
+
 // For sessions; see SessionOptions in session.h.
 TaperStatus taper_options_set_threads(TaperOptions* options, int threads);
 TaperStatus taper_options_set_seed(TaperOptions* options, uint64_t seed);

@@ -2,6 +2,7 @@
 
 #include "api/dlpack.h"
 #include "core/dtype.h"
+#include "core/fail.h"
 
 namespace taper::python {
 namespace {
@@ -41,7 +42,27 @@ nb::object export_array(const Tensor& tensor, bool for_torch) {
   if (for_torch) return export_as<nb::pytorch>(tensor);
   const DType dtype = tensor.dtype();
   const bool numpy_lacks_it = dtype == DType::kBFloat16 || spell(dtype, Spelling::kNpy).empty();
-  return numpy_lacks_it ? export_as<nb::array_api>(tensor) : export_as<nb::numpy>(tensor);
+  if (!numpy_lacks_it) return export_as<nb::numpy>(tensor);
+  if (is_complex(dtype)) return export_as<nb::array_api>(tensor);
+  const Tensor bits = Tensor::wrap(tensor.data(), element_size(dtype) == 1 ? DType::kUInt8 : DType::kInt16,
+                                   tensor.shape(), tensor.strides(), std::make_shared<Tensor>(tensor));
+  return nb::module_::import_("taper._narrow")
+      .attr("from_bits")(export_as<nb::numpy>(bits), to_str(dtype_name(dtype)));
+}
+
+nb::dict by_name(const std::vector<NamedTensor>& tensors, bool for_torch) {
+  nb::dict arrays;
+  for (const NamedTensor& named : tensors) arrays[to_str(named.name)] = export_array(named.tensor, for_torch);
+  return arrays;
+}
+
+nb::object retyped(nb::handle array, const std::string& dtype) {
+  const auto owner = std::make_shared<Array>(import_array(array, false));
+  const std::optional<DType> wanted = dtype_spelt(dtype, Spelling::kPython);
+  if (!wanted || !owner->is_valid() || owner->itemsize() != element_size(*wanted))
+    fail("{} is not one of taper's dtypes", dtype);
+  const Tensor bits = tensor_of(*owner);
+  return export_as<nb::array_api>(Tensor::wrap(bits.data(), *wanted, bits.shape(), bits.strides(), owner));
 }
 
 nb::str to_str(std::string_view text) {

@@ -22,8 +22,12 @@ Array import_array(nb::handle object, bool writable);
 // The array must outlive it.
 Tensor tensor_of(const Array& array);
 
-// A NumPy array or PyTorch's tensor. NumPy lacks bfloat16, so that comes as a bare DLPack object.
+// A NumPy array or PyTorch's tensor. For the floats that NumPy lacks, see taper/_narrow.py.
 nb::object export_array(const Tensor& tensor, bool for_torch);
+nb::dict by_name(const std::vector<NamedTensor>& tensors, bool for_torch);
+
+// A DLPack object of the array's elements, as another dtype of their size.
+nb::object retyped(nb::handle array, const std::string& dtype);
 
 // Text from a model need not be UTF-8.
 nb::str to_str(std::string_view text);

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "api/library_files.h"
 #include "api/probes.h"
 #include "core/version.h"
 #include "gil.h"
@@ -14,8 +15,11 @@ namespace taper::python {
 namespace {
 
 Loaded load(const nb::bytes& source, bool is_path, const std::string& program, bool int8, int64_t max_memory,
-            bool exact) {
-  const LoadOptions options = {program, {}, int8, max_memory, exact};
+            bool exact, const std::vector<nb::bytes>& libraries) {
+  std::vector<std::string> paths;
+  for (const nb::bytes& library : libraries) paths.push_back(path_in(library));
+  const LoadOptions options = {program, paths.empty() ? Registry() : load_libraries(paths), int8, max_memory,
+                               exact};
   const std::string_view contents(source.c_str(), source.size());
   Model model = [&] {
     const WithoutGil released;
@@ -76,6 +80,8 @@ void define_runner(nb::module_& module) {
       .def("program", &Runner::program)
       .def("fork", &Runner::fork)
       .def("run", &Runner::run)
+      .def("find_nan", &Runner::find_nan)
+      .def("dump", &Runner::dump)
       .def("generate", next_ids)
       .def("ids", &Runner::ids)
       .def("buffers", [](Runner& self) { return describe_ports(self.buffers()); })
@@ -100,6 +106,7 @@ void define_module(nb::module_& module) {
                           "A step's loss or gradient is not finite. It has changed nothing.", error);
   module.attr("version") = kVersion;
   module.def("load", load);
+  module.def("retyped", retyped);
   nb::class_<Loaded>(module, "Loaded")
       .def("inputs", [](const Loaded& self) { return describe_ports(self.model.inputs()); })
       .def("outputs", [](const Loaded& self) { return describe_ports(self.model.outputs()); })

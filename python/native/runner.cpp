@@ -9,6 +9,8 @@
 #include "core/fail.h"
 #include "core/fork.h"
 #include "gil.h"
+#include "inspect/dump.h"
+#include "inspect/find_nan.h"
 #include "structure.h"
 
 namespace taper::python {
@@ -121,27 +123,53 @@ Array Runner::import_input(nb::handle value, size_t port, bool& from_torch) cons
   return array;
 }
 
-nb::list Runner::run(const nb::tuple& inputs) {
-  const std::vector<Port>& ports = model_.inputs();
-  std::vector<Array> arrays(inputs.size());
-  std::vector<Tensor> tensors(inputs.size());
-  std::vector<bool> are_torch(inputs.size());
+struct Runner::Inputs {
+  std::vector<Array> arrays;
+  std::vector<Tensor> tensors;
+  std::vector<bool> are_torch;
   bool from_torch = false;
-  for (size_t port = 0; port < std::min(inputs.size(), ports.size()); ++port) {
+};
+
+Runner::Inputs Runner::import_inputs(const nb::tuple& values) const {
+  const std::vector<Port>& ports = model_.inputs();
+  Inputs own = {std::vector<Array>(values.size()), std::vector<Tensor>(values.size()),
+                std::vector<bool>(values.size())};
+  for (size_t port = 0; port < std::min(values.size(), ports.size()); ++port) {
     try {
       bool is_torch = false;
-      arrays[port] = import_input(inputs[port], port, is_torch);
-      are_torch[port] = is_torch;
-      from_torch = from_torch || is_torch;
-      tensors[port] = tensor_of(arrays[port]);
+      own.arrays[port] = import_input(values[port], port, is_torch);
+      own.are_torch[port] = is_torch;
+      own.from_torch = own.from_torch || is_torch;
+      own.tensors[port] = tensor_of(own.arrays[port]);
     } catch (const Error& error) {
       fail("input '{}': {}", ports[port].path, error.what());
     }
   }
+  return own;
+}
+
+nb::object Runner::find_nan(const nb::tuple& inputs) {
+  const Inputs own = import_inputs(inputs);
+  std::optional<inspect::Finding> found;
+  take_turn([&](const Session& session) { found = inspect::find_nan(session, own.tensors); });
+  return found ? nb::object(to_strs({found->node, found->op, found->module, found->source, found->message}))
+               : nb::none();
+}
+
+nb::dict Runner::dump(const nb::tuple& inputs, const std::vector<std::string>& patterns) {
+  const Inputs own = import_inputs(inputs);
+  std::vector<NamedTensor> values;
+  take_turn([&](const Session& session) { values = inspect::dump(session, own.tensors, patterns); });
+  return by_name(values, own.from_torch);
+}
+
+nb::list Runner::run(const nb::tuple& inputs) {
+  const Inputs own = import_inputs(inputs);
+  const std::vector<Tensor>& tensors = own.tensors;
   // An input that is returned unchanged serves as that output, and the plan then skips the copy.
   const auto returned = [&](size_t at) {
     const auto port = static_cast<size_t>(returned_ports_[at]);
-    return port < tensors.size() && tensors[port].is_contiguous() && are_torch[port] == from_torch;
+    return port < tensors.size() && tensors[port].is_contiguous() && own.are_torch[port] == own.from_torch;
   };
   std::vector<Tensor> outputs(returned_ports_.size());
   for (size_t at = 0; at < outputs.size(); ++at) {
@@ -151,7 +179,7 @@ nb::list Runner::run(const nb::tuple& inputs) {
   nb::list results;
   for (size_t at = 0; at < outputs.size(); ++at)
     results.append(returned(at) ? nb::borrow(inputs[returned_ports_[at]])
-                                : export_array(outputs[at], from_torch));
+                                : export_array(outputs[at], own.from_torch));
   return results;
 }
 

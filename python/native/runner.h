@@ -27,6 +27,10 @@ class Runner {
   // One input for each port. The outputs are PyTorch's tensors if an input was.
   nb::list run(const nb::tuple& inputs);
 
+  // None, or the fields of an inspect::Finding.
+  nb::object find_nan(const nb::tuple& inputs);
+  nb::dict dump(const nb::tuple& inputs, const std::vector<std::string>& patterns);
+
   // `inputs` become those of the options.
   std::vector<int64_t> generate(const std::vector<int64_t>& prompt, GenerateOptions options,
                                 const nb::dict& inputs);
@@ -45,12 +49,14 @@ class Runner {
  private:
   struct Seat;
   struct Shared;
+  struct Inputs;
 
   Seat& seat();
   size_t place_of(std::string_view program) const;
   template <class Work>
   void take_turn(const Work& work);
   Array import_input(nb::handle value, size_t port, bool& from_torch) const;
+  Inputs import_inputs(const nb::tuple& values) const;
 
   std::shared_ptr<Shared> shared_;
   size_t program_ = 0;  // among the seat's sessions

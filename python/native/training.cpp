@@ -60,12 +60,6 @@ nb::tuple evaluate(Training& self, const nb::iterable& batches) {
   return nb::make_tuple(mean.loss, mean.accuracy, mean.count);
 }
 
-nb::dict by_name(const std::vector<NamedTensor>& tensors) {
-  nb::dict arrays;
-  for (const NamedTensor& named : tensors) arrays[to_str(named.name)] = export_array(named.tensor, false);
-  return arrays;
-}
-
 template <auto kMethod>
 double learn(Training& self, const nb::list& values) {
   return with_batch(values, [&](const Batch& batch) { return (self.trainer.*kMethod)(batch); });
@@ -98,8 +92,8 @@ void define_training(nb::module_& module) {
            [](const Training& self) { return self.trainer.scheduled_learning_rate(); })
       .def("evaluate", evaluate)
       .def("record", [](Training& self, double loss) { return self.trainer.record(loss); })
-      .def("weights", [](const Training& self) { return by_name(self.trainer.weights()); })
-      .def("gradients", [](Training& self) { return by_name(self.trainer.gradients()); })
+      .def("weights", [](const Training& self) { return by_name(self.trainer.weights(), false); })
+      .def("gradients", [](Training& self) { return by_name(self.trainer.gradients(), false); })
       .def("warnings", [](const Training& self) { return to_strs(self.trainer.warnings()); })
       .def("result",
            [](const Training& self) {

@@ -5,7 +5,7 @@ logits = model(images)
 """
 
 from ._commands import build, check, compile, quantize, train
-from ._model import Model, Port, load
+from ._model import Finding, Model, Port, load
 from ._native import CacheFull, Cancelled, Error, NotFinite
 from ._native import version as _version
 from ._trainer import Evaluation, Trainer
@@ -17,6 +17,7 @@ __all__ = [
     "Cancelled",
     "Error",
     "Evaluation",
+    "Finding",
     "Mismatch",
     "Model",
     "NotFinite",

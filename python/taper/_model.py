@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from . import _native
 from ._native import Cancelled, Error
-from ._sources import Source, checked_path, path_or_bytes
+from ._sources import Libraries, Source, checked_path, path_or_bytes
 from ._trees import Node, Parameters
 
 
@@ -22,6 +22,19 @@ class Port(NamedTuple):
     shape: tuple[int | str, ...]  # a dynamic size is an expression
 
 
+class Finding(NamedTuple):
+    """Where a NaN or an infinity begins. As text, it is the message."""
+
+    node: str
+    op: str
+    module: str
+    source: str
+    message: str  # with the ranges of the node's operands
+
+    def __str__(self) -> str:
+        return self.message
+
+
 def adapt_input(ports: tuple[Port, ...], value: Any, at: int, written: bool) -> tuple[Any, bool]:
     """Gives what DLPack can carry, and whether `value` is PyTorch's."""
     torch = sys.modules.get("torch")
@@ -30,13 +43,21 @@ def adapt_input(ports: tuple[Port, ...], value: Any, at: int, written: bool) -> 
         if written and (value.is_neg() or value.is_conj()):
             view = "negated" if value.is_neg() else "conjugated"
             raise Error(f"the model writes input '{ports[at].path}', so it must not be a {view} view")
+        if written:
+            torch.autograd.graph.increment_version(value)
         return torch.utils.dlpack.to_dlpack(value.resolve_conj().resolve_neg()), True
     import numpy as np
 
     port = ports[at]
     if isinstance(value, np.ndarray | np.generic):
         array = np.asarray(value)
-        return array if written else np.require(array, array.dtype.newbyteorder("="), "CA"), False
+        if array.dtype.type.__module__ == "numpy":
+            return array if written else np.require(array, array.dtype.newbyteorder("="), "CA"), False
+        from ._narrow import for_dlpack
+
+        if written and not array.flags.writeable:
+            raise Error("the model writes to it, so it must be writable")
+        return for_dlpack(array if written else np.require(array, None, "CA")), False
     if hasattr(value, "__dlpack__"):
         return value, False
     if not isinstance(value, int | float | complex) or port.shape:
@@ -113,6 +134,16 @@ class Model:
             args, real_caches = tuple(leaves), leaves.has_real_cache
         outputs = self._runner.run(args)
         return outputs[0] if self._unflatten is None else self._unflatten(outputs, real_caches)
+
+    def find_nan(self, /, *args: Any, **kwargs: Any) -> Finding | None:
+        """The first node of such a call that makes a NaN or an infinity. No buffer or input changes."""
+        found = self._runner.find_nan(self._parameters.flatten(args, kwargs))
+        return None if found is None else Finding(*found)
+
+    def dump(self, patterns: str | Sequence[str], /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        """What the nodes and modules that match give in such a call, by name. No buffer or input changes."""
+        wanted = [patterns] if isinstance(patterns, str) else list(patterns)
+        return self._runner.dump(self._parameters.flatten(args, kwargs), wanted)
 
     def session(
         self, *, threads: int | None = None, seed: int | None = None, program: str | Sequence[str] = ""
@@ -256,8 +287,14 @@ def results_builder(results: Node, out_spec: Any) -> Callable[[list[Any], bool],
 
 
 def read_archive(
-    archive: str | bytes, program: str, int8: bool = False, max_memory: int = 0, exact: bool = False
+    archive: str | bytes,
+    program: str,
+    int8: bool = False,
+    max_memory: int = 0,
+    exact: bool = False,
+    libraries: Libraries = (),
 ) -> _native.Loaded:
+    paths = [libraries] if isinstance(libraries, str | os.PathLike) else libraries
     return _native.load(
         os.fsencode(archive),
         isinstance(archive, str),
@@ -265,6 +302,7 @@ def read_archive(
         bool(int8),
         whole_number("max_memory", max_memory, 63),
         bool(exact),
+        [os.fsencode(checked_path(path)) for path in paths],
     )
 
 
@@ -278,6 +316,7 @@ def load(
     int8: bool = False,
     max_memory: int = 0,
     exact: bool = False,
+    libraries: Libraries = (),
 ) -> Model:
     """Loads a .pt2 file, its bytes, or an ExportedProgram. A file must not change while it is in use.
 
@@ -288,9 +327,10 @@ def load(
     int8        quantises linear and recurrent layers
     max_memory  the most bytes that the model, its sessions and their outputs may hold at once
     exact       makes no transformation that changes more than the order of a sum
+    libraries   shared libraries of your own operators
     """
     name, names = program_names(program)
-    loaded = read_archive(path_or_bytes(model), name, int8, max_memory, exact)
+    loaded = read_archive(path_or_bytes(model), name, int8, max_memory, exact, libraries)
     options = SessionOptions(threads, seed, names)
     return Model(
         loaded, options, options.open(loaded), getattr(getattr(model, "call_spec", None), "out_spec", None)

@@ -4,12 +4,14 @@ import copy
 import dataclasses
 import io
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 if TYPE_CHECKING:
     from torch.export import ExportedProgram
 
 Source: TypeAlias = Union[str, os.PathLike[str], bytes, bytearray, memoryview, "ExportedProgram"]
+Libraries: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def checked_path(path: str | os.PathLike[str]) -> str:

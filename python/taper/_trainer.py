@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from . import _native
 from ._model import Model, Port, SessionOptions, adapt_input, input_ports, read_archive, whole_number
-from ._sources import Source, checked_path, path_or_bytes
+from ._sources import Libraries, Source, checked_path, path_or_bytes
 from ._trees import Parameters
 
 
@@ -98,6 +98,7 @@ class Trainer:
         seed: int = 0,
         max_memory: int = 0,
         exact: bool = False,
+        libraries: Libraries = (),
         **options: Any,
     ) -> None:
         self._session = SessionOptions(whole_number("threads", threads, 31), whole_number("seed", seed, 64))
@@ -109,7 +110,7 @@ class Trainer:
             if isinstance(source, Model):
                 loaded = source._loaded
             else:
-                loaded = read_archive(path_or_bytes(source), program, False, max_memory, exact)
+                loaded = read_archive(path_or_bytes(source), program, False, max_memory, exact, libraries)
             return (
                 _native.add_lora(loaded, whole_number("lora", lora, 31), lora_alpha, layers, seed)
                 if lora

@@ -1,15 +1,19 @@
 """Runs a model in PyTorch and in taper, and finds where they part. Only this needs PyTorch."""
 
 import functools
-import io
+import math
 import re
 from collections.abc import Callable
 from typing import Any
 
 from ._model import SessionOptions, input_ports, read_archive
 from ._native import Error, Loaded
-from ._sources import Source, path_or_bytes
+from ._reloading import load_in_pytorch
+from ._sources import Libraries, Source, path_or_bytes
 from ._trees import Parameters
+
+# A last bit may tip a rounding to the next code, which the later layers pass on.
+QUANTIZED_TOLERANCE = 0.1
 
 
 class Mismatch(Error):
@@ -32,32 +36,40 @@ def mismatch_at(node: Any, detail: str) -> Mismatch:
     return Mismatch(f"taper and PyTorch part at {op} (node {place}): {detail}", node.name, op, source)
 
 
-def difference(ours: Any, theirs: Any, tolerance: float) -> str:
-    """Empty if there is none."""
+def difference(ours: Any, theirs: Any, tolerance: float) -> tuple[float, str]:
+    """The largest, and a description unless all are within the tolerance."""
     import torch
 
     if ours is None or theirs is None or isinstance(theirs, str):
-        return ""
+        return 0, ""
     ours = torch.from_dlpack(ours) if not isinstance(ours, torch.Tensor) else ours
     if not isinstance(theirs, torch.Tensor):
         theirs = torch.tensor(theirs, dtype=ours.dtype)
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
-        return f"taper gives {ours.dtype}{list(ours.shape)}, and PyTorch {theirs.dtype}{list(theirs.shape)}"
+        return (
+            0,
+            f"taper gives {ours.dtype}{list(ours.shape)}, and PyTorch {theirs.dtype}{list(theirs.shape)}",
+        )
     wrong = ours != theirs
+    wide = torch.complex128 if theirs.is_complex() else torch.float64
+    gaps = (ours.to(wide) - theirs.to(wide)).abs().nan_to_num(0, math.inf)
     if theirs.is_floating_point() or theirs.is_complex():
-        wide = torch.complex128 if theirs.is_complex() else torch.float64
         ours, theirs = ours.to(wide), theirs.to(wide)
         # Small elements are sums of typical ones. A low quantile is blind to masks, which are huge and many.
         sizes = theirs.abs()[theirs.isfinite() & (theirs != 0)]
         typical = 8 * float(sizes.kthvalue(1 + len(sizes) // 10).values) if len(sizes) else 0
         typical = min(typical, float(sizes.mean().nan_to_num()))
         wrong = ~torch.isclose(ours, theirs, tolerance, tolerance * (typical + 1e-3), equal_nan=True)
+    elif tolerance >= QUANTIZED_TOLERANCE and theirs.dtype in (torch.int8, torch.uint8):
+        wrong = gaps > 256 * tolerance
+    largest = float(gaps.max()) if gaps.numel() else 0
     if not wrong.any():
-        return ""
+        return largest, ""
     first = tuple(wrong.nonzero()[0].tolist())
-    return (
+    return largest, (
         f"{int(wrong.sum())} of {wrong.numel()} elements differ, the first at {list(first)}, "
-        f"where taper gives {ours[first].item():.7g} and PyTorch {theirs[first].item():.7g}"
+        f"where taper gives {ours[first].item():.7g} and PyTorch {theirs[first].item():.7g}; "
+        f"the largest difference is {largest:.3g}"
     )
 
 
@@ -106,7 +118,15 @@ class Comparison:
         self.nodes = [node for part in program.graph_module.modules() for node in part.graph.nodes]
         dtypes = {getattr(node.meta.get("val"), "dtype", None) for node in self.nodes}
         has_half = dtypes & {torch.float16, torch.bfloat16}
-        self.tolerance = tolerance if tolerance is not None else 3e-2 if has_half else 1e-3
+        weights = (*program.state_dict.values(), *program.constants.values())
+        has_codes = any(
+            getattr(weight, "dtype", None) in (torch.int8, torch.uint8)
+            or hasattr(weight, "__tensor_flatten__")
+            for weight in weights
+        )
+        is_quantized = has_codes or any("quantize" in str(node.target) for node in self.nodes)
+        usual = QUANTIZED_TOLERANCE if is_quantized else 3e-2 if has_half else 1e-3
+        self.tolerance = usual if tolerance is None else tolerance
 
     def run_taper(self, loaded: Loaded) -> tuple[list[Any], dict[str, Any]]:
         """Gives the results, and what the inputs and the written weights hold afterwards, by name."""
@@ -160,21 +180,25 @@ class Comparison:
 
         def compare(node: Any, value: Any) -> None:
             ours = probed.pop(node.name, None) if node.op == "call_function" else None
-            if detail := difference(ours, value, self.tolerance):
+            if detail := difference(ours, value, self.tolerance)[1]:
                 raise mismatch_at(node, detail)
 
         self.run_pytorch(compare)
 
-    def run(self) -> None:
+    def run(self) -> float:
+        largest = 0.0
         our_results, ours_held = self.run_taper(self.loaded)
         results, held = self.run_pytorch(lambda *_: None)
         pairs = [(f"output_{at}", *pair) for at, pair in enumerate(zip(our_results, results, strict=True))]
         for name, ours, theirs in pairs + [(name, ours, held[name]) for name, ours in ours_held.items()]:
-            if detail := difference(ours, theirs, self.tolerance):
+            gap, detail = difference(ours, theirs, self.tolerance)
+            largest = max(largest, gap)
+            if detail:
                 self.raise_at_first_difference()
                 raise Mismatch(
                     f"taper and PyTorch part in {name}, but at no node when each runs alone: {detail}"
                 )
+        return largest
 
 
 def verify(
@@ -185,24 +209,21 @@ def verify(
     *,
     program: str = "",
     tolerance: float | None = None,
-) -> None:
-    """Unless taper gives and writes what PyTorch does, raises a Mismatch that names the first node to differ.
+    libraries: Libraries = (),
+) -> float:
+    """Gives the largest absolute difference between what taper and PyTorch give and write. Past the tolerance,
+    it raises a Mismatch that names the first node to differ.
 
     It runs on `args` and `kwargs`, or else on the inputs that the model was exported with. `tolerance` is
-    relative: by default 1e-3, or 3e-2 for a model with half-precision values.
+    relative: by default 1e-3, 3e-2 for a model with half-precision values, and 0.1 for a quantised one.
 
     PyTorch may run code from a file that it loads, so give this only models that you trust.
     """
-    from torch.export.pt2_archive._package import load_pt2
-
     if not isinstance(args, tuple | list | None):
         raise TypeError(f"args must be a tuple of the model's arguments, not {type(args).__name__}")
     archive = path_or_bytes(model)
-    loaded = read_archive(archive, program)
-    exported: Any = model
-    if not hasattr(model, "graph_signature"):
-        programs = load_pt2(archive if isinstance(archive, str) else io.BytesIO(archive)).exported_programs
-        exported = programs[program or ("model" if "model" in programs else next(iter(programs)))]
+    loaded = read_archive(archive, program, libraries=libraries)
+    exported = model if hasattr(model, "graph_signature") else load_in_pytorch(archive, program)
     if args is None and kwargs is None:
         args, kwargs = Parameters(loaded.argument_tree()).build(loaded.sample_inputs())
-    Comparison(exported, loaded, args or (), kwargs or {}, tolerance).run()
+    return Comparison(exported, loaded, args or (), kwargs or {}, tolerance).run()

@@ -13,6 +13,7 @@ struct TaperOptions {
   taper::LoadOptions loading;
   taper::SessionOptions session;
   taper::GenerateOptions generation;
+  std::vector<std::string> libraries;
   std::vector<std::string> training;  // names and values in turn
 };
 

@@ -13,7 +13,7 @@
 
 namespace taper {
 
-class CheckPass final : public HandledPass {
+class CheckPass : public HandledPass {
  public:
   CheckPass(const Program& program, const Signature& signature, const InputSizes& inputs,
             const SizeChoice& choice, const HandlerTable& handlers, bool list_values);
@@ -27,6 +27,10 @@ class CheckPass final : public HandledPass {
   // Afterwards, for each of the table's symbols: an input's size, or the most that one from data can be.
   std::vector<std::optional<int64_t>> largest_symbols() const;
 
+ protected:
+  void run_node(const ExportedNode& node) override;
+  Arg call_operator(const Resolution& resolution, std::span<const Arg> args) override;
+
  private:
   struct DataSymbol {
     SymInt symbol;
@@ -39,9 +43,6 @@ class CheckPass final : public HandledPass {
     Report::Problem problem;
     SizeComparison::Witnesses witnesses;
   };
-
-  void run_node(const ExportedNode& node) override;
-  Arg call_operator(const Resolution& resolution, std::span<const Arg> args) override;
 
   void note_new_symbols(std::optional<SymInt> at_most);
   void recover(const ExportedNode& node, std::string_view error);

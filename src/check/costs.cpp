@@ -52,6 +52,7 @@ std::optional<ArenaUse> arena_use(const LinkedPlan& linked, std::span<const std:
       const std::optional<int64_t> bytes = values[buffer.bytes];
       if (!bytes || *bytes < 0 || *bytes > kMaxSize) return std::nullopt;
       layout.place(*bytes, buffer.first_step, buffer.last_step);
+      use.buffers.push_back({*bytes, buffer.first_step, buffer.last_step});
       if (layout.size() > largest) peak_step = buffer.first_step;
       largest = std::max(largest, layout.size());
     }

@@ -14,8 +14,15 @@ namespace taper {
 int64_t weight_bytes(const Pt2& archive);
 
 struct ArenaUse {
+  struct Lifetime {
+    int64_t bytes;
+    int64_t first_step;
+    int64_t last_step;
+  };
+
   int64_t bytes = 0;
   std::vector<Report::Held> peak;  // in the largest stage
+  std::vector<Lifetime> buffers;
 };
 
 // `symbols` has a value, or nothing, for each of the plan's symbols in turn. There is no answer if a buffer's

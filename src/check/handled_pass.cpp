@@ -62,7 +62,7 @@ Arg HandledPass::call_operator(const Resolution& resolution, std::span<const Arg
                           is_tensor ? device_of(name) : Device()});
     }
   }
-  answer_ = handlers_.answer(*resolution.op, {*resolution.op, resolution.schema, args, operands});
+  answer_ = handlers_.answer(*resolution.op, {*resolution.op, resolution.schema, args, operands}, answerer_);
   answer_.device = canonical(resolution.in_place && !operands.empty() ? operands[0].device : answer_.device);
   return answer_.results;
 }

@@ -17,8 +17,9 @@ class HandledPass : public FakePass {
   void place(const ExportedValue& value, Device device);
   Device device_of(const ExportedValue& value) const;
 
-  // That of the last call.
+  // Those of the last call.
   const Answer& answer() const { return answer_; }
+  const Handler* answerer() const { return answerer_; }
 
  protected:
   void run_node(const ExportedNode& node) override;
@@ -33,6 +34,7 @@ class HandledPass : public FakePass {
   // The values that control flow makes for its body go where its operands have gone: from, and to.
   std::vector<std::pair<Device, Device>> moved_;
   Answer answer_;
+  const Handler* answerer_ = nullptr;
 };
 
 // Calls visit(arg) for each value among `args`, those in lists too.

@@ -52,10 +52,12 @@ std::span<const Handler* const> HandlerTable::handlers_of(const Operator& op) co
   return chain != chains_.end() ? chain->second : std::span<const Handler* const>();
 }
 
-Answer HandlerTable::answer(const Operator& op, const FakeCall& call) const {
+Answer HandlerTable::answer(const Operator& op, const FakeCall& call, const Handler*& answerer) const {
   for (const Handler* handler : handlers_of(op)) {
+    answerer = handler;
     if (const std::optional<Answer> answer = handler->handle(call)) return *answer;
   }
+  answerer = nullptr;
   const Device device = common_device(call.operands());
   return {call.run(), device};
 }

@@ -17,7 +17,8 @@ class HandlerTable {
   std::span<const Handler* const> handlers_of(const Operator& op) const;
 
   // The first answer. If all decline, the definition answers, on the operands' common device.
-  Answer answer(const Operator& op, const FakeCall& call) const;
+  // `answerer` becomes the handler, or null.
+  Answer answer(const Operator& op, const FakeCall& call, const Handler*& answerer) const;
 
  private:
   std::unordered_map<const Operator*, std::vector<const Handler*>> chains_;

@@ -85,4 +85,19 @@ Tensor read_npy(Bytes bytes, std::string_view label, bool in_place) try {
   fail("{}: {}", label, error.what());
 }
 
+void write_npy(const std::string& path, const Tensor& tensor) {
+  constexpr size_t kPrefixBytes = 10;
+  const Tensor dense = tensor.contiguous();
+  const size_t element = element_size(dense.dtype());
+  std::string header = text("{'descr': '{}{}', 'fortran_order': False, 'shape': (", element == 1 ? "|" : "<",
+                            spell(dense.dtype(), Spelling::kNpy));
+  for (const int64_t size : dense.shape()) append(header, "{}, ", size);
+  header += "), }";
+  header.append(63 - (kPrefixBytes + header.size()) % 64, ' ') += '\n';
+  const std::string prefix = std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size() & 0xFF) +
+                             static_cast<char>(header.size() >> 8);
+  write_file(path, {{bytes_of(prefix), bytes_of(header),
+                     Bytes(static_cast<const std::byte*>(dense.data()), dense.numel() * element)}});
+}
+
 }  // namespace taper

@@ -12,4 +12,7 @@ namespace taper {
 // With `in_place` it is read-only, and `bytes` must outlive it.
 Tensor read_npy(Bytes bytes, std::string_view label, bool in_place = false);
 
+// Whole, or not at all. NumPy must have the dtype.
+void write_npy(const std::string& path, const Tensor& tensor);
+
 }  // namespace taper

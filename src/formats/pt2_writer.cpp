@@ -38,7 +38,7 @@ Blob stored_copy(Bytes archive, bool outermost) {
 // Copies only the entries that change. Returns the name of a weight that does not lie in the archive, if
 // there is one, and has then added nothing.
 std::string add_changed(const Blob& archive, std::string_view program, std::span<const NewWeight> weights,
-                        Unwrapper* unwrap, ZipWriter& writer) {
+                        Unwrapper* unwrap, ZipWriter& writer, std::string_view labels) {
   const Pt2 reader(archive.bytes, "the model", program, unwrap);
   const Zip zip(archive.bytes);
   const std::span<const ZipEntry> entries = zip.entries();
@@ -56,28 +56,36 @@ std::string add_changed(const Blob& archive, std::string_view program, std::span
     place.data = const_cast<std::byte*>(copy.bytes.data()) + (place.data - entry->packed.data());
     copy_elements(view_of(weight.value), place);
   }
+  const std::string graph = text("models/{}.json", reader.program_name());
+  std::string labels_name;
+  for (const ZipEntry& entry : entries) {
+    if (!labels.empty() && labels_name.empty() && entry.name.ends_with(graph))
+      labels_name = text("{}extra/labels.txt", entry.name.substr(0, entry.name.size() - graph.size()));
+  }
   for (size_t at = 0; at < entries.size(); ++at) {
+    if (!labels.empty() && entries[at].name == labels_name) continue;
     Blob contents = copies[at].bytes.empty() ? entries[at].read() : copies[at];
     if (contents.owner == nullptr) contents.owner = archive.owner;
     const bool is_nested = holds_pickled_weights(entries[at].name, contents.bytes);
     writer.add(entries[at].name, is_nested ? stored_copy(contents.bytes, false) : contents);
   }
+  if (!labels_name.empty()) writer.add(labels_name, {bytes_of(labels), nullptr});
   return {};
 }
 
 }  // namespace
 
 void rewrite_pt2(Bytes archive, std::string_view program, std::span<const NewWeight> weights,
-                 Unwrapper* unwrap, ZipWriter& writer) {
-  if (add_changed({archive, nullptr}, program, weights, unwrap, writer).empty()) return;
-  const std::string stuck = add_changed(stored_copy(archive, true), program, weights, unwrap, writer);
+                 Unwrapper* unwrap, ZipWriter& writer, std::string_view labels) {
+  if (add_changed({archive, nullptr}, program, weights, unwrap, writer, labels).empty()) return;
+  const std::string stuck = add_changed(stored_copy(archive, true), program, weights, unwrap, writer, labels);
   if (!stuck.empty()) fail("cannot write the weight '{}' back in the form that it was saved in", stuck);
 }
 
 void write_pt2(const std::string& path, Bytes archive, std::string_view program,
-               std::span<const NewWeight> weights, Unwrapper* unwrap) {
+               std::span<const NewWeight> weights, Unwrapper* unwrap, std::string_view labels) {
   ZipWriter writer;
-  rewrite_pt2(archive, program, weights, unwrap, writer);
+  rewrite_pt2(archive, program, weights, unwrap, writer, labels);
   write_file(path, writer.finish());
 }
 

@@ -16,12 +16,14 @@ struct NewWeight {
   Tensor value;   // of the weight's dtype and shape
 };
 
-// The graph, the ties, the strides and every other entry stay as they are. `archive` must outlive the writer.
+// The graph, the ties, the strides and every other entry stay as they are. `labels`, if there are any, become
+// the extra file labels.txt. They and `archive` must outlive the writer.
 void rewrite_pt2(Bytes archive, std::string_view program, std::span<const NewWeight> weights,
-                 Unwrapper* unwrap, ZipWriter& writer);
+                 Unwrapper* unwrap, ZipWriter& writer, std::string_view labels = {});
 
 // The same as a file, which is written whole or not at all.
 void write_pt2(const std::string& path, Bytes archive, std::string_view program,
-               std::span<const NewWeight> weights, Unwrapper* unwrap = unwrap_subclasses);
+               std::span<const NewWeight> weights, Unwrapper* unwrap = unwrap_subclasses,
+               std::string_view labels = {});
 
 }  // namespace taper

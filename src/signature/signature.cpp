@@ -30,12 +30,6 @@ std::string python_path(std::string_view path) {
   return text("{}{}", argument, path);
 }
 
-void append_port_type(std::string& out, const Port& port) {
-  append(out, "{}[", port.dtype);
-  for (const Dimension& size : port.shape) append(out, &size == port.shape.data() ? "{}" : ", {}", size.text);
-  out += ']';
-}
-
 // Makes room for one more item in a span that was cut from a longer array.
 template <class T>
 T& grow(std::span<T>& items) {
@@ -44,6 +38,13 @@ T& grow(std::span<T>& items) {
 }
 
 }  // namespace
+
+std::string port_type_text(const Port& port) {
+  std::string out = text("{}[", port.dtype);
+  for (const Dimension& size : port.shape) append(out, &size == port.shape.data() ? "{}" : ", {}", size.text);
+  out += ']';
+  return out;
+}
 
 bool is_about_memory(std::string_view guard) {
   return contains(guard, "._base.") || contains(guard, ".stride()") || contains(guard, ".storage_offset()");
@@ -155,10 +156,8 @@ void Signature::declare(std::span<const int64_t> sizes, Bindings& bindings) cons
 
 std::string Signature::describe() const {
   std::string out = ports_.empty() ? "no inputs" : "";
-  for (const Port& port : ports_) {
-    append(out, out.empty() ? "{} " : ", {} ", port.name);
-    append_port_type(out, port);
-  }
+  for (const Port& port : ports_)
+    append(out, out.empty() ? "{} {}" : ", {} {}", port.name, port_type_text(port));
   return out;
 }
 
@@ -166,9 +165,7 @@ void Signature::refuse(std::span<const Tensor> inputs, int64_t port, std::string
   const Tensor& input = inputs[port];
   std::string message = text("input '{}' is ", ports_[port].name);
   message += input.defined() ? text("{}{}", input.dtype(), input.shape()) : "missing";
-  message += ", but the model takes ";
-  append_port_type(message, ports_[port]);
-  fail("{}{}", message, detail);
+  fail("{}, but the model takes {}{}", message, port_type_text(ports_[port]), detail);
 }
 
 std::span<const int64_t> Signature::bind(std::span<const Tensor> inputs, std::vector<int64_t>& values) const {

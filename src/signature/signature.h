@@ -90,6 +90,9 @@ class Signature {
   std::vector<Expr> table_;
 };
 
+// "float32[x.0, 3]"
+std::string port_type_text(const Port& port);
+
 // Gives a port this dtype and shape, whose symbols are the current table's.
 void set_port_type(Port& port, const TensorType& type);
 

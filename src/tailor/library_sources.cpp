@@ -1,9 +1,9 @@
 #include "tailor/library_sources.h"
 
+#include "api/library_files.h"
 #include "core/fail.h"
 #include "core/platform.h"
 #include "tailor/selection.h"
-#include "tools/libraries.h"
 
 namespace taper::tailor {
 

@@ -98,6 +98,7 @@ std::set<std::string> public_names(const fs::path& headers) {
       }
     }
   }
+  names.erase("taper_options_add_library");
   return names;
 }
 
@@ -140,6 +141,8 @@ void write_build(const Selection& selection, const BuildSettings& settings, cons
     const fs::path source = staging / "tailored.cpp";
     write_text(staging / "selected_operators.yaml", to_yaml(selection));
     write_text(source, tailored_source(selection, settings));
+    for (const fs::path object : settings.source_only ? settings.objects : Words())
+      fs::copy(fs::path(object).replace_extension("cpp"), staging);
     if (settings.source_only) return;
     write_binaries(source, settings.objects, kit, code, staging);
     fs::remove(source);

@@ -39,7 +39,7 @@ class Stopwatch {
       const Origin& origin = plan_.origins[real_[at]];
       std::ranges::sort(times_[at]);
       steps_[at].layer = origin.module.empty() ? origin.node : origin.module;
-      steps_[at].target = origin.target;
+      steps_[at].origin = origin;
       steps_[at].median_ms = times_[at][times_[at].size() / 2];
     }
     return steps_;

@@ -12,7 +12,7 @@ namespace taper {
 
 struct StepProfile {
   std::string layer;  // the model's own name for it, or else the node's
-  std::string target;
+  Origin origin;
   StepCost cost;
   double start_ms = 0;  // from the start of the last call
   double last_ms = 0;

@@ -140,8 +140,11 @@ ShardPlan read_shard_plan(const std::optional<std::string>& path, const Program&
     if (file.bytes().size() > kMaxPlanBytes) fail("a plan has at most {} bytes", kMaxPlanBytes);
     return parse_shard_plan(YAML::Load(std::string(chars_of(file.bytes()))), program, ranks);
   } catch (const YAML::Exception& error) {
-    fail("{}: line {}: {}\n  a pattern that begins with * needs quotes", *path, error.mark.line + 1,
-         error.msg);
+    // YAML takes a bare * for the start of an alias.
+    const bool is_alias =
+        error.msg.find("alias") != std::string::npos || error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR);
+    fail("{}: line {}: {}{}", *path, error.mark.line + 1, error.msg,
+         is_alias ? "\n  a pattern that begins with * needs quotes" : "");
   } catch (const Error& error) {
     fail("{}: {}", *path, error.what());
   }

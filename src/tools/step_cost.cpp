@@ -57,12 +57,19 @@ std::optional<SymInt> counted_flops(const Catalog& catalog, const Operator& op, 
   return flops_of({&op, given, results, {}});
 }
 
-std::string_view kernel_name(const Operator& op, const KernelArg* args) {
-  if (&op == &kPackedProduct) return static_cast<const WeightFormat*>(args[kFormatArg].data)->name;
-  return op.name().substr(op.name().rfind(':') + 1);
-}
-
 }  // namespace
+
+std::string_view kernel_name(Registry registry, const LinkedPlan& linked, const Step& step) {
+  KernelFunction* const run = linked.kernels[step.kernel];
+  if (run == chain_step) return "elementwise";
+  const Kernel* const kernel = kernel_of(registry, run);
+  if (kernel == nullptr) return "copy";
+  if (kernel->op == &kPackedProduct)
+    return static_cast<const WeightFormat*>(
+               linked.objects[linked.plan->operands[step.operands + kFormatArg].first])
+        ->name;
+  return kernel->op->name().substr(kernel->op->name().rfind(':') + 1);
+}
 
 StepCost step_cost(const Model::Impl& model, const LinkedPlan& linked, const Step& step,
                    const KernelArg* args) {
@@ -81,15 +88,12 @@ StepCost step_cost(const Model::Impl& model, const LinkedPlan& linked, const Ste
     }
   }
   cost.result = text("{}{}", last.dtype, std::span(last.shape, last.rank));
+  cost.kernel = kernel_name(model.entries, linked, step);
   if (const Kernel* const kernel = kernel_of(model.entries, run)) {
-    cost.kernel = kernel_name(*kernel->op, args);
     cost.flops =
         static_cast<double>(counted_flops(model.catalog, *kernel->op, args).value_or(largest).bits());
   } else if (run == chain_step) {
-    cost.kernel = "elementwise";
     cost.flops = static_cast<double>(last.numel() * args[0].count) / sizeof(kernels::Instruction);
-  } else {
-    cost.kernel = "copy";
   }
   return cost;
 }

@@ -16,6 +16,9 @@ struct StepCost {
   double bytes = 0;    // of its tensors, each counted once
 };
 
+// As "dense" or "elementwise".
+std::string_view kernel_name(Registry registry, const LinkedPlan& linked, const Step& step);
+
 // `args` are those that the executor calls the step with.
 StepCost step_cost(const Model::Impl& model, const LinkedPlan& linked, const Step& step,
                    const KernelArg* args);

@@ -41,9 +41,14 @@ void TrainJob::check() const {
   }
 }
 
-std::vector<NamedTensor> read_data(std::span<const std::string> arguments) {
+std::vector<NamedTensor> read_data(std::span<const std::string> arguments, const Model& model,
+                                   FolderReader* folders) {
   std::vector<NamedTensor> tensors;
   for (const std::string& argument : arguments) {
+    const std::vector<NamedTensor> decoded =
+        folders != nullptr ? folders->read(model, argument) : std::vector<NamedTensor>();
+    tensors.insert(tensors.end(), decoded.begin(), decoded.end());
+    if (!decoded.empty()) continue;
     const std::string path = data_path(argument);
     const auto file = std::make_shared<const MappedFile>(path);
     const auto add = [&](std::string name, const Tensor& tensor) {

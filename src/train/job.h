@@ -12,6 +12,18 @@ namespace taper {
 
 class GradientHook;
 
+// Makes data of folders, as of images.
+class FolderReader {
+ public:
+  virtual ~FolderReader() = default;
+
+  // Nothing for a path that is no folder.
+  virtual std::vector<NamedTensor> read(const Model& model, const std::string& path) = 0;
+
+  // A line for each class of this output, once a folder has named them.
+  virtual std::string labels(const Port& scores) const = 0;
+};
+
 struct TrainJob {
   // An Error if something is missing, or if a file would be written over another that the job uses.
   void check() const;
@@ -36,7 +48,8 @@ struct TrainJob {
   TrainerOptions trainer;
   BatchOptions batches;
 
-  // Only the tools set these two, so that a runner links no editor of graphs.
+  // Only the tools set these three, so that a runner links no decoder and no editor of graphs.
+  std::shared_ptr<FolderReader> folders;
   Model (*add_lora)(const Model& model, const LoraOptions& options) = nullptr;
   void (Trainer::*save_adapter)(const std::string& folder) const = nullptr;
   LoraOptions lora{.rank = 0};
@@ -44,7 +57,8 @@ struct TrainJob {
 };
 
 // The tensors of arguments such as FILE.safetensors and NAME=FILE.npy. They are mapped, not read.
-std::vector<NamedTensor> read_data(std::span<const std::string> arguments);
+std::vector<NamedTensor> read_data(std::span<const std::string> arguments, const Model& model,
+                                   FolderReader* folders);
 
 // The processes that train together. This one is a process on its own.
 class Team {

@@ -22,11 +22,14 @@ class TrainingRun {
         observer_(observer),
         team_(team),
         model_(load_model(job, job.model, job.loading)),
-        batches_(model_, read_data(job.data), job.batches),
+        batches_(model_, read_data(job.data, model_, job.folders.get()), job.batches),
         per_epoch_(ceil_div(batches_.per_epoch(), std::min(job.trainer.accumulate, batches_.per_epoch()))),
         trainer_(std::make_unique<Trainer::Impl>(model_, trainer_options(), team.hook())) {
     trainer_.impl().settings += batches_.impl().settings();
     if (job.lora.alpha != 0) append(trainer_.impl().later_settings, "LoRA's alpha {}\n", job.lora.alpha);
+    if (const std::vector<Port>& outputs = trainer_.impl().eval_model().outputs();
+        job.folders && job.trainer.output < std::ssize(outputs))
+      trainer_.impl().labels = job.folders->labels(outputs[job.trainer.output]);
     if (job.resume) trainer_.load_checkpoint(job.checkpoint_path());
     if (job.has_learning_rate) trainer_.set_learning_rate(job.trainer.learning_rate);
     saved_steps_ = trainer_.steps();
@@ -71,7 +74,8 @@ class TrainingRun {
   void prepare_validation() {
     try {
       const int64_t size = job_.eval_model.empty() ? job_.batches.size : 0;
-      validation_.emplace(trainer_.impl().eval_model(), read_data(job_.validation),
+      validation_.emplace(trainer_.impl().eval_model(),
+                          read_data(job_.validation, trainer_.impl().eval_model(), job_.folders.get()),
                           BatchOptions{size, false, 0, job_.batches.padding});
       trainer_.evaluate(validation_->at(0));
     } catch (const Error& error) {

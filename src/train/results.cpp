@@ -22,7 +22,7 @@ std::vector<NewWeight> Trainer::Impl::new_weights() const {
 void Trainer::save_model(const std::string& path) const {
   const Model::Impl& model = *impl_->eval_model().impl();
   write_pt2(path, model.archive_bytes, model.archive.program_name(), impl_->new_weights(),
-            unwrapper_in(model.catalog));
+            unwrapper_in(model.catalog), impl_->labels);
 }
 
 Model Trainer::Impl::result() const {

@@ -68,6 +68,8 @@ struct Trainer::Impl {
   TrainingProgress progress;
   std::vector<Tensor> best;  // one for each of TrainingState::weights, or none
 
+  std::string labels;  // unless it is empty, the saved model has it as labels.txt
+
   // See settings_of(). A caller adds the lines that the trainer does not know.
   std::string settings;
   std::string later_settings;

@@ -106,7 +106,7 @@ TEST_F(OpsCommand, HasARowForEachOverload) {
 TEST_F(OpsCommand, SaysDerivedOnlyWhereEveryPrimitiveUnderneathHasTheRule) {
   EXPECT_THAT(
       output_of("taper ops --json"),
-      mentions(R"("aten::linalg_qr","kind":"composite","gradient":null,"sharding":"derived")",
+      mentions(R"("aten::geqrf","kind":"composite","gradient":null,"sharding":"derived")",
                R"("aten::unique_dim","kind":"composite","gradient":"derived","sharding":null)",
                R"("aten::rnn_tanh.input","kind":"composite","gradient":"derived","sharding":"derived")",
                R"("aten::fft_rfft","kind":"composite","gradient":"derived","sharding":"derived")"));

@@ -1,6 +1,7 @@
 // `taper grad` and `taper train` as a user meets them. tests/parity holds their numbers against PyTorch's.
 #include <fstream>
 
+#include "api/model_impl.h"
 #include "cli/tool.h"
 
 namespace taper {
@@ -18,7 +19,8 @@ class TrainCommand : public Tool {
 
   // The network has dropout and batch norm, and an epoch has 7 steps.
   static std::string train(const std::string& options) {
-    return "taper train untrained.pt2 --data held_out.safetensors --probabilities " + options;
+    return "taper train untrained.pt2 --eval-model digits.pt2 --data held_out.safetensors --probabilities " +
+           options;
   }
 
   std::vector<NamedTensor> held_out() const { return read_tensors(path("held_out.safetensors")); }
@@ -64,12 +66,63 @@ TEST_F(TrainCommand, SavesACheckpointOnCtrlC) {
   EXPECT_EQ(contents("out.pt2"), contents("whole.pt2"));
 }
 
+TEST_F(TrainCommand, EndsWithTheSameBitsAfterBeingKilled) {
+  const std::string line = train(
+      "--validation held_out.safetensors --keep-best --patience 50 --accumulate 3 --warmup 4 --decay cosine "
+      "--label-smoothing 0.1 --class-weights 1,2,1,2,1,2,1,2,1,2 --lora 2 --train-only '*lora*' --train-only "
+      "'layers.[0-4]' --train-only layers.9 "
+      "--steps 150 --checkpoint-every 1 ");
+  output_of(line + "-o whole.pt2");
+  // With its pipe full and unread, it cannot finish first.
+  shell("mkfifo pipe; exec 3<>pipe; head -c 60000 /dev/zero >&3; " + line +
+        "--log-every 1 -o out.pt2 >pipe & while [ ! -e out.pt2.checkpoint ] && kill -0 $!; do sleep 0.01; "
+        "done; kill -KILL $!; wait $!");
+  ASSERT_FALSE(std::filesystem::exists(path("out.pt2")));
+  output_of(line + "--resume -o out.pt2");
+  EXPECT_EQ(contents("out.pt2"), contents("whole.pt2"));
+  EXPECT_EQ(contents("out.pt2.adapter/adapter_model.safetensors"),
+            contents("whole.pt2.adapter/adapter_model.safetensors"));
+}
+
+TEST_F(TrainCommand, StopsEarlyAndKeepsTheBest) {
+  // It is validated on labels that it learns to contradict.
+  std::vector<NamedTensor> data = held_out();
+  for (uint8_t& label : std::ranges::find(data, "target", &NamedTensor::name)->tensor.values<uint8_t>())
+    label = (label + 1) % 10;
+  write_safetensors(path("wrong.safetensors"), data);
+  EXPECT_THAT(
+      output_of(
+          train("--validation wrong.safetensors --epochs 50 --patience 2 --keep-best -o best.pt2 | tail -1")),
+      mentions(R"("epoch":3,)"));
+  output_of(train("-o first.pt2"));
+  EXPECT_EQ(contents("best.pt2"), contents("first.pt2"));
+}
+
+TEST_F(TrainCommand, WarnsOfLiveDropoutAndOfStatisticsThatMove) {
+  EXPECT_THAT(shell("taper train untrained.pt2 --data held_out.safetensors -o out.pt2").err,
+              mentions("warning: ", "aten::dropout", "--eval-model"));
+  const auto first_mean = [&] {
+    const Model model = Model::load(path("out.pt2"));
+    const auto inputs = model.impl()->archive.program().inputs;
+    return model.impl()
+        ->archive
+        .weight(std::ranges::find(inputs, "layers.1.running_mean", &ExportedInput::name) - inputs.begin())
+        .values<float>()[0];
+  };
+  EXPECT_THAT(shell(train("--freeze layers.1 -o out.pt2")).err,
+              mentions("layers.1.running_mean", "--hold-statistics"));
+  EXPECT_NE(first_mean(), 0);
+  output_of(train("--freeze layers.1 --hold-statistics -o out.pt2"));
+  EXPECT_EQ(first_mean(), 0);
+}
+
 TEST_F(TrainCommand, KeepsTheLastGoodWeightsWhenTheLossIsNotFinite) {
   std::vector<NamedTensor> data = {{"pixels", Tensor::of(std::vector<double>(6 * 64L, 1), {6, 8, 8})},
                                    {"target", Tensor::of<int32_t>({0, 1, 2, 3, 4, 5}, {6})}};
   data[0].tensor.values<double>().back() = NAN;
   write_safetensors(path("bad.safetensors"), data);
-  const std::string line = "taper train untrained.pt2 --data bad.safetensors --no-shuffle --batch-size 2 ";
+  const std::string line =
+      "taper train untrained.pt2 --eval-model digits.pt2 --data bad.safetensors --no-shuffle --batch-size 2 ";
   EXPECT_THAT(error_of(line + "-o out.pt2 >log"), mentions("nan at step 3", "out.pt2"));
   output_of(line + "--steps 2 -o good.pt2");
   EXPECT_EQ(contents("out.pt2"), contents("good.pt2"));
@@ -108,7 +161,7 @@ TEST_F(TrainCommand, NamesWhatIsWrong) {
   std::ofstream(path("damaged")) << damaged;
   std::vector<NamedTensor> future = read_tensors(path("out.pt2.checkpoint"));
   std::ranges::find(future, "taper/checkpoint_version", &NamedTensor::name)->tensor =
-      Tensor::scalar<int64_t>(2);
+      Tensor::scalar<int64_t>(3);
   write_safetensors(path("future"), future);
 
   const std::vector<std::array<const char*, 2>> cases = {
@@ -125,12 +178,18 @@ TEST_F(TrainCommand, NamesWhatIsWrong) {
       {"-o x --data seen.safetensors", "examples"},
       {"-o x --validation models/cnn/in_0.safetensors", "lacks the input 'pixels'"},
       {"-o x --eval-model models/cnn/model.pt2", "models differ"},
+      {"-o x --train-only head", "matches no parameter"},
+      {"-o x --keep-best", "need --validation"},
+      {"-o x --class-weights 1,2", "2 class weights, but the output has 10"},
+      {"-o x --label-smoothing 2", "at most 1"},
+      {"-o x --lora 2 --lora-layers q_proj", "matches no linear layer"},
+      {"-o out.pt2 --resume --accumulate 2", "2 batches to a step"},
       {"-o x --resume", "x.checkpoint"},
       {"-o out.pt2 --resume --optimizer sgd", "made with optimiser AdamW"},
       {"-o out.pt2 --resume --batch-size 8", "made with batch size 32"},
       {"-o out.pt2 --resume --freeze layers.0", "frozen"},
       {"-o x --resume --checkpoint damaged", "damaged: it is damaged"},
-      {"-o x --resume --checkpoint future", "version 2"},
+      {"-o x --resume --checkpoint future", "version 3"},
       {"-o x --resume --checkpoint seen.safetensors", "not a checkpoint"},
   };
   for (const auto& [options, message] : cases) EXPECT_THAT(error_of(train(options)), mentions(message));

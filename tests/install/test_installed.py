@@ -7,6 +7,21 @@ from common import BUILD, DEMO, ROOT, Case
 
 C_EXAMPLE = ROOT / "examples/c"
 
+WITH_LIBRARY = """
+#include <stdio.h>
+#include <taper/c_api.h>
+int main(int argc, char** argv) {
+  TaperOptions* options;
+  TaperModel* model;
+  TaperSession* session;
+  DLManagedTensor *input, *output;
+  if (taper_options_create(&options) || taper_options_add_library(options, argv[2]) ||
+      taper_model_load(argv[1], options, &model) || taper_session_create(model, options, &session) ||
+      taper_model_sample_inputs(model, &input, 1) || taper_session_run(session, &input->dl_tensor, 1, &output, 1))
+    return fputs(taper_last_error(), stderr), 1;
+}
+"""
+
 
 class Installed(Case):
     @classmethod
@@ -36,6 +51,10 @@ class Installed(Case):
         )
         read = self.call("sh", "-c", '"$0" < "$1"', built / "read_digits", DEMO.with_name("held_out.txt"))
         self.assertIn("199 of 200", read)
+        self.assertIn(
+            "after: 4",
+            self.call("sh", "-c", '"$0" < "$1"', built / "learn_digits", DEMO.with_name("held_out.txt")),
+        )
         self.assertNotIn("stdc++", self.call("readelf", "-d", built / "read_digits"))
 
     def test_pkg_config_gives_both_libraries_to_strict_c(self):
@@ -49,11 +68,19 @@ class Installed(Case):
             self.assert_reads_digits("./plain", LD_LIBRARY_PATH="moved/lib")
             self.assertEqual(self.needs_shared_taper("plain"), not linking)
 
+    def test_a_c_program_loads_a_library_of_operators(self):
+        (self.folder / "user.c").write_text(WITH_LIBRARY)
+        self.call("cc", "user.c", "-Imoved/include", "-Lmoved/lib", "-ltaper", "-o", "user")
+        command = ["./user", ROOT / "examples/custom_op/trend.pt2"]
+        self.call(*command, BUILD / "libacme.so", LD_LIBRARY_PATH="moved/lib")
+        self.assertIn("cannot load", self.call(*command, "absent.so", status=1, LD_LIBRARY_PATH="moved/lib"))
+
     def symbols(self, library, *options):
         lines = self.call("nm", "-C", "--defined-only", *options, self.prefix / "lib" / library)
-        return set(re.findall(r"^\w+ [TWVDBRu] (.*?)(?:@@.*)?$", lines, re.MULTILINE))
+        promised = "\n".join(line for line in lines.splitlines() if not line.endswith("@@TAPER_PRIVATE"))
+        return set(re.findall(r"^\w+ [TWVDBRu] (.*?)(?:@@.*)?$", promised, re.MULTILINE))
 
-    def test_the_shared_library_shows_the_api_and_nothing_else(self):
+    def test_the_shared_library_promises_the_api_and_nothing_else(self):
         headers = "".join(path.read_text() for path in (self.prefix / "include/taper").iterdir())
         classes = "|".join(re.findall(r"^class (\w+)", headers, re.MULTILINE))
         functions = "|".join(re.findall(r"^\w[^(\n]*\b(\w+)\(", headers, re.MULTILINE))

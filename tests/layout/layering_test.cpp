@@ -11,10 +11,10 @@ namespace {
 namespace fs = std::filesystem;
 
 // A folder includes only itself and those before it. "taper" is include/taper.
-const std::vector<std::string> kLayers = {"taper", "core",    "kernels",   "runtime", "graph",    "device",
-                                          "ops",   "formats", "signature", "fake",    "lower",    "check",
-                                          "grad",  "shard",   "api",       "edit",    "generate", "train",
-                                          "tools", "tailor",  "compile",   "quantize"};
+const std::vector<std::string> kLayers = {"taper", "core",    "kernels",   "runtime", "graph",   "device",
+                                          "ops",   "formats", "signature", "fake",    "lower",   "check",
+                                          "grad",  "shard",   "api",       "edit",    "inspect", "generate",
+                                          "train", "tools",   "report",    "tailor",  "compile", "quantize"};
 
 struct Include {
   std::string file;
@@ -71,8 +71,8 @@ TEST_F(Layout, OnlyKernelsIncludeHighway) {
 TEST_F(Layout, TheRuntimeLeavesOutTheBulkyStandardHeaders) {
   for (const Include& include : includes) {
     // libtaper has none of these.
-    if (include.layer == "tools" || include.layer == "tailor" || include.layer == "compile" ||
-        include.layer == "quantize")
+    if (include.layer == "tools" || include.layer == "report" || include.layer == "tailor" ||
+        include.layer == "compile" || include.layer == "quantize")
       continue;
     EXPECT_THAT(include.header,
                 testing::Not(testing::AnyOf("iostream", "fstream", "sstream", "regex", "filesystem")))

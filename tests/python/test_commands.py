@@ -30,7 +30,8 @@ class Package(Case):
         self.assertTrue((PACKAGE / "py.typed").exists() and (PACKAGE / "_native.pyi").exists())
         for binary in (PACKAGE / "bin/taper", taper._native.__file__):
             needed = re.findall(r"Shared library: \[(lib.*)\.so", self.call("readelf", "-d", binary))
-            self.assertLessEqual(set(needed), {"libc", "libm", "libstdc++", "libgcc_s", "libz"})
+            bundled = {path.name.partition(".so")[0] for path in PACKAGE.parent.glob("taper_runtime.libs/*")}
+            self.assertLessEqual(set(needed) - bundled, {"libc", "libm", "libstdc++", "libgcc_s", "libz"})
 
     def test_check_reports_shapes_and_problems(self):
         report = taper.check(model("transformer").read_bytes(), shapes={"src": (7, None, 8)})

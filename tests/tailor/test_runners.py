@@ -235,3 +235,9 @@ class Runners(Case):
         self.assert_app_runs_only([built / "app"], "gru", "cnn")
         self.assert_answers_as_pytorch([built / "runtime_run"], "gru")
         self.assertEqual(operators_in(built / "app"), operators_in(self.gru))
+        example = ROOT / "examples/custom_op"
+        built = self.build_project(
+            PROJECT, "own", f"-DMODELS={example}/trend.pt2", f"-DLIBRARIES={example}/acme.cpp"
+        )
+        full = self.call(TAPER, "run", example / "trend.pt2", "--library", BUILD / "libacme.so")
+        self.assertEqual(self.call(built / "runtime_run", example / "trend.pt2"), full)

@@ -2,10 +2,30 @@
 
 import array
 import json
+import re
 
-from common import DEMO, FIXTURES, TAPER, Case, model, operators_in
+from common import DEMO, FIXTURES, ROOT, TAPER, Case, model, operators_in, read_tensors
 
 TRAINING_BUDGET = 600_000
+COMPILED_BUDGET = 120_000
+
+STEPS = """
+#include <stdio.h>
+#include "model.h"
+static unsigned char memory[MODEL_MODEL_BYTES], arena[MODEL_STEP_ARENA_BYTES];
+int main(void) {
+  float image[2 * 3 * 6 * 6];
+  const int64_t target[] = {4, 1};
+  model_model* model;
+  if (fread(image, sizeof(image), 1, stdin) != 1) return 1;
+  if (model_open(&model, memory, sizeof(memory), model_weights, MODEL_WEIGHT_BYTES, NULL)) return 1;
+  for (int count = 0; count < 20; ++count) {
+    model_step_outputs step;
+    if (model_step_run(model, &(model_step_inputs){image, target, 0.01F}, &step, arena, sizeof(arena))) return 1;
+    printf("%.9g\\n", *step.loss);
+  }
+}
+"""
 
 
 def write_classes(path, classes):
@@ -54,6 +74,80 @@ class Training(Case):
         again = self.build("again", "--ops-list", runner.with_name("selected_operators.yaml"))
         self.assertEqual(operators_in(again), operators_in(runner))
         self.assert_trains_as_the_full_build(again, "cnn", *classes)
+
+    def test_a_c_program_trains_the_last_layer_without_a_heap_or_a_convolutions_gradient(self):
+        options = ["--name", "learner", "--shape", "pixels=10,8,8", "--embed", "--probabilities", "--train"]
+        report = self.call(
+            TAPER, "compile", DEMO, *options, "--train-only", "layers.9", "--report", "-o", "last"
+        )
+        self.call(
+            "cc",
+            "-Ilast",
+            ROOT / "examples/compiled/learn_digits.c",
+            "last/liblearner.a",
+            "-lm",
+            "-o",
+            "learn",
+        )
+        before, after = map(
+            int,
+            re.findall(
+                r"(\d+) of 50", self.call("sh", "-c", './learn < "$0"', DEMO.with_name("held_out.txt"))
+            ),
+        )
+        self.assertLess(before, 5)
+        self.assertGreater(after, 40)
+        self.assertLess(
+            int(self.call("size", "last/liblearner.a").splitlines()[1].split()[3]), COMPILED_BUDGET
+        )
+        self.assertNotRegex(self.call("nm", "-u", "last/liblearner.a"), "alloc|_Z|__cxa")
+        self.assertNotRegex(report + self.call("nm", "-C", "last/liblearner.a"), "(?i)gradient")
+        self.assertIn(
+            "filter_gradient", self.call(TAPER, "compile", DEMO, *options, "--report", "-o", "every")
+        )
+        self.assertNotRegex(
+            self.call(TAPER, "compile", DEMO, "--report", "-o", "none"), "step|gradient|scatter"
+        )
+
+    def test_a_compiled_step_has_the_losses_of_the_command(self):
+        (self.folder / "steps.c").write_text(STEPS)
+        inputs = FIXTURES / "cnn/in_0.safetensors"
+        (self.folder / "image").write_bytes(read_tensors(inputs)["image"][2])
+        data = ["--data", inputs, "--data", write_classes(self.folder / "classes", [4, 1]), "--no-shuffle"]
+        for options in (
+            ["--weight-decay", "0.1", "--label-smoothing", "0.1"],
+            ["--optimizer", "sgd", "--clip", "0.5"],
+            ["--lora", "2"],
+        ):
+            self.call(
+                TAPER,
+                "compile",
+                model("cnn"),
+                "--shape",
+                "image=2,3,6,6",
+                "--embed",
+                "--train",
+                *options,
+                "-o",
+                "steps",
+            )
+            self.call("cc", "-Isteps", "steps.c", "steps/libmodel.a", "-lm", "-o", "steps/steps")
+            log = self.call(
+                TAPER,
+                "train",
+                model("cnn"),
+                *data,
+                *options,
+                "--lr=0.01",
+                "--steps=20",
+                "--log-every=1",
+                "-o",
+                "out",
+            )
+            want = [event["loss"] for event in map(json.loads, log.splitlines()) if event["event"] == "step"]
+            self.assert_close(
+                [float(line) for line in self.call("sh", "-c", "steps/steps < image").split()], want
+            )
 
     def test_a_list_can_ask_for_gradients(self):
         listed = self.folder / "list.yaml"

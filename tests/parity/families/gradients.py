@@ -2,9 +2,11 @@
 
 import torch
 import torch.nn.functional as F
-from torch import nn
+from torch import linalg, nn
+from torch._higher_order_ops.map import map as map_rows
+from torch._higher_order_ops.scan import scan
 
-from case import Size, case, f16, f32, i64, module
+from case import Size, case, f16, f32, f64, i64, module
 
 
 def whole(x):
@@ -89,7 +91,36 @@ def branches(self, x):
     return chosen(x.sum() > 0), chosen(x.sum() <= 0)
 
 
+def factors(a):
+    """What does not depend on the signs of singular vectors."""
+    u, values, vh = linalg.svd(a)
+    count = values.shape[-1]
+    return u[..., :count] ** 2, u[..., :count] @ vh[..., :count, :], values, *linalg.qr(a), linalg.pinv(a)
+
+
+def steps(self, x, start):
+    def step(carry, row):
+        state = self.cell(row, carry[0])
+        return (state, carry[1] + 1), state * carry[1]
+
+    (last, _), rows = scan(step, (start, torch.tensor(0)), x, reverse=True)
+    return last, map_rows(lambda row, scale: row.sin() * scale, rows, start)
+
+
 CASES = [
+    *(
+        case(f"factors_{rows}_{columns}", factors, f64(2, rows, columns))
+        for rows, columns in ((4, 4), (5, 3), (3, 5))
+    ),
+    case("exponential", lambda a: linalg.matrix_exp(a) * 1e3, f32(Size(2, 3), 4, 4)),
+    case("low_rank_inverse", lambda a, b: linalg.pinv(a @ b, rtol=1e-9), f64(5, 2), f64(2, 4)),
+    case("scan_and_map", module(steps, cell=nn.GRUCell(3, 5)), f32(Size(4, 3, 7), 2, 3), f32(2, 5)),
+    case(
+        "strided_scatter",
+        lambda x, y: torch.as_strided_scatter(x, y, (2, 2), (5, 2), 1),
+        f32(3, 4),
+        f32(2, 2),
+    ),
     case("branches", module(branches, fc=nn.Linear(3, 3)), f32(Size(2, 5), 3)),
     case("kinks", kinks, f32(6, 8), f32(6, 8)),
     case("pooled_ties", pooled_ties, f32(2, 10, 7, 6)),

@@ -10,7 +10,7 @@ endif()
 
 add_executable(app app.cpp)
 if(MODELS)
-  taper_add_runtime(runtime MODELS ${MODELS})
+  taper_add_runtime(runtime MODELS ${MODELS} LIBRARIES ${LIBRARIES})
   target_link_libraries(app PRIVATE runtime)
 else()
   target_link_libraries(app PRIVATE taper::taper)

@@ -1,4 +1,4 @@
-// Loads the operator libraries that --library names.
+// Loads users' operator libraries.
 #pragma once
 
 #include <span>

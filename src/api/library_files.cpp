@@ -1,12 +1,20 @@
-#include "tools/libraries.h"
+#include "api/library_files.h"
 
+#ifdef __linux__
 #include <dlfcn.h>
+#endif
 
 #include "taper/library.h"
 
 namespace taper {
 
 Library open_library(const std::string& path) {
+#ifndef __linux__
+  fail("cannot load the library {}: on this system, operators must be compiled in", path);
+#else
+  // The library calls into taper, which a program such as Python has loaded for itself alone.
+  if (Dl_info own{}; dladdr(reinterpret_cast<void*>(&open_library), &own) != 0)
+    dlopen(own.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
   // Without a slash, dlopen would search the system's folders and not this one.
   void* handle = dlopen((path.find('/') == std::string::npos ? "./" + path : path).c_str(), RTLD_NOW);
   if (handle == nullptr) {
@@ -18,6 +26,7 @@ Library open_library(const std::string& path) {
   if (library->interface != kLibraryInterface)
     fail("{} was compiled for another version of taper: compile it again", path);
   return *library;
+#endif
 }
 
 Registry load_libraries(std::span<const std::string> paths) {
