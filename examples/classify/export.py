@@ -28,7 +28,8 @@ def main() -> None:
     side = config["input_size"][-1]
     mean, std = (",".join(map(str, config[key])) for key in ("mean", "std"))
     print(
-        f"taper run {shlex.quote(args.output)} -i photo.jpg --resize {math.floor(side / config['crop_pct'])} --crop {side} "
+        f"taper run {shlex.quote(args.output)} -i photo.jpg "
+        f"--resize {math.floor(side / config['crop_pct'])} --crop {side} "
         f"--interpolation {config['interpolation']} --mean {mean} --std {std} --top 5"
     )
 

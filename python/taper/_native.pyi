@@ -63,7 +63,15 @@ class Runner:
 # A batch is the inputs, and then the target or None.
 @final
 class Trainer:
-    def __init__(self, loaded: Loaded, evaluated: Loaded | None, settings: list[tuple[str, str]], threads: int, seed: int, /) -> None: ...
+    def __init__(
+        self,
+        loaded: Loaded,
+        evaluated: Loaded | None,
+        settings: list[tuple[str, str]],
+        threads: int,
+        seed: int,
+        /,
+    ) -> None: ...
     def step(self, batch: list[Any], /) -> float: ...
     def backward(self, batch: list[Any], /) -> float: ...
     def update(self) -> None: ...
@@ -84,6 +92,13 @@ class Trainer:
 
 def add_lora(loaded: Loaded, rank: int, alpha: float, layers: list[str], seed: int, /) -> Loaded: ...
 def load(
-    source: bytes, is_path: bool, program: str, int8: bool, max_memory: int, exact: bool, libraries: list[bytes], /
+    source: bytes,
+    is_path: bool,
+    program: str,
+    int8: bool,
+    max_memory: int,
+    exact: bool,
+    libraries: list[bytes],
+    /,
 ) -> Loaded: ...
 def retyped(array: Any, dtype: str, /) -> Any: ...

@@ -211,7 +211,7 @@ def verify(
     tolerance: float | None = None,
     libraries: Libraries = (),
 ) -> float:
-    """Gives the largest absolute difference between what taper and PyTorch give and write. Past the tolerance,
+    """Gives the largest absolute difference of what taper and PyTorch give and write. Past the tolerance,
     it raises a Mismatch that names the first node to differ.
 
     It runs on `args` and `kwargs`, or else on the inputs that the model was exported with. `tolerance` is

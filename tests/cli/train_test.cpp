@@ -109,10 +109,11 @@ TEST_F(TrainCommand, WarnsOfLiveDropoutAndOfStatisticsThatMove) {
         .weight(std::ranges::find(inputs, "layers.1.running_mean", &ExportedInput::name) - inputs.begin())
         .values<float>()[0];
   };
-  EXPECT_THAT(shell(train("--freeze layers.1 -o out.pt2")).err,
-              mentions("layers.1.running_mean", "--hold-statistics"));
+  const std::string frozen =
+      "taper train untrained.pt2 --data held_out.safetensors --freeze layers.1 -o out.pt2";
+  EXPECT_THAT(shell(frozen).err, mentions("layers.1.running_mean", "--hold-statistics"));
   EXPECT_NE(first_mean(), 0);
-  output_of(train("--freeze layers.1 --hold-statistics -o out.pt2"));
+  EXPECT_THAT(shell(frozen + " --hold-statistics").err, testing::Not(mentions("running_mean")));
   EXPECT_EQ(first_mean(), 0);
 }
 
@@ -187,7 +188,7 @@ TEST_F(TrainCommand, NamesWhatIsWrong) {
       {"-o x --resume", "x.checkpoint"},
       {"-o out.pt2 --resume --optimizer sgd", "made with optimiser AdamW"},
       {"-o out.pt2 --resume --batch-size 8", "made with batch size 32"},
-      {"-o out.pt2 --resume --freeze layers.0", "frozen"},
+      {"-o out.pt2 --resume --freeze layers.0", "differ in weights that are not trained"},
       {"-o x --resume --checkpoint damaged", "damaged: it is damaged"},
       {"-o x --resume --checkpoint future", "version 3"},
       {"-o x --resume --checkpoint seen.safetensors", "not a checkpoint"},

@@ -15,7 +15,7 @@ TEST_F(Usage, EveryHelpHasAnExample) {
   int count = 0;
   for (std::string name; commands >> name; ++count)
     EXPECT_THAT(output_of("taper " + name + " --help"), mentions("Examples:\n  taper " + name));
-  EXPECT_EQ(count, 12);
+  EXPECT_EQ(count, 13);
   EXPECT_THAT(output_of("taper --help"), mentions("Examples:\n  taper"));
   EXPECT_THAT(output_of("taper --version"), testing::MatchesRegex("taper [0-9.]+\n"));
 }
@@ -38,11 +38,11 @@ TEST_F(Usage, ErrorsShowControlCharactersAndBrokenTextAsEscapes) {
   EXPECT_THAT(error_of("taper run 'é\x1b[2J\xff.pt2'"), mentions(R"(é\u001b[2J\ufffd.pt2)"));
 }
 
-TEST_F(Usage, AClosedPipeOrAFullDiskIsAnErrorNotASignal) {
+TEST_F(Usage, AClosedPipeEndsACommandQuietlyButAFullDiskIsAnError) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);
   close(ends[0]);
-  EXPECT_THAT(error_of("bash -c 'taper ops >&" + std::to_string(ends[1]) + "'"), mentions("standard output"));
+  EXPECT_EQ(output_of("bash -c 'taper ops >&" + std::to_string(ends[1]) + "'"), "");
   close(ends[1]);
   EXPECT_THAT(error_of("taper --version >/dev/full"), mentions("standard output"));
 }

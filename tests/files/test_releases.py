@@ -38,6 +38,21 @@ class Releases(Case):
             log = self.call(TAPER, "train", model("cnn"), *options, *data)
             self.assert_close(losses(log), losses((release / "log.jsonl").read_text())[3:])
 
+    def test_a_checkpoint_of_version_2_keeps_its_place_in_the_schedule(self):
+        options = ["--batch-size=2", "--log-every=1", "--steps=6", "--resume", "-o", "out"]
+        options += [
+            "--warmup=2",
+            "--decay=cosine",
+            "--total-steps=6",
+            "--accumulate=2",
+            "--label-smoothing=0.1",
+        ]
+        data = ["--data", INPUTS, "--data", f"target={FIXTURES.parent}/releases/labels.npy"]
+        stored = FIXTURES.parent / "releases/checkpoint_2"
+        shutil.copyfile(stored / "scheduled_checkpoint.safetensors", self.folder / "out.checkpoint")
+        log = self.call(TAPER, "train", model("cnn"), *options, *data)
+        self.assert_close(losses(log), losses((stored / "scheduled_log.jsonl").read_text())[3:])
+
     def test_a_complex_parameter_that_was_left_untrained_goes_on_from_the_models_value(self):
         options = ["--batch-size=2", "--log-every=1", "--steps=6", "--resume", "-o", "out"]
         inputs = FIXTURES / "spectral/in_0.safetensors"

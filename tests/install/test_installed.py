@@ -17,7 +17,8 @@ int main(int argc, char** argv) {
   DLManagedTensor *input, *output;
   if (taper_options_create(&options) || taper_options_add_library(options, argv[2]) ||
       taper_model_load(argv[1], options, &model) || taper_session_create(model, options, &session) ||
-      taper_model_sample_inputs(model, &input, 1) || taper_session_run(session, &input->dl_tensor, 1, &output, 1))
+      taper_model_sample_inputs(model, &input, 1) ||
+      taper_session_run(session, &input->dl_tensor, 1, &output, 1))
     return fputs(taper_last_error(), stderr), 1;
 }
 """

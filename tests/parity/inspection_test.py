@@ -1,4 +1,4 @@
-"""find_nan on models that PyTorch exports, and taper.verify on files in a process that knows nothing of them."""
+"""find_nan on models that PyTorch exports, and taper.verify on files in a fresh process."""
 
 import math
 import re
@@ -41,7 +41,8 @@ class FindNan(Case):
         )
         self.assertRegex(
             error,
-            r"operand \w+: 3 of float32, from -0.5 to 8\n  result log: 3 of float32, 1 NaN, the rest from 0.69",
+            r"operand \w+: 3 of float32, from -0.5 to 8\n"
+            r"  result log: 3 of float32, 1 NaN, the rest from 0.69",
         )
         self.assertIn(b'"inner.1"', (self.folder / "out").read_bytes())
         self.assertIn("No node makes", self.call(TAPER, "run", DEMO, "--find-nan"))

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from array import array
 from pathlib import Path
+from typing import ClassVar
 
 from common import BUILD, DEMO, FIXTURES, ROOT, TAPER, Case, model, read_tensors
 from targets import COMMANDS, QEMU_ARM, QEMU_CORTEX, WINE, wine_server
@@ -24,7 +25,7 @@ NAMES = ("cnn", "control_flow", "guards", "lookup", "nested", "recurrent", "tran
 class Port:
     """A subclass has `taper`, the words that start its command."""
 
-    plain = {}
+    plain: ClassVar = {}
 
     def test_it_answers_as_pytorch(self):
         for name in NAMES:
@@ -69,7 +70,7 @@ class Port:
 
 class Arm(Port, Case):
     taper = COMMANDS["arm"]
-    plain = {"QEMU_CPU": "cortex-a76"}
+    plain: ClassVar = {"QEMU_CPU": "cortex-a76"}
 
     def test_each_processor_takes_the_instructions_that_it_has_and_passes_the_kernels_tests(self):
         tests = {

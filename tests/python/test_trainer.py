@@ -76,6 +76,8 @@ class Trainer(Case):
 
     def test_it_warns_of_what_would_spoil_the_result(self):
         self.assertWarnsRegex(UserWarning, "give that as eval_model", taper.Trainer, UNTRAINED)
-        self.assertWarnsRegex(UserWarning, "add hold_statistics", trainer_of_digits, train_only=["layers.9"])
+        trainer_of_digits().save_model(self.folder / "evaluating.pt2")
+        head = {"eval_model": self.folder / "evaluating.pt2", "train_only": ["layers.9"]}
+        self.assertWarnsRegex(UserWarning, "add hold_statistics", taper.Trainer, UNTRAINED, **head)
         with warnings.catch_warnings(action="error"):
-            trainer_of_digits(train_only=["layers.9"], hold_statistics=True)
+            taper.Trainer(UNTRAINED, hold_statistics=True, **head)

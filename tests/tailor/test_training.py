@@ -21,7 +21,8 @@ int main(void) {
   if (model_open(&model, memory, sizeof(memory), model_weights, MODEL_WEIGHT_BYTES, NULL)) return 1;
   for (int count = 0; count < 20; ++count) {
     model_step_outputs step;
-    if (model_step_run(model, &(model_step_inputs){image, target, 0.01F}, &step, arena, sizeof(arena))) return 1;
+    if (model_step_run(model, &(model_step_inputs){image, target, 0.01F}, &step, arena, sizeof(arena)))
+      return 1;
     printf("%.9g\\n", *step.loss);
   }
 }

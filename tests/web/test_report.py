@@ -2,9 +2,9 @@
 
 import json
 
-from browser import BrowserCase
 from playwright.sync_api import expect
 
+from browser import BrowserCase
 from common import DEMO, FIXTURES, TAPER, forge, model
 
 HOSTILE = '</script><img src="http://127.0.0.1:9/x" onerror="window.ran=1"><!--<script>window.ran=1</script>'
@@ -88,8 +88,7 @@ class Report(BrowserCase):
     def test_every_fixture_has_a_report(self):
         for path in FIXTURES.glob("*/model.pt2"):
             with self.subTest(path.parent.name):
-                options = ["--program", "first"] if path.parent.name == "programs" else []
-                page = self.open_report(path, "--time", "--seconds", "0", *options)
+                page = self.open_report(path, "--time", "--seconds", "0")
                 page.evaluate("leaves.forEach(reveal)")
                 self.assertGreater(page.locator(".item").count(), 1)
         expect(self.find(self.open_report(model("cuda")), "aten::to")).not_to_contain_text(
