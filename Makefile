@@ -21,11 +21,12 @@
 #   make cortex-m4  the digits on a microcontroller
 #   make test-ports all of those, and their tests; PARITY="--every 1" widens the comparison with PyTorch
 #   make site       the pages of examples/web, in build-wasm/site
-#   make test-web   the npm package in Node, and those pages in Chromium
+#   make test-web   the npm package in Node, and those pages and the reports in Chromium
 #   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
 #                   to the first alone
 #   make bench-operators    each operator against PyTorch, the worst first; BENCH="--only sort" narrows it
 #   make bench-decode    a language model against llama.cpp, and other decoders against PyTorch
+#   make bench-training  a step against eager PyTorch's, and LoRA against PEFT
 #   make bench-python    what a call from Python adds
 #   make bench-process   start, memory, threads and size
 #   make microbench single kernels beside the machine's limits
@@ -59,7 +60,7 @@ compile = cmake --build $(BUILD) --parallel $(JOBS) --target
 
 .PHONY: all install deb wheel demo demo-train test test-native test-python sanitize tsan fuzz parity sweep
 .PHONY: differential operators tailor cross bench microbench lint clean
-.PHONY: $(PORTS) cortex-m4 site test-web test-ports bench-operators bench-decode bench-python bench-process
+.PHONY: $(PORTS) cortex-m4 site test-web test-ports bench-operators bench-decode bench-training bench-python bench-process
 .NOTPARALLEL:
 
 all:
@@ -251,6 +252,10 @@ bench-decode: wheel
 	$(install_beside_torch)
 	PYTHONPATH=$(BUILD)/package bench/python bench/decode.py
 	bench/python bench/decoders.py
+
+bench-training: all
+	scripts/torch-python bench/train.py
+	scripts/torch-python bench/lora.py
 
 bench-python: wheel
 	$(install_beside_torch)

@@ -121,6 +121,8 @@ TEST_F(ShardCommand, RefusesABadPlanAndWritesNothing) {
     write("plan.yaml", plan);
     EXPECT_THAT(error_of(on_llama("--ranks 2 --shard plan.yaml -o out.yaml")), mentions(complaint)) << plan;
   }
+  write("plan.yaml", "version: 1\nplacements: {'*.weight': [");
+  EXPECT_THAT(error_of(on_llama("--ranks 2 --shard plan.yaml")), testing::Not(mentions("quotes")));
   write("plan.yaml", "{version: 1, placements: {lstm.weight_hh_l0: Shard(0)}}");
   EXPECT_THAT(error_of("taper shard models/recurrent/model.pt2 --ranks 2 --shard plan.yaml -o out.yaml"),
               mentions("cannot take it so"));
