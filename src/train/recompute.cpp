@@ -40,8 +40,11 @@ class Recomputation {
     for (const Node* node : always) {
       if (node->needed && can_repeat(*node)) facts_[node->position].again = true;
     }
-    require_like_sizes(std::min(allowance, kPlentifulBytes));
-    if (kept_between(0, size()) > std::min(allowance, kPlentifulBytes)) repeat_cheap_values();
+    const int64_t room = std::min(allowance, kPlentifulBytes);
+    const bool is_short = kept_between(0, size()) > room;
+    // Without an allowance, larger batches change nothing more.
+    if (!is_short || allowance < INT64_MAX) require_like_sizes(room);
+    if (is_short) repeat_cheap_values();
     const int64_t kept = kept_between(0, size());
     return kept > allowance ? repeat_stretches(kept, allowance) : KeptBytes{kept, kept == 0};
   }

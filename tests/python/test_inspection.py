@@ -22,7 +22,7 @@ def in_bfloat16(program, _):
         )
 
 
-class Inspection(Case, ArrayCase):
+class Inspection(ArrayCase, Case):
     def test_dump_gives_nodes_and_modules(self):
         digits = taper.load(DEMO)
         pixels = np.linspace(0, 16, 128, dtype=np.float32).reshape(2, 8, 8)
@@ -40,14 +40,12 @@ class Inspection(Case, ArrayCase):
         before = [array.copy() for array in inputs.values()] + [
             stateful.read_buffer(port.name) for port in stateful.buffers
         ]
-        dumped = list(stateful.dump("*", **inputs).values())
+        dumped = stateful.dump("*", **inputs)
         self.assertIsNone(stateful.find_nan(**inputs))
         np.testing.assert_equal(
             [*inputs.values(), *(stateful.read_buffer(port.name) for port in stateful.buffers)], before
         )
-        result = stateful(**inputs)
-        first = result[0] if isinstance(result, tuple) else result
-        self.assertTrue(any(np.array_equal(value, first) for value in dumped))
+        np.testing.assert_array_equal(dumped["mul"], stateful(**inputs)[1])
 
     def test_find_nan_names_an_input(self):
         finding = taper.load(DEMO).find_nan(np.full((1, 8, 8), np.nan, np.float32))

@@ -100,10 +100,10 @@ def factors(a):
 
 def steps(self, x, start):
     def step(carry, row):
-        state = self.cell(row, carry[0])
+        state = self.cell(torch.cat([row, carry[0]], 1)).tanh()
         return (state, carry[1] + 1), state * carry[1]
 
-    (last, _), rows = scan(step, (start, torch.tensor(0)), x, reverse=True)
+    (last, _), rows = scan(step, (start, torch.zeros(())), x, reverse=True)
     return last, map_rows(lambda row, scale: row.sin() * scale, rows, start)
 
 
@@ -114,7 +114,7 @@ CASES = [
     ),
     case("exponential", lambda a: linalg.matrix_exp(a) * 1e3, f32(Size(2, 3), 4, 4)),
     case("low_rank_inverse", lambda a, b: linalg.pinv(a @ b, rtol=1e-9), f64(5, 2), f64(2, 4)),
-    case("scan_and_map", module(steps, cell=nn.GRUCell(3, 5)), f32(Size(4, 3, 7), 2, 3), f32(2, 5)),
+    case("scan_and_map", module(steps, cell=nn.Linear(8, 5)), f32(Size(4, 3, 7), 2, 3), f32(2, 5)),
     case(
         "strided_scatter",
         lambda x, y: torch.as_strided_scatter(x, y, (2, 2), (5, 2), 1),
