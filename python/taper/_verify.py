@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -201,6 +202,10 @@ class Comparison:
         return largest
 
 
+def print_agreement(largest: float) -> None:
+    print(f"taper and PyTorch agree: the largest difference is {largest:.3g}", file=sys.stderr)
+
+
 def verify(
     model: Source,
     /,
@@ -210,9 +215,10 @@ def verify(
     program: str = "",
     tolerance: float | None = None,
     libraries: Libraries = (),
-) -> float:
-    """Gives the largest absolute difference of what taper and PyTorch give and write. Past the tolerance,
-    it raises a Mismatch that names the first node to differ.
+    report: Callable[[float], object] = print_agreement,
+) -> None:
+    """Raises a Mismatch that names the first node at which taper and PyTorch differ. If they agree, `report`
+    gets the largest absolute difference in what they give and write; by default it goes to standard error.
 
     It runs on `args` and `kwargs`, or else on the inputs that the model was exported with. `tolerance` is
     relative: by default 1e-3, 3e-2 for a model with half-precision values, and 0.1 for a quantised one.
@@ -226,4 +232,4 @@ def verify(
     exported = model if hasattr(model, "graph_signature") else load_in_pytorch(archive, program)
     if args is None and kwargs is None:
         args, kwargs = Parameters(loaded.argument_tree()).build(loaded.sample_inputs())
-    return Comparison(exported, loaded, args or (), kwargs or {}, tolerance).run()
+    report(Comparison(exported, loaded, args or (), kwargs or {}, tolerance).run())

@@ -85,9 +85,8 @@ class Verify(Case):
             DEMO, self.folder / "int8.pt2", to="int8", calibrate=DEMO.with_name("typical.safetensors")
         )
         files = ["bert.pt2", "int4.pt2", "int8.pt2", *FIXTURES.parent.glob("caches/*/model.pt2")]
-        printed = self.call(
-            sys.executable, "-c", "import sys, taper; print(*map(taper.verify, sys.argv[1:]))", *files
-        )
+        script = "import sys, taper\nfor file in sys.argv[1:]: taper.verify(file, report=print)"
+        printed = self.call(sys.executable, "-c", script, *files)
         errors = [float(word) for word in printed.split()]
         self.assertEqual(len(errors), len(files))
         self.assertTrue(0 < errors[0] < 1e-5 and max(errors) < 0.05, errors)
