@@ -131,7 +131,7 @@ sanitize:
 # TSan does not support threads in the child of a fork.
 tsan:
 	$(MAKE) test-native SUITES="core api" ONLY='(Thread|Cancel|Sharing|Answers|Context|CApi)[A-Za-z]*[.]' \
-	  BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread"
+	  BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread -DTAPER_OPTIMIZE=OFF"
 
 fuzz:
 	@scripts/install-packages $(CLANG_PACKAGES)
@@ -229,17 +229,18 @@ cortex-m4: all
 	  -T examples/cortex-m/board.ld -I $(BUILD)-$@ examples/cortex-m/*.c $(BUILD)-$@/libdigits.a -lm -o $(BUILD)-$@/digits.elf
 	arm-none-eabi-size -A $(BUILD)-$@/digits.elf | grep -E '^.(weights|text|stack|bss|data) '
 
-test-ports: all $(PORTS) cortex-m4
+# Nothing runs the one for macOS.
+test-ports: all $(filter-out macos,$(PORTS)) cortex-m4
+	$(MAKE) macos BUILD=$(BUILD)-unoptimized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_OPTIMIZE=OFF"
 	@scripts/install-packages $(TEST_PACKAGES)
 	cmake -B $(BUILD)-arm -S . --log-level=WARNING -DTAPER_TESTS=ON
 	cmake --build $(BUILD)-arm --parallel $(JOBS) --target kernels_test lower_test
 	$(call unittest,python3) tests/ports
 	TAPER_BUILD=$(BUILD) PYTHONPATH=tests scripts/torch-python -B tests/parity/on_ports.py $(PARITY)
 
-cross: all
-	@scripts/install-packages python3 bzip2 g++-aarch64-linux-gnu qemu-user
-	scripts/cross-zlib cmake/aarch64-linux-gnu.cmake $(BUILD)/arm-zlib
-	TAPER_ARM_ROOT=$(abspath $(BUILD))/arm-zlib $(tailor_tests) --pattern cross_aarch64.py
+cross: all arm
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(tailor_tests) --pattern cross_aarch64.py
 
 bench: all
 	bench/python bench/race.py --build $(BUILD) $(BENCH)
@@ -279,4 +280,4 @@ lint: $(venv)/.ready
 	scripts/lint $(BUILD)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan $(PORTS:%=$(BUILD)-%) $(BUILD)-cortex-m4
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan $(PORTS:%=$(BUILD)-%) $(BUILD)-cortex-m4 $(BUILD)-unoptimized-macos

@@ -63,6 +63,11 @@ else()
   target_precompile_headers(taper PRIVATE
     <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
 endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  # RapidJSON 1.1 has a member that nothing calls, and that Clang rejects from version 19 on.
+  set_source_files_properties(src/edit/graph_editor.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-unknown-warning-option;-Wno-delayed-template-parsing-in-cxx20")
+endif()
 target_include_directories(taper PUBLIC include)
 target_include_directories(taper SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR} PUBLIC ${DLPACK_INCLUDE_DIR})
 target_link_libraries(taper PRIVATE taper_options ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})

@@ -49,6 +49,11 @@ endif()
 
 add_subdirectory(fuzz)
 
+# So that tailor/cross_aarch64.py need not compile the library again.
+if(MODELS)
+  add_subdirectory(tailor/project)
+endif()
+
 # A folder of tests in Python, which need these targets.
 function(add_python_suite folder)
   add_custom_target(${folder}_test DEPENDS ${ARGN})

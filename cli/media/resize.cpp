@@ -27,9 +27,9 @@ struct Taps {
 Taps filter_taps(double centre, double scale, int64_t size, bool is_cubic) {
   const double spread = std::max(scale, 1.0);  // which is the antialiasing
   const double reach = is_cubic ? 2 * spread : spread;
-  Taps taps{std::max<int64_t>(static_cast<int64_t>(centre - reach + 0.5), 0), {}};
+  Taps taps{std::max<int64_t>(std::llround(centre - reach), 0), {}};
   std::vector<double> weights;
-  for (int64_t at = taps.first; at < std::min(static_cast<int64_t>(centre + reach + 0.5), size); ++at)
+  for (int64_t at = taps.first; at < std::min<int64_t>(std::llround(centre + reach), size); ++at)
     weights.push_back(
         (is_cubic ? cubic : triangle)(std::abs((static_cast<double>(at) - centre + 0.5) * (1 / spread))));
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);

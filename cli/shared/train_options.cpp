@@ -85,6 +85,7 @@ constexpr std::array kSettings = std::to_array<Setting>({
 
 std::vector<TrainOption> train_options() {
   std::vector<TrainOption> options;
+  options.reserve(std::size(kSettings) + trainer_settings().size());
   for (const Setting& setting : kSettings) options.push_back(setting.option);
   for (const TrainerSetting& setting : trainer_settings())
     options.push_back({setting.name, setting.value, setting.help, setting.is_in_graph});

@@ -41,10 +41,11 @@ class BatchReader:
         nodes, names = self.parameters.nodes, self.parameters.names
         is_whole_call = not self.takes_target and len(nodes) == 1 and not nodes[0].is_leaf
         if len(args) == 1 and not kwargs and not is_whole_call:
-            if isinstance(args[0], Mapping):
-                args, kwargs = (), dict(args[0])
-            elif isinstance(args[0], tuple | list):
-                args = tuple(args[0])
+            batch = args[0]
+            if isinstance(batch, Mapping):
+                args, kwargs = (), dict(batch)
+            elif isinstance(batch, tuple | list):
+                args = tuple(batch)
         others = [name for name in kwargs if name not in names]
         target = None
         if self.takes_target and len(others) == 1:

@@ -15,7 +15,7 @@
 
 namespace taper {
 
-extern const Operator kDetach, kLogSoftmax;
+extern const Operator kDetach;
 
 namespace {
 

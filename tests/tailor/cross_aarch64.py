@@ -1,29 +1,25 @@
-"""Builds a project for 64-bit Arm and runs it under qemu-user. TAPER_ARM_ROOT holds the zlib for Arm."""
+"""Builds a project for 64-bit Arm and runs it under qemu-user. It needs `make arm`."""
 
 import os
 import shutil
+from pathlib import Path
 
 from common import BUILD, DEMO, PROJECT, ROOT, TAPER, Case, model
 
 NAMES = ("cnn", "transformer", "recurrent", "lookup", "writes")
 QEMU = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
 TOOLCHAIN = f"-DCMAKE_TOOLCHAIN_FILE={ROOT / 'cmake/aarch64-linux-gnu.cmake'}"
+PORT = Path(f"{BUILD}-arm")
+ZLIB = f"-DCMAKE_PREFIX_PATH={PORT}/zlib"
 
 
 class Arm(Case):
     def test_a_cross_built_runner_uses_neon_and_answers_as_pytorch(self):
-        built = BUILD / "aarch64"
-        options = [
-            TOOLCHAIN,
-            f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}",
-            f"-DTAPER_SOURCE={ROOT}",
-            f"-DTAPER_EXECUTABLE={TAPER}",
-            "-DTAPER_WERROR=ON",
-            "-DTAPER_QUICK_BUILD=ON",
-            f"-DMODELS={';'.join(str(model(name)) for name in NAMES)}",
-        ]
-        self.call("cmake", "-S", PROJECT, "-B", built, "-G", "Ninja", *options)
-        self.call("cmake", "--build", built, "--parallel", os.cpu_count())
+        options = [f"-DTAPER_EXECUTABLE={TAPER}", f"-DMODELS={';'.join(str(model(name)) for name in NAMES)}"]
+        self.call("cmake", "-S", PROJECT, "-B", "own", TOOLCHAIN, ZLIB, f"-DTAPER_SOURCE={ROOT}", *options)
+        self.call("cmake", "-S", ROOT, "-B", PORT, "-DTAPER_TESTS=ON", *options)
+        self.call("cmake", "--build", PORT, "--parallel", os.cpu_count(), "--target", "app", "runtime_run")
+        built = PORT / "tests/tailor/project"
         runner = built / "runtime_run"
         self.assertRegex(self.call("aarch64-linux-gnu-objdump", "-d", runner), r"fmla\s+v\d+\.4s")
         for name in NAMES:
@@ -45,10 +41,10 @@ class Arm(Case):
         self.call("cmake", "--install", BUILD, "--prefix", "host")
         options = [
             TOOLCHAIN,
+            ZLIB,
             f"-Dtaper_DIR={self.folder}/host/lib/cmake/taper",
             f"-DTAPER_EXECUTABLE={TAPER}",
         ]
-        options += [f"-DCMAKE_PREFIX_PATH={os.environ['TAPER_ARM_ROOT']}"]
         built = self.build_project(ROOT / "examples/compiled", "digits-arm", *options)
         read = self.call(
             "sh", "-c", '"$@" < "$0"', DEMO.with_name("held_out.txt"), *QEMU, built / "read_digits"

@@ -4,7 +4,7 @@ project(user LANGUAGES C CXX)
 
 if(TAPER_SOURCE)
   add_subdirectory(${TAPER_SOURCE} taper EXCLUDE_FROM_ALL)
-else()
+elseif(NOT TARGET taper::taper)
   find_package(taper REQUIRED)
 endif()
 
