@@ -17,6 +17,7 @@ namespace {
 Loaded load(const nb::bytes& source, bool is_path, const std::string& program, bool int8, int64_t max_memory,
             bool exact, const std::vector<nb::bytes>& libraries) {
   std::vector<std::string> paths;
+  paths.reserve(libraries.size());
   for (const nb::bytes& library : libraries) paths.push_back(path_in(library));
   const LoadOptions options = {program, paths.empty() ? Registry() : load_libraries(paths), int8, max_memory,
                                exact};
