@@ -19,7 +19,6 @@ option(TAPER_FUZZ "Build the fuzz targets with the tests, which needs Clang" OFF
 option(TAPER_GRADIENTS "Build the gradient rules, which training needs" ON)
 option(TAPER_MICROBENCH "Offer the microbench target, which needs Google Benchmark" OFF)
 option(TAPER_QUICK_BUILD "Compile each folder as one unit, which makes runners larger" OFF)
-option(TAPER_OPTIMIZE "Optimise; a build that is only checked takes half the time without" ON)
 option(TAPER_WERROR "Treat warnings as errors" OFF)
 set(TAPER_ALLOW_LIST "" CACHE STRING "The only operators to compile, such as aten::relu;aten::add.Tensor")
 set(TAPER_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

@@ -19,7 +19,7 @@
 #   make cross      a tailored runner and compiled models for 64-bit Arm, under qemu-user
 #   make arm, armv7, windows, wasm, macos   the runtime for that platform, in a folder such as build-arm
 #   make cortex-m4  the digits on a microcontroller
-#   make test-ports all of those, and their tests; PARITY="--every 1" widens the comparison with PyTorch
+#   make test-ports all of those but macos, and their tests; PARITY="--every 1" widens the comparison with PyTorch
 #   make site       the pages of examples/web, in build-wasm/site
 #   make test-web   the npm package in Node, and those pages and the reports in Chromium
 #   make bench      the race against other runtimes, in float32, int8 and bfloat16; BENCH="--threads 2" passes options
@@ -131,7 +131,7 @@ sanitize:
 # TSan does not support threads in the child of a fork.
 tsan:
 	$(MAKE) test-native SUITES="core api" ONLY='(Thread|Cancel|Sharing|Answers|Context|CApi)[A-Za-z]*[.]' \
-	  BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread -DTAPER_OPTIMIZE=OFF"
+	  BUILD=$(BUILD)-tsan CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_SANITIZE=thread"
 
 fuzz:
 	@scripts/install-packages $(CLANG_PACKAGES)
@@ -229,9 +229,7 @@ cortex-m4: all
 	  -T examples/cortex-m/board.ld -I $(BUILD)-$@ examples/cortex-m/*.c $(BUILD)-$@/libdigits.a -lm -o $(BUILD)-$@/digits.elf
 	arm-none-eabi-size -A $(BUILD)-$@/digits.elf | grep -E '^.(weights|text|stack|bss|data) '
 
-# Nothing runs the one for macOS.
 test-ports: all $(filter-out macos,$(PORTS)) cortex-m4
-	$(MAKE) macos BUILD=$(BUILD)-unoptimized CMAKE_FLAGS="$(CMAKE_FLAGS) -DTAPER_OPTIMIZE=OFF"
 	@scripts/install-packages $(TEST_PACKAGES)
 	cmake -B $(BUILD)-arm -S . --log-level=WARNING -DTAPER_TESTS=ON
 	cmake --build $(BUILD)-arm --parallel $(JOBS) --target kernels_test lower_test
@@ -280,4 +278,4 @@ lint: $(venv)/.ready
 	scripts/lint $(BUILD)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan $(PORTS:%=$(BUILD)-%) $(BUILD)-cortex-m4 $(BUILD)-unoptimized-macos
+	rm -rf $(BUILD) $(BUILD)-sanitize $(BUILD)-tsan $(PORTS:%=$(BUILD)-%) $(BUILD)-cortex-m4 $(BUILD)-lint

@@ -58,11 +58,10 @@ if(TAPER_SANITIZE OR TAPER_QUICK_BUILD)
   taper_join_folders(taper)
   # A tailored build may define its constant instead.
   set_source_files_properties(src/formats/pt2/pickled_caches.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-else()
-  # Parsing these is half the work of compiling a typical file.
-  target_precompile_headers(taper PRIVATE
-    <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
 endif()
+# Parsing these is half the work of compiling a typical file.
+target_precompile_headers(taper PRIVATE
+  <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # RapidJSON 1.1 has a member that nothing calls, and that Clang rejects from version 19 on.
   set_source_files_properties(src/edit/graph_editor.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON

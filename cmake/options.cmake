@@ -23,10 +23,6 @@ elseif(MINGW)
   target_link_options(taper_options INTERFACE -static)
 endif()
 
-if(NOT TAPER_OPTIMIZE)
-  target_compile_options(taper_options INTERFACE -O0)  # after each target's own
-endif()
-
 if(TAPER_ALLOW_LIST)
   # A semicolon cannot pass through CMake's lists, so the string has it as an escape.
   list(JOIN TAPER_ALLOW_LIST "\\073" allowed)
