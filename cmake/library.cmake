@@ -60,8 +60,10 @@ if(TAPER_SANITIZE OR TAPER_QUICK_BUILD)
   set_source_files_properties(src/formats/pt2/pickled_caches.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 # Parsing these is half the work of compiling a typical file.
+if(NOT (TAPER_QUICK_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU))
 target_precompile_headers(taper PRIVATE
   <algorithm> <array> <bit> <cmath> <cstring> <memory> <optional> <span> <stdexcept> <string> <unordered_map> <vector>)
+endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   # RapidJSON 1.1 has a member that nothing calls, and that Clang rejects from version 19 on.
   set_source_files_properties(src/edit/graph_editor.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON

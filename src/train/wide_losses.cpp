@@ -12,6 +12,7 @@
 #include "ops/ops.h"
 #include "ops/products/matmul.h"
 #include "ops/quantized/straight_through.h"
+#include "ops/reductions/softmax.h"
 
 namespace taper {
 
