@@ -23,6 +23,9 @@ from oracle import Exported
 from run import find_cases
 from targets import COMMANDS, QEMU_CORTEX, wine_server
 
+# See "What differs" in docs/platforms.md.
+NEEDS_SUBNORMALS = {("armv7", "functions/neighbouring_floats")}
+
 
 def export(case, folder):
     folder.mkdir()
@@ -35,23 +38,8 @@ def build_for_cortex(folders, out):
     models = [folder.with_suffix(".pt2") for folder in folders]
     for model, folder in zip(models, folders, strict=True):
         model.symlink_to(folder / "model.pt2")
-    subprocess.run(
-        [
-            TAPER,
-            "compile",
-            *models,
-            "--name",
-            "cases",
-            "--target",
-            "cortex-m4",
-            "--embed",
-            "--source-only",
-            "-o",
-            out,
-        ],
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
+    options = ["--name", "cases", "--target", "cortex-m4", "--source-only", "-o", out]
+    subprocess.run([TAPER, "compile", *models, *options], check=True, stdout=subprocess.DEVNULL)
     with open(out / "CMakeLists.txt", "a") as project:
         project.write(f"include({ROOT}/tests/ports/cortex/runner.cmake)\n")
     call("cmake", "-S", out, "-B", out / "build", "-G", "Ninja", "--toolchain", out / "taper/cortex-m4.cmake")
@@ -61,7 +49,8 @@ def build_for_cortex(folders, out):
 
 def check_cortex(runner, folder, slack):
     for inputs in sorted(folder.glob("in_*")):
-        words = ",".join(f"arg={word}" for word in ("run", folder.name, inputs, folder / "cortex"))
+        line = ("run", runner.parent.with_name("weights"), folder.name, inputs, folder / "cortex")
+        words = ",".join(f"arg={word}" for word in line)
         call(*QEMU_CORTEX, "-semihosting-config", f"enable=on,{words}", "-kernel", runner)
         require_same_tensors(folder / "cortex", folder / inputs.name.replace("in_", "out_"), slack)
 
@@ -69,6 +58,8 @@ def check_cortex(runner, folder, slack):
 def failures_of(checks, name, folder, slack):
     found = []
     for port, check in checks.items():
+        if (port, name) in NEEDS_SUBNORMALS:
+            continue
         try:
             check(folder, slack)
         except (Failure, subprocess.TimeoutExpired) as failure:

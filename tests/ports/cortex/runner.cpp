@@ -1,5 +1,5 @@
 // Runs one call of a compiled model on a Cortex-M, with files by semihosting. Its status is qemu's.
-//   run PROGRAM IN OUT
+//   run WEIGHTS PROGRAM IN OUT
 #include <malloc.h>
 
 #include <cstdarg>
@@ -45,7 +45,7 @@ void write_whole_file(const char* path, std::span<const std::span<const char>> p
 
 namespace {
 
-void run_program(const char* name, const char* in, const char* out) {
+void run_program(std::span<const char> weights, const char* name, const char* in, const char* out) {
   taper_compiled_options options{};
   options.more_memory = [](void* /*user*/, size_t bytes) { return allocate(bytes); };
   const Description& description = *kRunnerInfo.description;
@@ -54,7 +54,7 @@ void run_program(const char* name, const char* in, const char* out) {
     if (status != TAPER_COMPILED_OK) quit("%s", message(model));
   };
   require(open(description, &model, allocate(description.model_bytes), description.model_bytes,
-               kRunnerInfo.weights, kRunnerInfo.weight_bytes, &options));
+               weights.data(), weights.size(), &options));
   int program = 0;
   while (strcmp(kRunnerInfo.programs[program].name, name) != 0) ++program;
   static const ProgramInfo* info = nullptr;
@@ -98,4 +98,6 @@ struct Vectors {
 [[gnu::section(".vectors")]] extern constexpr Vectors kVectors{};
 }
 
-int main(int /*argc*/, char** argv) { taper::device::run_program(argv[1], argv[2], argv[3]); }
+int main(int /*argc*/, char** argv) {
+  taper::device::run_program(taper::device::map_whole_file(argv[1], true), argv[2], argv[3], argv[4]);
+}
