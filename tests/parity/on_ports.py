@@ -23,8 +23,10 @@ from oracle import Exported
 from run import find_cases
 from targets import COMMANDS, QEMU_CORTEX, wine_server
 
-# See "What differs" in docs/platforms.md.
-NEEDS_SUBNORMALS = {("armv7", "functions/neighbouring_floats")}
+LEFT_OUT = {
+    ("armv7", "functions/neighbouring_floats"),  # its NEON takes subnormal numbers as zeros
+    ("cortex-m4", "random/choices"),  # its samples outgrow the board's 16 MB
+}
 
 
 def export(case, folder):
@@ -58,7 +60,7 @@ def check_cortex(runner, folder, slack):
 def failures_of(checks, name, folder, slack):
     found = []
     for port, check in checks.items():
-        if (port, name) in NEEDS_SUBNORMALS:
+        if (port, name) in LEFT_OUT:
             continue
         try:
             check(folder, slack)
