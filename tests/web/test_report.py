@@ -68,7 +68,7 @@ class Report(BrowserCase):
             expect(page.locator("#details")).to_contain_text(words)
         page.locator("#details").get_by_text("layers.3").click()
         expect(page.locator("#details")).to_contain_text("FLOPs: 1.18 MFLOP")
-        expect(self.find(page, "FLATTEN")).to_contain_text("seen another way")
+        expect(self.find(page, "UNSQUEEZE")).to_contain_text("seen another way")
         expect(page.locator("#modules")).to_contain_text("20.5 kB")
         expect(page.locator("#arena")).to_contain_text("At the peak")
         page.click("#arena svg", position={"x": 1, "y": 9})
