@@ -6,7 +6,7 @@ from statistics import geometric_mean, median
 
 from records import PEERS, Record
 
-NAMES = PEERS | {"taper": "taper"}
+NAMES = PEERS | {"taper": "taper", "peft": "PEFT"}
 LARGER_MS = 0.5
 Times = dict[str, float]  # of one model, by runtime
 

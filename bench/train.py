@@ -130,7 +130,7 @@ def race(name: str, folder: Path, args: argparse.Namespace, table: Table) -> flo
         if not math.isclose(got, want, rel_tol=1e-3):
             sys.exit(f"error: {name} starts at a loss of {got} in taper, and of {want} in PyTorch")
         theirs, ours = min(theirs, median_ms(ends)), min(ours, median_ms(own_ends))
-    table.add(name, str(list(x.shape)), f"{ours:.3g}", f"{theirs:.3g}", f"{ours / theirs:.2f}")
+    table.add(name, str(list(x.shape)), f"{ours:.4g}", f"{theirs:.4g}", f"{ours / theirs:.2f}")
     return ours / theirs
 
 
