@@ -112,7 +112,9 @@ CASES = [
         case(f"factors_{rows}_{columns}", factors, f64(2, rows, columns))
         for rows, columns in ((4, 4), (5, 3), (3, 5))
     ),
-    case("exponential", lambda a: linalg.matrix_exp(a) * 1e3, f32(Size(2, 3), 4, 4)),
+    case("exponential", lambda a: linalg.matrix_exp(a), f32(Size(2, 3), 4, 4)),
+    # In float32, PyTorch loses digits to a large cotangent.
+    case("exponential_scaled", lambda a: linalg.matrix_exp(a) * 1e3, f64(3, 4, 4)),
     case("low_rank_inverse", lambda a, b: linalg.pinv(a @ b, rtol=1e-9), f64(5, 2), f64(2, 4)),
     case("scan_and_map", module(steps, cell=nn.Linear(8, 5)), f32(Size(4, 3, 7), 2, 3), f32(2, 5)),
     case(
