@@ -53,9 +53,12 @@ bool absorb_maximum(ProductPath& path, Value bound) { return absorb_bound(path, 
 
 Arg fuse_binary(const Node& node, bool (*absorb)(ProductPath&, Value)) {
   std::array paths = {ProductPath(node.operand(0)), ProductPath(node.operand(1))};
-  // The later product first: the other one's result then exists already.
-  const int later = paths[1].position() > paths[0].position() ? 1 : 0;
-  for (const int side : {later, 1 - later}) {
+  // The later product first: the other one's result then exists already. But a far deeper one has the time to
+  // fetch that, where a shallow one, such as an adapter's, would wait for memory.
+  constexpr int64_t kFarDeeper = 16;
+  int first = paths[1].position() > paths[0].position() ? 1 : 0;
+  if (paths[1 - first].depth() > kFarDeeper * paths[first].depth()) first = 1 - first;
+  for (const int side : {first, 1 - first}) {
     ProductPath& path = paths[side];
     if (path.found() && absorb(path, path.as_product(node.operand(1 - side)))) return path.rebuilt();
   }

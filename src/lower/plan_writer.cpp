@@ -109,12 +109,21 @@ void PlanWriter::copy(const TensorType& type, const Place& from, const Place& to
   add_tensor(type, to);
 }
 
+bool PlanWriter::lie_alike(const TensorType& type, const Place& a, const Place& b) {
+  return a.layout.offset.is(0) && b.layout.offset.is(0) && same_strides(type.shape, a.layout, b.layout) &&
+         known(plan_.buffers[a.buffer].bytes == plan_.buffers[b.buffer].bytes);
+}
+
 void PlanWriter::move(const TensorType& type, const Place& from, const Place& to) {
-  if (from.layout.offset.is(0) && same_strides(type.shape, from.layout, to.layout) &&
-      known(plan_.buffers[from.buffer].bytes == plan_.buffers[to.buffer].bytes)) {
-    moves_.push_back({plan_.steps.size(), from.buffer, to.buffer});
-  }
+  if (lie_alike(type, from, to)) moves_.push_back({plan_.steps.size(), from.buffer, to.buffer, true});
   copy(type, from, to);
+}
+
+void PlanWriter::may_overwrite(const TensorType& type, const Place& from, const Place& to) {
+  // It costs a copy within L1, which only a result too large for that cache repays.
+  constexpr int64_t kFewestBytes = 1 << 17;
+  if (plan_.buffers[to.buffer].bytes.estimate() >= kFewestBytes && lie_alike(type, from, to))
+    moves_.push_back({plan_.steps.size() - 1, from.buffer, to.buffer, false});
 }
 
 void PlanWriter::write_back(const TensorType& type, const Place& from, const Place& input) {
@@ -146,6 +155,7 @@ void PlanWriter::remove_moves() {
     Buffer& source = buffers[from];
     Buffer& target = buffers[move.to];
     const bool is_temporary = source.kind == Buffer::Kind::kArena;
+    if (target.kind == Buffer::Kind::kUnused) continue;
     if (target.kind == Buffer::Kind::kInput) {
       if (from == move.to) plan_.steps[move.step].kernel = Step::kRemoved;
       continue;
@@ -161,7 +171,7 @@ void PlanWriter::remove_moves() {
     source.last_step = std::max(source.last_step, target.last_step);
     target.kind = Buffer::Kind::kUnused;
     actual[move.to] = from;
-    plan_.steps[move.step].kernel = Step::kRemoved;
+    if (move.is_copy) plan_.steps[move.step].kernel = Step::kRemoved;
   }
   for (PlannedView& view : plan_.views) view.buffer = actual[view.buffer];
 }

@@ -79,7 +79,11 @@ class PlanWriter {
   // A copy into a new buffer or an output. It costs nothing if `from` can become that buffer.
   void move(const TensorType& type, const Place& from, const Place& to);
 
-  // The same into an input. Updates on the way there may then happen in the input itself.
+  // The current step may write `to` over `from`, which is all that it reads of that buffer. It does if the
+  // buffer can be spared.
+  void may_overwrite(const TensorType& type, const Place& from, const Place& to);
+
+  // A move into an input. Updates on the way there may then happen in the input itself.
   void write_back(const TensorType& type, const Place& from, const Place& input);
 
   // The steps from here on wait for `symbol` to be read from the view.
@@ -92,9 +96,11 @@ class PlanWriter {
     int64_t step;
     int64_t from;
     int64_t to;
+    bool is_copy;
   };
 
   int64_t store_bytes(std::string_view bytes);
+  bool lie_alike(const TensorType& type, const Place& a, const Place& b);
   void remove_moves();
 
   PlanDraft plan_;

@@ -65,7 +65,7 @@ class Planner {
       case Role::kScalar: return add_scalar(node);
       case Role::kView: return add_view(node);
       case Role::kPointwise:
-        if (chains_.is_due(node)) add_chain(node, allocate(node.result(), chain_order(node)));
+        if (chains_.is_due(node)) add_own_chain(node);
         return;
       case Role::kConcat: return add_concat(node);
       case Role::kInsert: return add_insert(node);
@@ -143,6 +143,21 @@ class Planner {
     writer_.add_operand(Operand::Kind::kLoops);
     add_views(chains_.inputs(last));
     writer_.add_tensor(last.result().type(), place);
+  }
+
+  // Its result may take the place of an input, of the call's own first.
+  void add_own_chain(const Node& last) {
+    const Place& place = allocate(last.result(), chain_order(last));
+    add_chain(last, place);
+    const Dims<Value> inputs = chains_.inputs(last);
+    for (const bool is_callers : {true, false}) {
+      for (const Value input : inputs) {
+        const auto shares = [&](Value other) { return place_of(other).buffer == place_of(input).buffer; };
+        if ((input.node().op->role == Role::kInput) == is_callers && input.dtype() == last.result().dtype() &&
+            std::ranges::count_if(inputs, shares) == 1)
+          writer_.may_overwrite(input.type(), place_of(input), place);
+      }
+    }
   }
 
   // Fills a new buffer with `value`.

@@ -24,6 +24,7 @@ class ProductPath {
 
   bool found() const { return product_ != nullptr; }
   int64_t position() const { return found() ? product_->position : -1; }
+  int64_t depth() const { return found() ? args[kGeometryArg].items()[0].integer() : 0; }
   double bound(EpilogueArg at) const { return args[at].number().real(); }
   bool is_activated() const { return !args[kActivationArg].is_none(); }
 

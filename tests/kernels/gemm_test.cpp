@@ -37,6 +37,8 @@ TEST(Gemm, EqualsThePlainLoopAcrossBlocksAndTasks) {
   for (const int64_t columns : {3, 10, 530}) check_gemm(random, 1, columns, 1103);
   check_gemm(random, 13, 131, 513);
   check_gemm(random, 61, 70, 600);
+  check_gemm(random, 13, 35, 1100);
+  for (const int64_t rows : {1, 7}) check_gemm(random, rows, 128, 16500);
   check_gemm(random, 499, 21, 70);
   check_gemm(random, 245, 260, 20);
 }
@@ -88,6 +90,8 @@ TEST(BatchedGemm, EqualsThePlainLoopAcrossBlocksAndTasks) {
   for (int trial = 0; trial < 3; ++trial) {
     check_batched_gemm(random, {}, 250, 35, 60);
     check_batched_gemm(random, {}, 1, 528, 520);
+    check_batched_gemm(random, {2}, 8, 144, 530);
+    check_batched_gemm(random, {}, 13, 530, 9);
     check_batched_gemm(random, {2}, 14, 300, 40);
     check_batched_gemm(random, {4, 32}, 8, 8, 64);
   }

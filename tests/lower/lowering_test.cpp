@@ -179,6 +179,48 @@ TEST_F(Lowering, AppendingToACacheCopiesOnlyTheNewRow) {
   EXPECT_THAT(floats(cache), testing::ElementsAre(1, 2, 9, 4));
 }
 
+constexpr int64_t kLargeSide = 201;
+
+TEST_F(Lowering, ALargeInputIsUpdatedWhereItLies) {
+  const Builder decay = [](const Inputs& in) -> Inputs {
+    const Value mean = in[0] * 0.5 + in[1];
+    write_input(in[0], mean);
+    return {sum(mean, {0})};
+  };
+  const Tensor state = random({kLargeSide, kLargeSide});
+  const Tensor news = random({kLargeSide, kLargeSide});
+  const std::vector<float> kept = floats(news);
+  std::vector<float> expected = floats(state);
+  for (size_t at = 0; at < expected.size(); ++at) expected[at] = expected[at] * 0.5F + kept[at];
+  const Lowered lowered(decay, {state, news});
+  EXPECT_EQ(lowered.steps(), 2);
+  lowered.run();
+  EXPECT_EQ(floats(state), expected);
+  EXPECT_EQ(floats(news), kept);
+}
+
+TEST_F(Lowering, ALargeOperandIsNotOverwrittenWhileItIsStillRead) {
+  const Builder build = [](const Inputs& in) -> Inputs {
+    const Value own = concat({slice(in[0], 0, 1, kLargeSide - 1), slice(in[0], 0, 0, 1)}, 0);
+    write_input(in[0], in[0] * 2);
+    write_input(in[1], in[0]);
+    return {own - transpose(own, 0, 1)};
+  };
+  const Tensor x = random({kLargeSide, kLargeSide});
+  const Tensor other = random({kLargeSide, kLargeSide});
+  const std::vector<float> before = floats(x);
+  const std::vector<float> result = floats(Lowered(build, {x, other}).run()[0]);
+  const auto own = [&](int64_t row, int64_t column) {
+    return before[(row + 1) % kLargeSide * kLargeSide + column];
+  };
+  const std::vector<float> after = floats(x);
+  for (int64_t at = 0; at < kLargeSide * kLargeSide; ++at) {
+    ASSERT_EQ(result[at], own(at / kLargeSide, at % kLargeSide) - own(at % kLargeSide, at / kLargeSide));
+    ASSERT_EQ(after[at], before[at] * 2);
+  }
+  EXPECT_EQ(floats(other), before);
+}
+
 // The new entries are more than the old ones at the sizes being lowered for, and lie in another order.
 TEST_F(Lowering, AGrowingCacheIsJoinedInItsOutput) {
   const Catalog catalog(linked_registry());

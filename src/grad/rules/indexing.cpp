@@ -1,6 +1,7 @@
 // Gradients of gathers, scatters and embeddings.
 #include "grad/rule.h"
 #include "ops/ops.h"
+#include "ops/reductions/softmax.h"
 
 namespace taper {
 
@@ -8,6 +9,16 @@ extern const Operator kAtenIndexFillIntTensor, kAtenEmbedding, kAtenEmbeddingBag
     kAtenCoreEmbeddingBag;
 
 namespace {
+
+// Cross-entropy's goes straight to the scores, which spares three passes over them.
+void gather_gradient(const Backward& b) {
+  const Value x = b.operand();
+  const int64_t dim = b.arg(1).integer();
+  const bool is_entropy = x.node().op == &kLogSoftmax && dim == 1 && b.wants(x.node().operand(0)) &&
+                          b.result().size(0).is(x.size(0));
+  const Value rest = is_entropy ? exp(x) * -sum(b.gradient(), {1}, true) : full_like(x, 0);
+  b.give(is_entropy ? x.node().operand(0) : x, scatter(rest, dim, b.operand(2), b.gradient(), Combine::kSum));
+}
 
 // A product's derivative in one factor is the product of the others, which a division gives unless one is
 // zero. An extreme's gradient is shared among those that reach it.
@@ -69,10 +80,7 @@ void embedding_bag_gradient(const Backward& b) {
 
 }  // namespace
 
-extern constexpr Gradient kGatherGradient = rule(kGather, [](const Backward& b) {
-  b.give(0,
-         scatter(full_like(b.operand(), 0), b.arg(1).integer(), b.operand(2), b.gradient(), Combine::kSum));
-});
+extern constexpr Gradient kGatherGradient = rule(kGather, gather_gradient);
 extern constexpr Gradient kScatterGradient = rule(kScatter, [](const Backward& b) {
   b.give(3, gather(b.gradient(), b.arg(1).integer(), b.operand(2)));
   b.give(0, scatter(b.gradient(), b.arg(1).integer(), b.operand(2), 0));

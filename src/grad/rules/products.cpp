@@ -19,7 +19,11 @@ void dense_gradient(const Backward& b) {
   const Value weight = b.operand(1);
   // A frozen weight is packed once.
   b.give(0, b.wants(weight) ? product_of(b.gradient(), weight) : matmul(b.gradient(), weight));
-  b.give(weight, product_of(transpose(b.gradient(), 0, 1), b.operand()));
+  // A thin operand, as in an adapter, goes on the left, where it is transposed.
+  constexpr int64_t kThin = 32;
+  const bool is_thin = weight.size(1).fixed() <= kThin && weight.size(0).fixed() > 4 * kThin;
+  b.give(weight, is_thin ? transpose(product_of(transpose(b.operand(), 0, 1), b.gradient()), 0, 1)
+                         : product_of(transpose(b.gradient(), 0, 1), b.operand()));
 }
 
 }  // namespace

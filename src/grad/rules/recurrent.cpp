@@ -27,7 +27,7 @@ std::array<TensorType, 4> unrolled_types(Value of_outputs, Value of_final_memory
                                          Value slopes, Value /*kept*/, Maybe<Value> /*cell_slopes*/,
                                          Maybe<Value> /*projection*/) {
   const Shape& steps = of_outputs.shape();
-  return {slopes.type(),
+  return {TensorType{slopes.dtype(), {steps[1], steps[2], steps[0], slopes.size(3)}},
           of_outputs.type(),
           {slopes.dtype(), {steps[0], steps[2], steps[3]}},
           of_final_memory.type()};
@@ -169,8 +169,8 @@ void lstm_gradient(const Backward& b) {
       call_boxed(kUnrollGradient, {{by_direction(b.gradient(0)), b.gradient(1), b.arg(1), slopes.gates,
                                     slopes.kept, slopes.cell, b.arg(4)}})
           .items();
-  b.give(0, by_step(found[0].tensor()));
-  b.give(1, weight_gradient(found[0].tensor(), states));
+  b.give(0, found[0].tensor());
+  b.give(1, weight_gradient(by_direction(found[0].tensor()), states));
   b.give(2, found[2].tensor());
   b.give(3, found[3].tensor());
   if (b.wants(4)) b.give(4, weight_gradient(found[1].tensor(), slopes.outputs));
@@ -194,7 +194,7 @@ void gru_gradient(const Backward& b) {
       call_boxed(kUnrollGradient,
                  {{by_direction(b.gradient()), full_like(b.operand(2), 0), weights, slopes, update, {}, {}}})
           .items();
-  const Value of_gates = found[0].tensor();
+  const Value of_gates = by_direction(found[0].tensor());
   b.give(0, by_step(concat({slice(of_gates, 3, 0, hidden * 2), found[1].tensor() * new_slope}, 3)));
   b.give(1, weight_gradient(of_gates, states));
   b.give(2, found[2].tensor() + found[3].tensor());
@@ -213,8 +213,8 @@ void rnn_gradient(const Backward& b) {
                                                              {},
                                                              {}}})
                                    .items();
-  b.give(0, by_step(found[0].tensor()));
-  b.give(1, weight_gradient(found[0].tensor(), previous_of(outputs, b.operand(2))));
+  b.give(0, found[0].tensor());
+  b.give(1, weight_gradient(by_direction(found[0].tensor()), previous_of(outputs, b.operand(2))));
   b.give(2, found[2].tensor());
 }
 

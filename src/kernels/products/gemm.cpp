@@ -1,6 +1,7 @@
 #include "kernels/products/gemm.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/products/panels.h"
 #include "kernels/products/product.h"
@@ -12,8 +13,27 @@ namespace {
 
 constexpr int64_t kWidestSlice = 256;
 
+// Every panel reads the rows of x again. Very long ones, as in the gradient of a language model's head, stay
+// in cache a stretch at a time.
 void run_float_matrix(Context& context, const Layer& layer) {
-  if (!context.measuring) multiply(context, matrix_product(layer));
+  if (context.measuring) return;
+  constexpr int64_t kStretch = 8 * kDepthBlock;
+  Product product = matrix_product(layer);
+  const int64_t panel = tile_set[context.cpu].panel_width;
+  if (!kIsMicrocontroller && product.depth > 4 * kStretch && (product.columns & (panel - 1)) == 0) {
+    int64_t left = std::exchange(product.depth, kStretch);
+    product.b_stride = panel;
+    product.panel_stride = panel * left;
+    product.epilogue = {};
+    product.lone_row = false;
+    for (; left > kStretch; left -= kStretch, product.a += kStretch, product.b += kStretch * panel) {
+      multiply(context, product);
+      product.accumulates = true;
+    }
+    product.depth = left;
+    product.epilogue = layer.epilogue;
+  }
+  multiply(context, product);
 }
 
 void multiply_floats(const Cpu& cpu, Context* threads, const Product& product, float* /*spare*/) {
@@ -54,23 +74,29 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
   const int64_t matrices = elements / (rows * columns);
   const int64_t cost = matrices * product_cost(rows + 16, columns, depth);
 
+  // Packing pays only where many rows use a matrix too large for L1.
+  const TileSet& tiles = tile_set[context.cpu];
+  const bool is_thin = rows <= 2 * kTallTile;
+  const bool b_in_place =
+      b.stride(-1) == 1 && columns % tiles.lanes == 0 && (is_thin || depth * b.stride(-2) <= 8192);
+
   // An item is a block of rows times a slice of b, which its worker packs unless it has just done so. Where
-  // that would not stay in cache, the item goes through the depth a stretch at a time.
-  const bool is_deep = depth > 4 * kDepthBlock && rows > 2 * kTallTile;
-  const int64_t stretch = is_deep ? kDepthBlock / 2 : depth;
+  // that would not stay in cache, the item goes through the depth a stretch at a time. So it does where a few
+  // rows wait for b, which is then read nearly in its own order.
+  const bool is_streamed =
+      is_thin && rows > 1 && b_in_place && depth >= kDepthBlock && columns > kMaxPanelWidth;
+  const bool is_deep = is_streamed || (depth > 4 * kDepthBlock && !is_thin);
+  const bool a_in_place = (a.stride(-1) == 1 && !is_deep) || depth == 1;
+  const int64_t stretch = is_streamed ? 64 : is_deep ? kDepthBlock / 2 : depth;
   const int64_t tasks_each = ceil_div(is_deep ? context.workers() : useful_tasks(context, cost), matrices);
-  const int64_t slice =
-      is_deep
-          ? round_up(ceil_div(columns, round_up(ceil_div(columns, kWidestSlice), tasks_each)), kLineFloats)
-          : std::min(round_up(ceil_div(columns, tasks_each), kMaxPanelWidth), kWidestSlice);
+  const int64_t fewest_slices = is_streamed ? 1 : ceil_div(columns, kWidestSlice);
+  const int64_t slice = is_deep
+                            ? round_up(ceil_div(columns, round_up(fewest_slices, tasks_each)), kLineFloats)
+                            : std::min(round_up(ceil_div(columns, tasks_each), kMaxPanelWidth),
+                                       (a_in_place ? 1 : 2) * kWidestSlice);  // each slice packs a again
   const int64_t slices = ceil_div(columns, slice);
   const ProductBlocks blocks(rows, 1, ceil_div(tasks_each, slices));
 
-  // Packing pays only where many rows use a matrix too large for L1.
-  const TileSet& tiles = tile_set[context.cpu];
-  const bool b_in_place = b.stride(-1) == 1 && columns % tiles.lanes == 0 &&
-                          (rows <= 2 * kTallTile || depth * b.stride(-2) <= 8192);
-  const bool a_in_place = (a.stride(-1) == 1 && !is_deep) || depth == 1;
   const int64_t b_floats = b_in_place ? 0 : packed_matrix_size(std::min(slice, columns), stretch);
   const int64_t a_width = round_up(stretch, kLineFloats) | kLineFloats;
   const WorkerScratch scratch(context, b_floats + (a_in_place ? 0 : std::min(rows, kMaxBlockRows) * a_width));
@@ -93,7 +119,8 @@ void batched_gemm(Context& context, const View& a, const View& b, const View& ou
           .b = b.as<float>() + matrix_offset(b, matrix) + first_column * b.stride(-1) + k * b.stride(-2),
           .out = out.as<float>() + (matrix * rows + block.first_row) * columns + first_column,
           .out_stride = columns,
-          .accumulates = k > 0};
+          .accumulates = k > 0,
+          .b_goes_on = is_streamed};
       if (b_in_place) {
         product.b_stride = b.stride(-2);
         product.panel_stride = tiles.panel_width;

@@ -58,10 +58,14 @@ void multiply_panel(const Cpu& cpu, const TileSet& tiles, const Product& product
   const Term* first_term = product.accumulates ? terms : terms + 1;
   const float* a = tile.a;
   const uintptr_t ahead = tile.prefetch;
-  const bool several = product.segments * product.depth > kDepthBlock;
+  // A narrow panel of floats can go deeper in the same cache, and then has fewer sums to store and read
+  // again.
+  const int64_t block =
+      product.tiles == nullptr && tiles.panel_width <= kLineFloats ? 2 * kDepthBlock : kDepthBlock;
+  const bool several = product.segments * product.depth > block;
   const int64_t depth_step =
-      several ? ceil_div(product.depth, ceil_div(product.depth, kDepthBlock)) : product.depth;
-  const int64_t segment_step = several ? kDepthBlock / depth_step : product.segments;
+      several ? ceil_div(product.depth, ceil_div(product.depth, block)) : product.depth;
+  const int64_t segment_step = several ? block / depth_step : product.segments;
   for (int64_t segment = 0; segment < product.segments; segment += segment_step) {
     tile.segment_offsets = product.segment_offsets + segment;
     tile.segments = std::min(segment_step, product.segments - segment);
@@ -71,12 +75,10 @@ void multiply_panel(const Cpu& cpu, const TileSet& tiles, const Product& product
       const bool last = segment + segment_step >= product.segments && k + depth_step >= product.depth;
       tile.epilogue = last ? product.epilogue : Epilogue();
       tile.epilogue.terms = {first_term, terms + 1 + tile.epilogue.terms.size()};
-      tile.missed = terms[0];
-      for (const Term& term : tile.epilogue.terms) {
-        if (term.stride != 0) tile.missed = term;
-      }
+      tile.missed = {k == 0 && segment == 0 ? terms : terms + 1, std::to_address(tile.epilogue.terms.end())};
       const float* next = tile.b + tile.segments * tile.depth * tile.b_stride;
       tile.prefetch = reinterpret_cast<uintptr_t>(tile.prefetch_step != 0 ? next : tile.b);
+      if (product.backwards && last) tile.prefetch -= 2 * tile.panel_stride * sizeof(float);
       if (product.ahead.bytes != 0) {
         tile.prefetch = ahead;
       } else if (streams_rows(product)) {
@@ -169,7 +171,7 @@ void multiply(const Cpu& cpu, const Product& product, const ProductBlock& block)
   tile.panel_stride = packed ? depth * tiles.panel_width >> tiles.shift : product.panel_stride;
   tile.out_stride = product.out_stride;
   tile.spare = product.spare;
-  const int64_t prefetching_tiles = product.backwards ? 0 : (block.rows + 2) / kTallTile;
+  const int64_t prefetching_tiles = (block.rows + 2) / kTallTile;
   for (int64_t done = 0; done < block.columns; done += tile.columns) {
     int64_t offset = product.backwards ? block.columns - done - 1 : done;
     const int64_t step = offset < wide_columns ? wide : tiles.panel_width;
@@ -188,6 +190,7 @@ void multiply(const Cpu& cpu, const Product& product, const ProductBlock& block)
         prefetching_tiles == 0
             ? 0
             : ceil_div(row_bytes, std::max<int64_t>(prefetching_tiles, row_bytes > kAlignment ? 2 : 1));
+    if (product.b_goes_on) tile.prefetch_step = tile.b_stride * static_cast<int64_t>(sizeof(float));
     tile.prefetch = product.ahead.address;
     if (product.ahead.bytes != 0) {
       const int64_t per_column = product.ahead.bytes / block.columns;

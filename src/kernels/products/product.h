@@ -42,6 +42,9 @@ struct Product {
   // Walks the panels from the last to the first, to start with those that the last product left in cache.
   bool backwards = false;
 
+  // Says that b's rows go on past the depth, and that the next product wants those.
+  bool b_goes_on = false;
+
   // Says that there is one row of one segment however many threads there are, which frees the order of its
   // sums. It does not go with `accumulates`.
   bool lone_row = false;

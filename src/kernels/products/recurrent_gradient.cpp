@@ -34,13 +34,13 @@ class StepProduct {
     return packed_matrix_size(matrices.size(2), matrices.size(1));
   }
 
-  void apply(const T* from, int64_t rows, int64_t step, T* to) const {
+  void apply(const T* from, int64_t stride, int64_t rows, int64_t step, T* to) const {
     if constexpr (std::is_same_v<T, float>) {
       multiply(cpu_, {.rows = rows,
                       .columns = columns_,
                       .depth = depth_,
                       .a = from,
-                      .a_stride = depth_,
+                      .a_stride = stride,
                       .b = matrix_,
                       .out = to,
                       .out_stride = columns_,
@@ -49,7 +49,8 @@ class StepProduct {
       std::fill_n(to, rows * columns_, T{0});
       for (int64_t at = 0; at < rows * depth_; ++at) {
         for (int64_t c = 0; c < columns_; ++c)
-          to[at / depth_ * columns_ + c] += from[at] * matrix_[at % depth_ * columns_ + c];
+          to[at / depth_ * columns_ + c] +=
+              from[at / depth_ * stride + at % depth_] * matrix_[at % depth_ * columns_ + c];
       }
     }
   }
@@ -64,7 +65,7 @@ class StepProduct {
 // One step of one sequence, whose place among all steps is `row`. `output` is the gradient of what the gates
 // give, and a GRU's already includes that of its memory.
 template <class T>
-void pass_through_gates(const Unrolling& layer, int64_t row, const T* output, T* memory) {
+void pass_through_gates(const Unrolling& layer, int64_t row, const T* output, T* memory, T* of_gates) {
   const int64_t hidden = layer.kept.size(3);
   const int64_t width = layer.slopes.size(3);
   if (layer.cell_slopes != nullptr) {
@@ -76,7 +77,7 @@ void pass_through_gates(const Unrolling& layer, int64_t row, const T* output, T*
   for (int64_t first = 0; first < width; first += hidden) {
     const T* const from = first < 3 * hidden ? memory : output;
     const T* const slopes = layer.slopes.as<T>() + row * width + first;
-    T* const gates = layer.of_gates.as<T>() + row * width + first;
+    T* const gates = of_gates + first;
     for_each_lane(hidden, [=](int64_t i) { gates[i] = from[i] * slopes[i]; });
   }
   const T* const kept = layer.kept.as<T>() + row * hidden;
@@ -92,6 +93,7 @@ void unroll_rows(const Cpu& cpu, const Unrolling& layer, int64_t direction, int6
   const int64_t batch = layer.kept.size(2);
   const int64_t hidden = layer.kept.size(3);
   const int64_t state = layer.of_states.size(3);
+  const int64_t stride = layer.of_gates.size(2) * layer.of_gates.size(3);
   const StepProduct<T> weights(cpu, layer.weights, direction, scratch);
   scratch += StepProduct<T>::floats(layer.weights);
   std::optional<StepProduct<T>> projection;
@@ -110,10 +112,12 @@ void unroll_rows(const Cpu& cpu, const Unrolling& layer, int64_t direction, int6
     for_each_lane(rows * state, [=](int64_t i) { states[i] = given[i] + carried[i]; });
     if (layer.cell_slopes == nullptr) for_each_lane(rows * state, [=](int64_t i) { states[i] += memory[i]; });
     T* const outputs = projection ? reinterpret_cast<T*>(scratch) : states;
-    if (projection) projection->apply(states, rows, step, outputs);
+    if (projection) projection->apply(states, state, rows, step, outputs);
+    T* const gates = layer.of_gates.as<T>() + (time_of(direction, step, steps) * batch + first) * stride +
+                     direction * layer.slopes.size(3);
     for (int64_t r = 0; r < rows; ++r)
-      pass_through_gates(layer, row + r, outputs + r * hidden, memory + r * hidden);
-    weights.apply(layer.of_gates.as<T>() + row * layer.slopes.size(3), rows, step, carried);
+      pass_through_gates(layer, row + r, outputs + r * hidden, memory + r * hidden, gates + r * stride);
+    weights.apply(gates, stride, rows, step, carried);
   }
 }
 

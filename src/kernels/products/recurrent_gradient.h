@@ -23,7 +23,7 @@ struct Unrolling {
   const View* projection;   // [directions, state, hidden], or null
 
   // The results.
-  View of_gates;
+  View of_gates;    // as the layer's inputs: [steps, batch, directions, gates * hidden]
   View of_states;   // with all that later steps add
   View of_initial;  // of the state, by way of the weights
   View of_memory;   // before the first step

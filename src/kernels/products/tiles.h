@@ -29,7 +29,7 @@ struct TileOperands {
   float* out;
   int64_t out_stride;
   int64_t columns;
-  Term missed;  // the rows that a tile is the likeliest to miss in the cache: a residual's, or those of `out`
+  std::span<const Term> missed;  // rows for a tile to fetch meanwhile: residuals, and those of `out`
 
   // An address to bring into L2, and the bytes that it advances with each row of b that a tile reads: up to a
   // cache line, or two if that row is longer than two.
@@ -42,8 +42,8 @@ struct TileOperands {
 // Computes rows [first, last), a whole number of tiles.
 using TileFunction = void(TileOperands& operands, int64_t first, int64_t last);
 
-// The most rows of b that a tile reads. They, and as many again that are being prefetched, leave most of L2
-// to the rows of a.
+// The most rows of a wide panel that a tile reads. They, and as many again that are being prefetched, leave
+// most of L2 to the rows of a.
 inline constexpr int64_t kDepthBlock = 512;
 
 inline constexpr int64_t kTallTile = 6;
