@@ -1,7 +1,6 @@
 #include "commands/check_report.h"
 
-#include <cstdio>
-
+#include "core/rounded_text.h"
 #include "core/text.h"
 #include "runtime/plan.h"
 #include "shared/json.h"
@@ -83,9 +82,7 @@ std::string with_prefix(int64_t count) {
   auto number = static_cast<double>(count);
   const char* prefix = " kMGTPE";
   for (; number >= 999.5; ++prefix) number /= 1000;
-  std::array<char, 32> digits{};
-  std::snprintf(digits.data(), digits.size(), *prefix == ' ' ? "%.3g%c" : "%.3g %c", number, *prefix);
-  return digits.data();
+  return with_digits(number, 3) + (*prefix == ' ' ? "" : " ") + *prefix;
 }
 
 std::string bytes_text(int64_t bytes) {

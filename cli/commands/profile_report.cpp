@@ -2,20 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
 #include "core/platform.h"
+#include "core/rounded_text.h"
 #include "shared/json.h"
 #include "shared/terminal.h"
 
 namespace taper::cli {
 namespace {
-
-std::string with_decimals(double number, int decimals) {
-  std::array<char, 64> digits{};
-  std::snprintf(digits.data(), digits.size(), "%.*f", decimals, number);
-  return digits.data();
-}
 
 Row rates_row(double ms, double total_ms, const StepCost& cost) {
   const double nanoseconds = std::max(ms * 1e6, 1.0);

@@ -1,12 +1,12 @@
 #include <unistd.h>
 
-#include <array>
 #include <cmath>
 #include <cstdio>
 #include <map>
 
 #include "commands/commands.h"
 #include "core/fail.h"
+#include "core/rounded_text.h"
 #include "shared/calibration.h"
 #include "shared/json.h"
 #include "shared/options.h"
@@ -30,12 +30,6 @@ class StageLine {
  private:
   bool on_terminal_ = isatty(STDERR_FILENO) != 0;
 };
-
-std::string three_digits(double number) {
-  std::array<char, 32> digits{};
-  static_cast<void>(std::snprintf(digits.data(), digits.size(), "%.3g", number));
-  return digits.data();
-}
 
 void print_quantized_json(const quant::Report& report) {
   Json json;
@@ -61,7 +55,7 @@ void print_layers(const char* title, const std::vector<quant::LayerReport>& laye
   std::vector<Row> rows;
   for (const quant::LayerReport& layer : std::span(layers).first(std::min(kShown, layers.size()))) {
     rows.push_back({layer.name, text("{} weights", layer.weights), text("{} activations", layer.activations),
-                    three_digits(layer.error)});
+                    with_digits(layer.error, 3)});
   }
   print_line(title);
   print_table(rows);
@@ -70,10 +64,10 @@ void print_layers(const char* title, const std::vector<quant::LayerReport>& laye
 void print_quantized(const quant::Report& report, const std::string& path, bool is_calibrated) {
   const auto before = static_cast<double>(report.bytes_before);
   const auto after = static_cast<double>(report.bytes_after);
-  print_line(text("wrote {}: {} MB, {} of the original's {} MB", path, three_digits(after / 1e6),
-                  three_digits(after / before), three_digits(before / 1e6)));
+  print_line(text("wrote {}: {} MB, {} of the original's {} MB", path, with_digits(after / 1e6, 3),
+                  with_digits(after / before, 3), with_digits(before / 1e6, 3)));
   print_line(report.error ? text("output error: {} of the outputs' RMS, on the {} inputs",
-                                 three_digits(*report.error), is_calibrated ? "calibration" : "sample")
+                                 with_digits(*report.error, 3), is_calibrated ? "calibration" : "sample")
                           : "output error: not measured, for want of inputs; give some with --calibrate");
   std::map<std::string_view, int64_t> counts;
   for (const quant::LayerReport& layer : report.layers) ++counts[layer.weights];

@@ -8,6 +8,7 @@
 #include "core/element.h"
 #include "core/fail.h"
 #include "core/platform.h"
+#include "core/rounded_text.h"
 #include "formats/strings.h"
 #include "shared/terminal.h"
 #include "tools/labels.h"
@@ -67,9 +68,7 @@ void print_top_classes(const Model& model, std::span<const Tensor> outputs, int6
     make_probabilities(scores);
     std::vector<Row> rows;
     for (const int64_t at : std::span(order).first(std::min(count, classes))) {
-      std::array<char, 16> chance{};
-      std::snprintf(chance.data(), chance.size(), "%.4f", scores[at]);
-      rows.push_back({chance.data(), text("{}", at), names[at]});
+      rows.push_back({with_decimals(scores[at], 4), text("{}", at), names[at]});
     }
     if (tensor.numel() > classes) print_line(text("Row {}", first / classes));
     print_table(rows);

@@ -1,14 +1,13 @@
 #include "shared/numbers.h"
 
-#include <array>
 #include <cerrno>
 #include <cmath>
-#include <cstdio>
 #include <cstdlib>
 #include <optional>
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "core/rounded_text.h"
 #include "formats/strings.h"
 
 namespace taper::cli {
@@ -51,9 +50,7 @@ std::string number_text(const Number& number, DType dtype) {
   if (dtype == DType::kBool) return number.real != 0 ? "true" : "false";
   if (std::isnan(number.real)) return "nan";
   if (!is_float(dtype) && number.whole) return text("{}", *number.whole);
-  std::array<char, 32> digits{};
-  std::snprintf(digits.data(), digits.size(), "%.6g", number.real);
-  return digits.data();
+  return with_digits(number.real, 6);
 }
 
 int64_t parse_memory_limit(const std::string& text) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 
 #include "api/probes.h"
 #include "api/session_impl.h"
+#include "core/rounded_text.h"
 #include "fake/aliases.h"
 #include "inspect/flat_graph.h"
 #include "ops/ops.h"
@@ -35,12 +35,6 @@ Value spread_of(Value x) {
   return stack(std::array{count(x != x), count(abs(x) == INFINITY), -greatest(-x), greatest(x),
                           scalar(x.numel(), kWide)},
                0);
-}
-
-std::string five_digits(double number) {
-  std::array<char, 32> digits{};
-  std::snprintf(digits.data(), digits.size(), "%.5g", number);
-  return digits.data();
 }
 
 class NanSearch {
@@ -120,8 +114,8 @@ class NanSearch {
     if (own.nans > 0) append(out, ", {} NaN", whole(own.nans));
     if (own.infinities > 0) append(out, ", {} infinite", whole(own.infinities));
     if (own.low <= own.high)
-      append(out, ", {}from {} to {}", own.nans + own.infinities > 0 ? "the rest " : "", five_digits(own.low),
-             five_digits(own.high));
+      append(out, ", {}from {} to {}", own.nans + own.infinities > 0 ? "the rest " : "",
+             with_digits(own.low, 5), with_digits(own.high, 5));
   }
 
   std::string describe(const FlatNode& flat) const {
@@ -136,7 +130,7 @@ class NanSearch {
     for (const Use& operand : flat.operands) describe(out, "operand", operand);
     for (const ExportedArg& arg : node.inputs) {
       if (arg.kind == ExportedArg::Kind::kFloat)
-        append(out, "\n  operand {}: {}", arg.name, five_digits(arg.real));
+        append(out, "\n  operand {}: {}", arg.name, with_digits(arg.real, 5));
       if (arg.kind == ExportedArg::Kind::kInt) append(out, "\n  operand {}: {}", arg.name, arg.integer);
     }
     for (const Use& result : flat.results) describe(out, "result", result);

@@ -222,6 +222,11 @@ def judge(made, got):
     why = f"{kind}: {why}"
     if is_unstable(made, got, want, slack):
         return "unstable", why
+    # Such as gelu(inf), which only oneDNN makes a NaN.
+    with torch.backends.mkldnn.flags(enabled=False):
+        plain = [x.to(y.dtype) for x, y in zip(made.answers(), want, strict=True)]
+    if not disagreement(got, plain, slack):
+        return "pytorch", why
     try:
         exported = made.answers(run=export([made.program]).module())
         exported = (
