@@ -158,7 +158,7 @@ void multiply(const Cpu& cpu, const Product& product, const ProductBlock& block)
   const bool packed = product.panel_stride == 0;
   const int panel_shift = std::countr_zero(static_cast<uint64_t>(tiles.panel_width));
   const int64_t wide = kWideTileVectors * tiles.lanes;
-  const int64_t wide_columns = block.rows == 1 ? block.columns & -wide : 0;
+  const int64_t wide_columns = block.rows < kMediumTile ? block.columns & -wide : 0;
 
   // The activation is quickest on whole rows, unless those leave the cache first.
   const bool activates_panels = block.rows * block.columns > kCachedResults;

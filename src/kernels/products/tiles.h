@@ -62,7 +62,7 @@ struct TileSet {
   std::array<TileFunction*, 4> medium;
   std::array<TileFunction*, 4> single;
 
-  // One row across several whole panels, which gives it enough independent sums.
+  // A row at a time across several whole panels, which gives it enough independent sums.
   TileFunction* wide;
 
   // One row, one vector and one segment. It makes independent sums by taking turns along the depth, so it
