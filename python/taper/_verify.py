@@ -43,7 +43,7 @@ def difference(ours: Any, theirs: Any, tolerance: float) -> tuple[float, str]:
 
     if ours is None or theirs is None or isinstance(theirs, str):
         return 0, ""
-    ours = torch.from_dlpack(ours) if not isinstance(ours, torch.Tensor) else ours
+    ours = ours if isinstance(ours, torch.Tensor) else copied(ours)
     if not isinstance(theirs, torch.Tensor):
         theirs = torch.tensor(theirs, dtype=ours.dtype)
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
@@ -80,7 +80,10 @@ def copied(value: Any) -> Any:
     import torch
 
     if isinstance(value, np.ndarray | np.generic):
-        return torch.from_numpy(np.array(value))
+        array = np.array(value)
+        if array.dtype.name == "bfloat16":  # ml_dtypes', which PyTorch does not know
+            return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+        return torch.from_numpy(array)
     if hasattr(value, "__dlpack__") and not isinstance(value, torch.Tensor):
         value = torch.from_dlpack(value)
     return value.detach().clone() if isinstance(value, torch.Tensor) else value
