@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ._model import SessionOptions, input_ports, read_archive
+from ._narrow import NarrowArray, is_narrow
 from ._native import Error, Loaded
 from ._reloading import load_in_pytorch
 from ._sources import Libraries, Source, path_or_bytes
@@ -81,9 +82,7 @@ def copied(value: Any) -> Any:
 
     if isinstance(value, np.ndarray | np.generic):
         array = np.array(value)
-        if array.dtype.name == "bfloat16":  # ml_dtypes', which PyTorch does not know
-            return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-        return torch.from_numpy(array)
+        return torch.from_dlpack(array.view(NarrowArray)) if is_narrow(array) else torch.from_numpy(array)
     if hasattr(value, "__dlpack__") and not isinstance(value, torch.Tensor):
         value = torch.from_dlpack(value)
     return value.detach().clone() if isinstance(value, torch.Tensor) else value

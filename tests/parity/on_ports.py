@@ -1,4 +1,4 @@
-"""Compares each port with PyTorch, on an even sample of the cases in families/.
+"""Compares each port with PyTorch, on a sample of the cases in families/.
 
 For the Cortex-M, a part of the sample is compiled into one library.
 """
@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -23,9 +24,10 @@ from oracle import Exported
 from run import find_cases
 from targets import COMMANDS, QEMU_CORTEX, wine_server
 
+# By how their names begin.
 LEFT_OUT = {
-    ("armv7", "functions/neighbouring_floats"),  # its NEON takes subnormal numbers as zeros
-    ("cortex-m4", "random/choices"),  # its samples outgrow the board's 16 MB
+    "armv7": ("functions/neighbouring_floats",),  # its NEON takes subnormal numbers as zeros
+    "cortex-m4": ("random/",),  # their samples outgrow the board's 16 MB
 }
 
 
@@ -60,7 +62,7 @@ def check_cortex(runner, folder, slack):
 def failures_of(checks, name, folder, slack):
     found = []
     for port, check in checks.items():
-        if (port, name) in LEFT_OUT:
+        if name.startswith(LEFT_OUT.get(port, ())):
             continue
         try:
             check(folder, slack)
@@ -71,13 +73,18 @@ def failures_of(checks, name, folder, slack):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--every", type=int, default=24, metavar="N", help="take each Nth case")
+    parser.add_argument("--every", type=int, default=24, metavar="N", help="take one case in N")
     parser.add_argument("--cortex-every", type=int, default=4, metavar="N", help="and each Nth of those")
     parser.add_argument("--only", default="", metavar="REGEX", help="what a case's name must contain")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    cases = [item for item in find_cases().items() if re.search(args.only, item[0])][:: args.every]
+    # By name, so that a new case leaves the rest of the sample as it is.
+    cases = [
+        (name, case)
+        for name, case in find_cases().items()
+        if re.search(args.only, name) and zlib.crc32(name.encode()) % args.every == 0
+    ]
     with tempfile.TemporaryDirectory() as scratch, wine_server(), ThreadPoolExecutor(os.cpu_count()) as pool:
         folders = [Path(scratch) / f"case{at}" for at in range(len(cases))]
         checks = {port: partial(check_run, command) for port, command in COMMANDS.items()}
