@@ -57,12 +57,12 @@ HWY_INLINE void accumulate_tile(TileOperands& tile, int64_t first, Floats (&sums
 }
 
 // A store that misses the cache holds up the tiles after it.
-HWY_INLINE void prefetch_results(const TileOperands& tile, int64_t first, int rows, int vectors) {
+HWY_INLINE void prefetch_results(const TileOperands& tile, int64_t first, int vectors) {
   for (const Term& term : tile.missed) {
     const int64_t stride = term.stride * int64_t{sizeof(float)};
     if (stride == 0) continue;
     uintptr_t row = reinterpret_cast<uintptr_t>(term.data) + first * stride;
-    TAPER_UNROLL for (int r = 0; r < rows; ++r, row += stride) {
+    for (int r = 0; r < kTallTile; ++r, row += stride) {
       TAPER_UNROLL for (int at = 0; at < vectors * kLanes; at += 16) prefetch_to_l2(row + at * sizeof(float));
     }
   }
@@ -79,9 +79,8 @@ void multiply_tiles(TileOperands& tile, int64_t first, int64_t last) {
       TAPER_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
     }
     // A deep tile takes long enough for its own rows to arrive.
-    const bool is_deep = tile.depth >= 128;
-    if (kRows == kTallTile || (kRows > 1 && !kIsPlainest && is_deep))
-      prefetch_results(tile, is_deep ? first : first + kRows, kRows, kVectors);
+    if constexpr (kRows == kTallTile)
+      prefetch_results(tile, tile.depth < 128 ? first + kRows : first, kVectors);
     accumulate_tile<Weights>(tile, first, sums);
 
     for (const Term& term : tile.epilogue.terms) {

@@ -22,10 +22,9 @@ void transpose_panel(const float* from, int64_t from_stride, int64_t columns, in
   for (int64_t c = 0; c < columns; c += kLanes) {
     for (int64_t k = 0; k < depth; k += 4) {
       // The rows are too many for the processor to fetch ahead. Four turns take a line of each of the next.
-      const int64_t ahead = c + kLanes + (k & 12) * kLanes / 16;
-      TAPER_UNROLL for (int at = 0; at < kLanes / 4; ++at) {
-        prefetch_to_l2(reinterpret_cast<uintptr_t>(from) + ((ahead + at) * from_stride + k) * sizeof(float));
-      }
+      const int64_t ahead = (c + kLanes + (k & 12) * kLanes / 16) * from_stride + k;
+      uintptr_t line = reinterpret_cast<uintptr_t>(from) + ahead * sizeof(float);
+      for (int at = 0; at < kLanes / 4; ++at, line += from_stride * sizeof(float)) prefetch_to_l2(line);
       Floats words[4];
       load_transposed([&](int lane) { return from + (c + lane) * from_stride + k; }, words);
       TAPER_UNROLL for (int at = 0; at < 4; ++at) store(words[at], to + (k + at) * to_stride + c);
