@@ -44,7 +44,7 @@ def difference(ours: Any, theirs: Any, tolerance: float) -> tuple[float, str]:
 
     if ours is None or theirs is None or isinstance(theirs, str):
         return 0, ""
-    ours = ours if isinstance(ours, torch.Tensor) else copied(ours)
+    ours = torch.from_dlpack(ours) if not isinstance(ours, torch.Tensor) else ours
     if not isinstance(theirs, torch.Tensor):
         theirs = torch.tensor(theirs, dtype=ours.dtype)
     if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
